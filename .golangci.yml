@@ -32,14 +32,16 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["**/internal/{schema,report,reading,cell}/**", "!$test"]
+          files: ["**/internal/{schema,shell,setting,report,reading,cell}/**", "!$test"]
           allow:
             - lading/internal/schema
             - lading/internal/report
+            - lading/internal/setting
+            - lading/internal/shell
             - lading/internal/reading
             - lading/internal/cell
           deny:
-            - {pkg: lading/, desc: "schema, report, reading and cell import only each other"}
+            - {pkg: lading/, desc: "the foundations import only each other"}
         sources:
           files: ["**/internal/source/**", "!$test"]
           deny:

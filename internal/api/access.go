@@ -34,7 +34,7 @@ func (s *Server) admit(x *exchange) error {
 	}
 	// Another site can point its own name at this address. With tokens that gains it nothing.
 	if !guarded && !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-		return report.Errorf("forbidden_host", "a server without tokens answers only to localhost, and not to %s", report.Quote(r.Host)).
+		return report.Denied.Errorf("forbidden_host", "a server without tokens answers only to localhost, and not to %s", report.Quote(r.Host)).
 			Try("use localhost or 127.0.0.1, or make a token with: lading token create")
 	}
 	if strings.HasPrefix(r.URL.Path, apiPaths) {
@@ -87,7 +87,7 @@ func (s *Server) checkOrigin(header http.Header, r *http.Request) error {
 	case site == "same-origin", (site == "" || site == "none") && (origin == "" || originHost == r.Host):
 		return nil
 	}
-	return report.Errorf("forbidden_origin", "the request comes from a page of another site").Try("start the server with --allow-origin and that site's origin")
+	return report.Denied.Errorf("forbidden_origin", "the request comes from a page of another site").Try("start the server with --allow-origin and that site's origin")
 }
 
 func isPreflight(r *http.Request) bool {
@@ -126,14 +126,14 @@ func (c caller) may(role state.Role, r *http.Request) error {
 	case c.Role == "":
 		return unauthenticated()
 	case !c.Role.Allows(role):
-		return report.Errorf("forbidden", "this needs the role %s, and the token %s has %s", role, report.Quote(c.Name), c.Role).
+		return report.Denied.Errorf("forbidden", "this needs the role %s, and the token %s has %s", role, report.Quote(c.Name), c.Role).
 			Try("ask for a token made with: lading token create NAME --role %s", role)
 	case c.session != "" && !reads && subtle.ConstantTimeCompare([]byte(r.Header.Get(csrfHeader)), []byte(c.csrfToken())) != 1:
-		return report.Errorf("csrf_failed", "a request that is signed in by cookie lacks its %s header", csrfHeader).Try("reload the page")
+		return report.Denied.Errorf("csrf_failed", "a request that is signed in by cookie lacks its %s header", csrfHeader).Try("reload the page")
 	}
 	return nil
 }
 
 func unauthenticated() error {
-	return report.Errorf("unauthenticated", "the token is missing, wrong or revoked").Try("send one as Authorization: Bearer TOKEN; lading token create makes one")
+	return report.Denied.Errorf("unauthenticated", "the token is missing, wrong or revoked").Try("send one as Authorization: Bearer TOKEN; lading token create makes one")
 }

@@ -83,6 +83,6 @@ func keyOrdering(view *target.Table) string {
 }
 
 func unseenView(view *target.Table) error {
-	return report.Errorf("unsupported", "%s is a view of its change log, which the server's query engine cannot see", view.Name).
+	return report.Unsupported.Errorf("unsupported", "%s is a view of its change log, which the server's query engine cannot see", view.Name).
 		Try("download it, or give its export materialize: true")
 }

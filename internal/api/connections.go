@@ -114,7 +114,7 @@ func checkActive(c *state.Connection) error {
 	if c.Status == state.Active {
 		return nil
 	}
-	return report.Errorf("connection_not_active", "the connection %s is %s", report.Quote(c.Name), c.Status).Try("import the file as a new table")
+	return report.Conflict.Errorf("connection_not_active", "the connection %s is %s", report.Quote(c.Name), c.Status).Try("import the file as a new table")
 }
 
 func checkFormat(c *state.Connection, u *state.Upload) error {
@@ -123,7 +123,7 @@ func checkFormat(c *state.Connection, u *state.Upload) error {
 	if cmp.Or(family[u.Format], u.Format) == cmp.Or(family[c.FileFormat], c.FileFormat) {
 		return nil
 	}
-	return report.Errorf("file_type_mismatch", "the file is %s, and the connection %s takes %s", u.Format, report.Quote(c.Name), c.FileFormat).
+	return report.Conflict.Errorf("file_type_mismatch", "the file is %s, and the connection %s takes %s", u.Format, report.Quote(c.Name), c.FileFormat).
 		Try("send a %s file, or import this one as a new table", c.FileFormat)
 }
 

@@ -182,12 +182,12 @@ func (s *Server) earlierJob(ctx context.Context, o order) (*state.Job, error) {
 			return nil, err
 		}
 		if c.UploadID != o.upload.ID {
-			return nil, report.Errorf("file_in_use", "the file has been imported, and the table has changed since").Try("upload it again")
+			return nil, report.Conflict.Errorf("file_in_use", "the file has been imported, and the table has changed since").Try("upload it again")
 		}
 	}
 	j, err := s.State.Job(ctx, o.upload.JobID)
 	if report.HasCode(err, "no_such_job") {
-		err = report.Errorf("file_in_use", "the file has been sent to another warehouse").Try("upload it again")
+		err = report.Conflict.Errorf("file_in_use", "the file has been sent to another warehouse").Try("upload it again")
 	}
 	return j, err
 }

@@ -60,11 +60,11 @@ func requestProblem(status int, message string, details ...error) huma.StatusErr
 }
 
 func invalidRequest(format string, args ...any) *report.Error {
-	return report.Errorf("invalid_request", format, args...)
+	return report.Invalid.Errorf("invalid_request", format, args...)
 }
 
 func (s *Server) unsupported(what string) error {
-	return report.Errorf("unsupported", "this server loads into %s, where it cannot %s", s.Target, what).Try("use %s's own tools for that", s.Target)
+	return report.Unsupported.Errorf("unsupported", "this server loads into %s, where it cannot %s", s.Target, what).Try("use %s's own tools for that", s.Target)
 }
 
 // statusOf gives the status for a report.Error's code. Most are about a file's content.

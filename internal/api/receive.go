@@ -180,7 +180,7 @@ func (s *Server) uploadLimit(ctx context.Context) int64 {
 }
 
 func (s *Server) tooLarge(limit int64) error {
-	p := s.explain(report.Errorf("file_too_large", "the file is larger than the limit of %s (%d bytes)", humanize.IBytes(uint64(limit)), limit).
+	p := s.explain(report.Data.Errorf("file_too_large", "the file is larger than the limit of %s (%d bytes)", humanize.IBytes(uint64(limit)), limit).
 		Try("compress or split it, or ask for a higher --max-upload-size"))
 	p.Limit = limit
 	return p

@@ -42,7 +42,7 @@ func (s *Server) rejects(ctx context.Context, in RejectsOf) (*target.Table, iter
 	}
 	table, history, err := s.history(ctx, in.Named)
 	if err == nil && in.Load != "" && !slices.ContainsFunc(history, func(e target.Entry) bool { return e.ID == in.Load }) {
-		err = report.Errorf("no_such_load", "table %s has no load with the id %s", table.Name, report.Quote(in.Load)).Try("find the id in the table's history")
+		err = report.Missing.Errorf("no_such_load", "table %s has no load with the id %s", table.Name, report.Quote(in.Load)).Try("find the id in the table's history")
 	}
 	return table, func(yield func(load.Rejected, error) bool) {
 		for row, err := range load.Rejects(ctx, s.Loader.Target, table) {
@@ -128,7 +128,7 @@ func sharedLayout(rows iter.Seq2[load.Rejected, error]) (first load.Rejected, _ 
 		case first.LoadID == "":
 			first = row
 		case row.Header != first.Header || row.Format != first.Format:
-			return first, report.Errorf("mixed_rejects", "the rejects of %s and %s have different headers, so they cannot share a file",
+			return first, report.Conflict.Errorf("mixed_rejects", "the rejects of %s and %s have different headers, so they cannot share a file",
 				report.Quote(first.File), report.Quote(row.File)).Try("download one load at a time, with load=%s or load=%s", first.LoadID, row.LoadID)
 		}
 	}

@@ -108,11 +108,11 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 		return pattern == apiPaths
 	})
 	if len(methods) == 0 {
-		s.refuse(w, report.Errorf("not_found", "there is no route %s", report.Quote(r.URL.Path)).Try("see the routes in /openapi.json"))
+		s.refuse(w, report.Missing.Errorf("not_found", "there is no route %s", report.Quote(r.URL.Path)).Try("see the routes in /openapi.json"))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(methods, ", "))
-	s.refuse(w, report.Errorf("method_not_allowed", "%s does not take %s", report.Quote(r.URL.Path), r.Method).Try("use %s", strings.Join(methods, " or ")))
+	s.refuse(w, report.Unsupported.Errorf("method_not_allowed", "%s does not take %s", report.Quote(r.URL.Path), r.Method).Try("use %s", strings.Join(methods, " or ")))
 }
 
 // route registers a handler, whose errors become Problems. The role is checked before the body is read.
@@ -185,7 +185,7 @@ const healthPath = "/healthz"
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if err := s.State.Ping(r.Context()); err != nil {
 		s.Log.Error("the state database does not answer", "error", err)
-		s.refuse(w, report.Errorf("unavailable", "the state database does not answer"))
+		s.refuse(w, report.Passing.Errorf("unavailable", "the state database does not answer"))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

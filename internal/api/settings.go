@@ -147,7 +147,7 @@ func (s Settings) table(fileName string) (schema.TableName, error) {
 func parseTable(text string) (schema.TableName, error) {
 	name, err := schema.ParseTableName(text)
 	if err != nil {
-		return name, report.Errorf("bad_table_name", "%w", err).Try("name the table like monthly_sales or shop.orders")
+		return name, report.Invalid.Errorf("bad_table_name", "%w", err).Try("name the table like monthly_sales or shop.orders")
 	}
 	return name, nil
 }
@@ -206,11 +206,11 @@ func (s *Server) destinationOf(ctx context.Context, u *state.Upload, settings Se
 		if err != nil {
 			return d, err
 		}
-		p := s.explain(report.Errorf("table_exists", "table %s already exists", name).Try("choose another name, or the mode append or replace"))
+		p := s.explain(report.Conflict.Errorf("table_exists", "table %s already exists", name).Try("choose another name, or the mode append or replace"))
 		p.Suggestion, d.refusal = taken.free(name), p
 	}
 	if d.refusal == nil && (settings.mode() == target.Merge) != (len(settings.Key) > 0) {
-		d.refusal = report.Errorf("invalid_option", "the mode merge and a key go together").Try("give both, with the columns that identify a row as key, or neither")
+		d.refusal = report.Invalid.Errorf("invalid_option", "the mode merge and a key go together").Try("give both, with the columns that identify a row as key, or neither")
 	}
 	if d.connection == nil && d.table.Exists() {
 		d.connection, err = s.State.ConnectionOf(ctx, name.String())

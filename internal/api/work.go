@@ -48,7 +48,7 @@ func (s *Server) work(ctx context.Context, job *state.Job, bytesDone *atomic.Int
 	}
 	outcome, err := r.attempt(ctx, bytesDone)
 	if err != nil && ctx.Err() == nil && job.Attempts > mostAttempts {
-		outcome, err = r.failed(report.Errorf("job_abandoned", "whether the import landed cannot be told: %w", err).
+		outcome, err = r.failed(report.Internal.Errorf("job_abandoned", "whether the import landed cannot be told: %w", err).
 			Try("look for the load %s in the table's history before you import the file again", job.ID), nil), nil
 	}
 	if err == nil {
@@ -67,7 +67,7 @@ func (r *run) attempt(ctx context.Context, bytesDone *atomic.Int64) (state.Outco
 		}
 	}
 	if r.job.Attempts > mostAttempts {
-		return r.failed(report.Errorf("job_abandoned", "the server stopped %d times while importing the file", mostAttempts).
+		return r.failed(report.Internal.Errorf("job_abandoned", "the server stopped %d times while importing the file", mostAttempts).
 			Try("see in its log why, and import the file again"), nil), nil
 	}
 	d, err := r.destinationOf(ctx, r.upload, r.settings)
@@ -175,7 +175,7 @@ func (r *run) stopped(ctx context.Context, failure error, receipt *load.Receipt)
 	case cause != nil:
 		return state.Outcome{}, cause
 	case failure == nil: // the rows were seen in the table, which has since been dropped
-		failure = report.Errorf("conflict", "table %s was dropped during the import", r.table).Try("import the file again")
+		failure = report.Passing.Errorf("conflict", "table %s was dropped during the import", r.table).Try("import the file again")
 	}
 	return r.failed(failure, receipt), nil
 }

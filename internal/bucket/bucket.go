@@ -71,7 +71,7 @@ func (l Location) Open(ctx context.Context) (*Bucket, error) {
 	}
 	var err error
 	if b.store, err = openCloud(ctx, l); err != nil {
-		return nil, report.Errorf(CodeDenied, "cannot open %s: %s", l, describe(err)).Try("%s", credentialsRemedy(l.Scheme))
+		return nil, report.Passing.Errorf(CodeDenied, "cannot open %s: %s", l, describe(err)).Try("%s", credentialsRemedy(l.Scheme))
 	}
 	return b, nil
 }

@@ -45,27 +45,27 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 	local, code := scheme == "", status(err)
 	switch {
 	case errors.Is(err, errChanged), verb == "read" && (code == http.StatusPreconditionFailed || code == http.StatusRequestedRangeNotSatisfiable):
-		return report.Errorf(CodeChanged, "%s changed while it was being read", where).
+		return report.Passing.Errorf(CodeChanged, "%s changed while it was being read", where).
 			Try("run the command again once nothing is writing to it")
 	case code == http.StatusNotFound, local && errors.Is(err, fs.ErrNotExist):
-		missing := report.Errorf(CodeNotFound, "cannot %s %s: it does not exist", verb, where).Try("check the spelling of the path")
+		missing := report.Missing.Errorf(CodeNotFound, "cannot %s %s: it does not exist", verb, where).Try("check the spelling of the path")
 		if !local && verb != "read" {
-			missing = report.Errorf(CodeNotFound, "cannot %s %s: the bucket does not exist", verb, where).
+			missing = report.Missing.Errorf(CodeNotFound, "cannot %s %s: the bucket does not exist", verb, where).
 				Try("check the bucket's name and the endpoint, or create the bucket")
 		}
 		missing.Cause = fs.ErrNotExist
 		return missing
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return report.Errorf("disk_full", "cannot %s %s: %w", verb, where, err).Try("free some disk space and run the command again")
+		return report.Passing.Errorf("disk_full", "cannot %s %s: %w", verb, where, err).Try("free some disk space and run the command again")
 	case local:
-		return report.Errorf(CodeFailed, "cannot %s %s: %w", verb, where, err).Try("check the folder's disk and permissions")
+		return report.Passing.Errorf(CodeFailed, "cannot %s %s: %w", verb, where, err).Try("check the folder's disk and permissions")
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, errors.As(err, new(credentialsError)):
-		return report.Errorf(CodeDenied, "cannot %s %s: %s", verb, where, describe(err)).Try("%s", credentialsRemedy(scheme))
+		return report.Passing.Errorf(CodeDenied, "cannot %s %s: %s", verb, where, describe(err)).Try("%s", credentialsRemedy(scheme))
 	case code == http.StatusMovedPermanently && scheme == S3:
-		return report.Errorf(CodeBadLocation, "cannot %s %s: the bucket is in another region", verb, where).
+		return report.Data.Errorf(CodeBadLocation, "cannot %s %s: the bucket is in another region", verb, where).
 			Try("set AWS_REGION to the bucket's region, or add ?region=NAME to the URL")
 	}
-	return report.Errorf(CodeFailed, "cannot %s %s: %s", verb, where, describe(err)).
+	return report.Passing.Errorf(CodeFailed, "cannot %s %s: %s", verb, where, describe(err)).
 		Try("check the network and the storage's address, and run the command again")
 }
 

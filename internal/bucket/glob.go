@@ -19,7 +19,7 @@ func IsPattern(key string) bool { return strings.ContainsAny(key, wildcards) }
 func (b *Bucket) Glob(ctx context.Context, pattern string) iter.Seq2[Object, error] {
 	if _, err := path.Match(pattern, ""); err != nil {
 		return func(yield func(Object, error) bool) {
-			yield(Object{}, report.Errorf(CodeBadLocation, "%s is not a valid pattern", b.URL(pattern)).
+			yield(Object{}, report.Data.Errorf(CodeBadLocation, "%s is not a valid pattern", b.URL(pattern)).
 				Try(`close each [ with ], or put \ before it`))
 		}
 	}

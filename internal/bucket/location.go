@@ -75,7 +75,7 @@ func Parse(location string, options Options) (Location, error) {
 	}
 	if options.Endpoint != "" {
 		if u, err := url.Parse(options.Endpoint); err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
-			return Location{}, report.Errorf(CodeBadLocation, "the endpoint of %s://%s is not a plain http or https URL", scheme, name).
+			return Location{}, report.Data.Errorf(CodeBadLocation, "the endpoint of %s://%s is not a plain http or https URL", scheme, name).
 				Try("write it like https://storage.example.com:9000, with no credentials in it")
 		}
 	}
@@ -123,7 +123,7 @@ func (o *Options) set(query string) error {
 		if text, known := o.texts()[name]; known {
 			*text = values.Get(name)
 		} else if name != "anonymous" {
-			return report.Errorf(CodeBadLocation, "%q is not a setting of a storage URL", name).
+			return report.Data.Errorf(CodeBadLocation, "%q is not a setting of a storage URL", name).
 				Try("use endpoint, region, profile, account or anonymous, and put credentials in the environment")
 		} else if o.Anonymous, err = strconv.ParseBool(values.Get(name)); err != nil {
 			return badLocation("anonymous must be true or false")
@@ -133,6 +133,6 @@ func (o *Options) set(query string) error {
 }
 
 func badLocation(format string, args ...any) error {
-	return report.Errorf(CodeBadLocation, format, args...).
+	return report.Data.Errorf(CodeBadLocation, format, args...).
 		Try("name a folder, or a URL like s3://bucket/path, gs://bucket/path or azblob://container/path")
 }

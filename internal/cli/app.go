@@ -16,6 +16,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 	"lading/internal/target"
 	"lading/internal/target/iceberg"
 )
@@ -69,7 +70,7 @@ func (a *app) homeDir() (string, error) {
 	if !filepath.IsAbs(data) {
 		own, err := os.UserHomeDir()
 		if err != nil {
-			return "", report.Errorf("home_unusable", "cannot find your data folder: %w", err).
+			return "", report.Passing.Errorf("home_unusable", "cannot find your data folder: %w", err).
 				Try("name a folder with --home or LADING_HOME")
 		}
 		data = filepath.Join(own, ".local", "share")
@@ -112,7 +113,7 @@ func (a *app) runOnIceberg(body func(ctx context.Context, args []string) error) 
 	return func(command *cobra.Command, args []string) error {
 		return a.run(func(ctx context.Context, args []string) error {
 			if kind := a.config.Load.Kind; kind != "" && kind != "iceberg" {
-				return report.Errorf("not_supported", "%s works on Iceberg tables only, and the config's target is %s", command.Name(), kind).
+				return report.Unsupported.Errorf("not_supported", "%s works on Iceberg tables only, and the config's target is %s", command.Name(), kind).
 					Try("use %s's own SQL, or leave out -c to work on the home warehouse", kind)
 			}
 			return body(ctx, args)
@@ -191,7 +192,7 @@ func (a *app) suggest(args ...string) string {
 		words = append(words, "-c", a.configFlag)
 	}
 	for i, word := range words {
-		words[i] = report.ShellWord(word)
+		words[i] = shell.Word(word)
 	}
 	return strings.Join(words, " ")
 }

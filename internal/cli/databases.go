@@ -51,7 +51,7 @@ func connect(ctx context.Context, url, wanted string) (*connection, error) {
 		return nil, err
 	}
 	if wanted != "" && wanted != string(engine) {
-		return nil, report.Errorf("invalid_config", "the source's type is %s, but its URL is of a %s database", wanted, engine).
+		return nil, report.Data.Errorf("invalid_config", "the source's type is %s, but its URL is of a %s database", wanted, engine).
 			Try("change one of the two")
 	}
 	c := &connection{engine: engine, name: strings.TrimPrefix(parsed.Path, "/")}

@@ -66,7 +66,7 @@ func (a *app) confirmDrop(ctx context.Context, name schema.TableName) error {
 		return err
 	}
 	if !isTerminal(a.in) {
-		return report.Errorf("not_confirmed", "%s was not dropped, because there is no terminal to ask on", name).
+		return report.Data.Errorf("not_confirmed", "%s was not dropped, because there is no terminal to ask on", name).
 			Try("add --yes to drop it without asking")
 	}
 	a.log.printf("Drop %s? This cannot be undone. [y/N] ", what)

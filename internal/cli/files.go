@@ -53,10 +53,10 @@ func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*
 	case !report.HasCode(err, "file_not_found"):
 		return file, err
 	case strings.Contains(path, "://"):
-		return nil, report.Errorf("file_not_found", "Lading cannot read this kind of URL").
+		return nil, report.Missing.Errorf("file_not_found", "Lading cannot read this kind of URL").
 			Try("use s3://, gs://, azblob:// or https://, or pipe the data in and name - as the file")
 	case isPattern(path):
-		return nil, report.Errorf("file_not_found", "no file has this name or matches it as a pattern").
+		return nil, report.Missing.Errorf("file_not_found", "no file has this name or matches it as a pattern").
 			Try("check the spelling, and the folder that you are in")
 	}
 	return nil, err

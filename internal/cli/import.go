@@ -165,7 +165,7 @@ func (im *importer) jobsOf(ctx context.Context, file *input.File) []job {
 	}
 	var sheets []string
 	if sheets, whole.err = im.loader.Sheets(ctx, file); whole.err == nil && len(sheets) == 0 {
-		whole.err = report.Errorf("empty_file", "no visible sheet has data").Try("name a hidden sheet with --sheet")
+		whole.err = report.Data.Errorf("empty_file", "no visible sheet has data").Try("name a hidden sheet with --sheet")
 	}
 	if whole.err != nil {
 		return []job{whole}
@@ -188,10 +188,10 @@ func (im *importer) jobsOf(ctx context.Context, file *input.File) []job {
 func (im *importer) claim(text, file string) (schema.TableName, error) {
 	name, err := schema.ParseTableName(text)
 	if err != nil {
-		return name, report.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).Try("name the table with --table")
+		return name, report.Invalid.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).Try("name the table with --table")
 	}
 	if owner, taken := im.owners[name]; taken && im.table.table == "" {
-		return name, report.Errorf("table_name_taken", "its table would be %s, like that of %s", name, report.Quote(owner)).
+		return name, report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", name, report.Quote(owner)).
 			Try("add --table %s to load both into one table, or import this file by itself with another --table", shortName(name.String()))
 	}
 	im.owners[name] = file

@@ -92,12 +92,12 @@ func (in *initializer) pick(ctx context.Context, source database.Source) ([]data
 	}
 	for _, name := range in.tables {
 		if !slices.ContainsFunc(tables, func(t database.Table) bool { return name == t.Name || name == t.Bare }) {
-			return nil, report.Errorf("unknown_table", "the database has no table %s that this user may read", report.Quote(name)).
+			return nil, report.Invalid.Errorf("unknown_table", "the database has no table %s that this user may read", report.Quote(name)).
 				Try("see its tables with lading init -o -")
 		}
 	}
 	if len(tables) == 0 {
-		return nil, report.Errorf("no_tables", "the database has no table that this user may read").
+		return nil, report.Missing.Errorf("no_tables", "the database has no table that this user may read").
 			Try("check the database's name in the URL, and the user's privileges")
 	}
 	return slices.DeleteFunc(tables, func(t database.Table) bool {
@@ -108,7 +108,7 @@ func (in *initializer) pick(ctx context.Context, source database.Source) ([]data
 func writeNew(path string, content []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		return report.Errorf("file_exists", "%s is there already", report.Quote(path)).Try("name another file with -o")
+		return report.Conflict.Errorf("file_exists", "%s is there already", report.Quote(path)).Try("name another file with -o")
 	} else if err != nil {
 		return err
 	}

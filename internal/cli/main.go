@@ -57,7 +57,7 @@ func (a *app) exit(command *cobra.Command, err error) int {
 	var usage usageError
 	var shown shownError
 	if lost := a.out.err; lost != nil && !errors.Is(lost, syscall.EPIPE) {
-		a.showError(report.Errorf("output_failed", "cannot write to standard output: %w", lost))
+		a.showError(report.Passing.Errorf("output_failed", "cannot write to standard output: %w", lost))
 		if err == nil && !a.changed {
 			err = shown
 		}
@@ -86,7 +86,7 @@ func (a *app) run(body func(ctx context.Context, args []string) error) func(*cob
 		defer a.close()
 		defer func() {
 			if fault := recover(); fault != nil {
-				err = report.Errorf("internal", "a fault in Lading itself stopped the command: %v", fault).
+				err = report.Internal.Errorf("internal", "a fault in Lading itself stopped the command: %v", fault).
 					Try("see with lading history what was loaded, and report the fault with the command that you ran")
 			}
 		}()

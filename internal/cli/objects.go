@@ -25,7 +25,7 @@ func (r *remoteFiles) open(ctx context.Context, url string) (*bucket.Bucket, str
 	}
 	place, key := place.Split()
 	if key == "" {
-		return nil, "", report.Errorf("not_a_file", "this is a bucket, not a file").Try("name the files in it, for example '%s/*.csv'", place)
+		return nil, "", report.Data.Errorf("not_a_file", "this is a bucket, not a file").Try("name the files in it, for example '%s/*.csv'", place)
 	}
 	if r.buckets == nil {
 		r.buckets, r.unlisted = map[bucket.Location]*bucket.Bucket{}, map[string]error{}
@@ -79,10 +79,10 @@ func (a *app) openObject(ctx context.Context, url string, config input.Config) (
 	object, err := b.Stat(ctx, key)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && isPattern(key):
-		return nil, report.Errorf("file_not_found", "no object has this name").
+		return nil, report.Missing.Errorf("file_not_found", "no object has this name").
 			Try("check the spelling; import takes a pattern too, which must match at least one object")
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, report.Errorf("file_not_found", "there is no such object").
+		return nil, report.Missing.Errorf("file_not_found", "there is no such object").
 			Try("check the bucket and the path; for the files in a folder, end the URL with /*")
 	case err != nil:
 		return nil, err

@@ -8,8 +8,8 @@ import (
 
 	"lading/internal/load"
 	"lading/internal/reading"
-	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 	"lading/internal/target"
 )
 
@@ -113,7 +113,7 @@ func flagsOf(options reading.Options) string {
 			}
 			for _, value := range values {
 				if words = append(words, "--"+flag.Name); flag.NoOptDefVal == "" {
-					words = append(words, report.ShellWord(value))
+					words = append(words, shell.Word(value))
 				}
 			}
 		})

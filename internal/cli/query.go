@@ -70,7 +70,7 @@ func (a *app) trinoEngine(confined bool) (query.Engine, error) {
 	q := a.config.Query
 	for _, name := range []string{q.Trino.PasswordEnv, q.Trino.TokenEnv} {
 		if name != "" && os.Getenv(name) == "" {
-			return nil, report.Errorf("invalid_config", "a variable that query.trino names for a secret is not set").
+			return nil, report.Data.Errorf("invalid_config", "a variable that query.trino names for a secret is not set").
 				Try("set the one in password_env or token_env")
 		}
 	}

@@ -83,7 +83,7 @@ func (a *app) ofLoad(ctx context.Context, table *target.Table, id string, rows r
 		return nil, err
 	}
 	if !slices.ContainsFunc(entries, func(entry target.Entry) bool { return entry.ID == id }) {
-		return nil, report.Errorf("no_such_load", "table %s has no load with the id %s", table.Name, report.Quote(id)).
+		return nil, report.Missing.Errorf("no_such_load", "table %s has no load with the id %s", table.Name, report.Quote(id)).
 			Try("find the id with %s", a.suggest("history", shortName(table.Name.String())))
 	}
 	return func(yield func(load.Rejected, error) bool) {
@@ -107,7 +107,7 @@ func (a *app) exportRejects(table *target.Table, rows rejectedRows, path string)
 			first = row
 		}
 		if row.Header != first.Header || row.Format != first.Format {
-			return report.Errorf("mixed_rejects", "the rejects of %s and %s have different headers, so they cannot share a file",
+			return report.Conflict.Errorf("mixed_rejects", "the rejects of %s and %s have different headers, so they cannot share a file",
 				report.Quote(first.File), report.Quote(row.File)).
 				Try("export one load at a time, adding --load %s or --load %s; without --export, this command lists every load",
 					first.LoadID, row.LoadID)
@@ -116,7 +116,7 @@ func (a *app) exportRejects(table *target.Table, rows rejectedRows, path string)
 	if total == 0 {
 		a.log.printf("There are no rejected rows, so %s was not written.\n", path)
 	} else if err := writeRejects(path, first.Header, rows); err != nil {
-		return report.Errorf("export_failed", "cannot export the rows: %w", err).Try("name a file in a folder that you can write to")
+		return report.Internal.Errorf("export_failed", "cannot export the rows: %w", err).Try("name a file in a folder that you can write to")
 	}
 	switch {
 	case a.json:

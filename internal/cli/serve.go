@@ -99,7 +99,7 @@ func (a *app) openState(ctx context.Context, flag string) (*state.DB, error) {
 	file := a.config.Server
 	location := cmp.Or(flag, os.Getenv("LADING_STATE"), os.Getenv(file.StateEnv), file.State)
 	if location == "" && file.StateEnv != "" {
-		return nil, report.Errorf("invalid_config", "the variable that server.state_env names is not set").Try("set it to the database's URL")
+		return nil, report.Data.Errorf("invalid_config", "the variable that server.state_env names is not set").Try("set it to the database's URL")
 	}
 	return state.Open(ctx, cmp.Or(location, filepath.Join(a.home.Dir(), "state.db")))
 }
@@ -128,7 +128,7 @@ func (a *app) serve(ctx context.Context, settings config.Server, c api.Config) (
 	if hasTokens, err := c.State.HasTokens(ctx); err != nil {
 		return err
 	} else if c.RequireTokens && !hasTokens {
-		return report.Errorf("tokens_required", "other machines can reach %s, so callers need tokens, and there are none", settings.Listen).
+		return report.Data.Errorf("tokens_required", "other machines can reach %s, so callers need tokens, and there are none", settings.Listen).
 			Try("make one with: %s", a.suggest("token", "create", "NAME", "--role", "admin"))
 	}
 	warehouse, err := a.warehouseSettings()
@@ -204,11 +204,11 @@ func listen(settings config.Server) (listener net.Listener, scheme string, err e
 	var certificate tls.Certificate
 	if settings.TLSCert != "" {
 		if certificate, err = tls.LoadX509KeyPair(settings.TLSCert, settings.TLSKey); err != nil {
-			return nil, "", report.Errorf("invalid_option", "cannot use the TLS certificate: %w", err).Try("name PEM files with --tls-cert and --tls-key")
+			return nil, "", report.Invalid.Errorf("invalid_option", "cannot use the TLS certificate: %w", err).Try("name PEM files with --tls-cert and --tls-key")
 		}
 	}
 	if listener, err = net.Listen("tcp", settings.Listen); err != nil {
-		return nil, "", report.Errorf("listen_failed", "%w", err).Try("stop what uses the port, or choose another with --listen")
+		return nil, "", report.Passing.Errorf("listen_failed", "%w", err).Try("stop what uses the port, or choose another with --listen")
 	}
 	if settings.TLSCert == "" {
 		return listener, "http", nil

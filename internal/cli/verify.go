@@ -48,6 +48,6 @@ func (a *app) verify(ctx context.Context, args []string) error {
 	for _, fault := range found.Faults {
 		a.log.printf("%s: %s\n", fault.Location, fault.Problem)
 	}
-	return report.Errorf("table_damaged", "table %s is damaged: %s", name, count(len(found.Faults), "fault")).
+	return report.Damage.Errorf("table_damaged", "table %s is damaged: %s", name, count(len(found.Faults), "fault")).
 		Try("restore those files from a backup, or drop the table and import its files again")
 }

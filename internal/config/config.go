@@ -55,7 +55,7 @@ func (*File) foreignKeys() map[string]string {
 func Load(path string) (*File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, report.Errorf("invalid_config", "cannot read the config file: %w", err).Try("check the path after -c")
+		return nil, report.Data.Errorf("invalid_config", "cannot read the config file: %w", err).Try("check the path after -c")
 	}
 	file, err := Parse(text)
 	if err != nil {
@@ -87,7 +87,7 @@ func Parse(text []byte) (*File, error) {
 }
 
 func invalid(format string, args ...any) *report.Error {
-	return report.Errorf("invalid_config", format, args...)
+	return report.Data.Errorf("invalid_config", format, args...)
 }
 
 // yamlError leaves out the value that the library quotes, which may be a secret.

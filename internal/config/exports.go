@@ -142,7 +142,7 @@ func (f *File) Pick(names []string) (picked []Export, err error) {
 	}
 	for _, name := range names {
 		if wanted[name] {
-			return nil, report.Errorf("unknown_export", "there is no export named %s", report.Quote(name)).Try("use one of: %s", strings.Join(known, ", "))
+			return nil, report.Missing.Errorf("unknown_export", "there is no export named %s", report.Quote(name)).Try("use one of: %s", strings.Join(known, ", "))
 		}
 	}
 	return picked, nil

@@ -27,7 +27,7 @@ func evolve(table *target.Table, exported schema.Schema) (columns schema.Schema,
 		}
 	}
 	if len(differences) > 0 {
-		return nil, nil, report.Errorf(codeDrift, "the source no longer matches table %s: %s", table.Name, strings.Join(differences, "; ")).
+		return nil, nil, report.Conflict.Errorf(codeDrift, "the source no longer matches table %s: %s", table.Name, strings.Join(differences, "; ")).
 			Try("give a column the table's type under columns: in the config file, or change the table's with lading alter; " +
 				"for a column that is gone, select NULL in its place with query:, or drop the table")
 	}
@@ -58,9 +58,9 @@ func checkGrown(before, now schema.Schema) error {
 	for _, old := range before {
 		switch i := now.Index(old.Name); {
 		case i < 0:
-			return report.Errorf(database.CodeTableChanged, "the source no longer has the column %s", old.Name)
+			return report.Conflict.Errorf(database.CodeTableChanged, "the source no longer has the column %s", old.Name)
 		case !now[i].Type.Equal(old.Type):
-			return report.Errorf(database.CodeTableChanged, "the source's column %s was %s and is now %s", old.Name, old.Type, now[i].Type)
+			return report.Conflict.Errorf(database.CodeTableChanged, "the source's column %s was %s and is now %s", old.Name, old.Type, now[i].Type)
 		}
 	}
 	return nil
@@ -72,14 +72,14 @@ func checkSameKey(before, now []string) error {
 	if slices.Equal(slices.Sorted(slices.Values(before)), slices.Sorted(slices.Values(now))) {
 		return nil
 	}
-	return report.Errorf(database.CodeTableChanged, "the source's key was (%s) and is now (%s)", strings.Join(before, ", "), strings.Join(now, ", "))
+	return report.Conflict.Errorf(database.CodeTableChanged, "the source's key was (%s) and is now (%s)", strings.Join(before, ", "), strings.Join(now, ", "))
 }
 
 // evolveMerged is evolve where rows may be merged on a key, which the stored rows must then have.
 func evolveMerged(table *target.Table, exported schema.Schema, key []string) (schema.Schema, []report.Note, error) {
 	for _, name := range key {
 		if table.Rows > 0 && table.Columns.Index(name) < 0 {
-			return nil, nil, report.Errorf(codeDrift, "the key's column %s is not in table %s, so each row would be stored a second time", name, table.Name).
+			return nil, nil, report.Conflict.Errorf(codeDrift, "the key's column %s is not in table %s, so each row would be stored a second time", name, table.Name).
 				Try("name the table's old key with pk in the export's load section, or drop the table")
 		}
 	}

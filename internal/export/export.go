@@ -175,7 +175,7 @@ func (e *Export) keyOf(source *database.Description) (key []string, err error) {
 		return nil, nil
 	}
 	if len(e.Key) == 0 && len(source.Key) == 0 {
-		return nil, report.Errorf("no_key", "mode %s needs a key, and the source has no primary key", e.Mode).
+		return nil, report.Data.Errorf("no_key", "mode %s needs a key, and the source has no primary key", e.Mode).
 			Try("name the columns that identify a row in the export's load section, as in load: {pk: [id]}")
 	}
 	names := e.Key
@@ -185,12 +185,12 @@ func (e *Export) keyOf(source *database.Description) (key []string, err error) {
 	for _, name := range names {
 		i := source.Index(name)
 		if i < 0 {
-			return nil, report.Errorf("bad_key", "pk names %s, and the source has no such column", report.Quote(name)).
+			return nil, report.Data.Errorf("bad_key", "pk names %s, and the source has no such column", report.Quote(name)).
 				Try("use one of: %s", strings.Join(source.Schema().Names(), ", "))
 		}
 		column := source.Columns[i]
 		if column.Type.Kind.Nested() && (e.Mode == Incremental || e.Materialize) {
-			return nil, report.Errorf("bad_key", "the key's column %s is a %s, and rows cannot be merged on one", column.Name, column.Type.Kind).
+			return nil, report.Data.Errorf("bad_key", "the key's column %s is a %s, and rows cannot be merged on one", column.Name, column.Type.Kind).
 				Try("give it the type string under columns: in the config file, or name other columns with pk")
 		}
 		if !slices.Contains(key, column.Name) {

@@ -164,7 +164,7 @@ func readsOneState(f *fixture) {
 type dry struct{ target.Load }
 
 func (dry) Publish(context.Context, part.Manifest, target.Entry) (target.Entry, error) {
-	return target.Entry{}, report.Errorf(target.DryRun, "nothing was published")
+	return target.Entry{}, report.Data.Errorf(target.DryRun, "nothing was published")
 }
 
 // spy is a load that takes parts where they lie, and publishes nothing.

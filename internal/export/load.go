@@ -50,7 +50,7 @@ func (l *loader) all(ctx context.Context) error {
 		return err
 	}
 	if len(ids) == 0 && l.held.ID == "" {
-		return report.Errorf("no_runs", "there is no run in %s", l.Destination.URL("")).
+		return report.Missing.Errorf("no_runs", "there is no run in %s", l.Destination.URL("")).
 			Try("extract one with lading run, or use lading sync to do both")
 	}
 	pending, err := l.pending(ctx, ids)

@@ -18,17 +18,17 @@ import (
 func (x *Exporter) checkCaptured(ctx context.Context, warehouse target.Target, log *target.Table) error {
 	const remedy = "give the export another name, or drop that table first"
 	if log.Exists() && !log.IsLog() {
-		return report.Errorf("table_exists", "table %s is there already, and is not a change log", log.Name).Try(remedy)
+		return report.Conflict.Errorf("table_exists", "table %s is there already, and is not a change log", log.Name).Try(remedy)
 	}
 	materializer, ok := warehouse.(target.Materializer)
 	if !ok && x.Materialize {
-		return report.Errorf("not_supported", "materialize is for Iceberg tables only").Try("remove it: any reader of this warehouse can use the view")
+		return report.Unsupported.Errorf("not_supported", "materialize is for Iceberg tables only").Try("remove it: any reader of this warehouse can use the view")
 	} else if !ok || x.Materialize {
 		return nil
 	}
 	current, err := materializer.Outline(ctx, x.Table)
 	if err == nil && current.Exists() && current.Log == nil {
-		err = report.Errorf("table_exists", "%s is a table, so it cannot be the view of %s", x.Table, log.Name).Try("set materialize: true, " + remedy)
+		err = report.Conflict.Errorf("table_exists", "%s is a table, so it cannot be the view of %s", x.Table, log.Name).Try("set materialize: true, " + remedy)
 	}
 	return err
 }
@@ -37,7 +37,7 @@ func (x *Exporter) checkCaptured(ctx context.Context, warehouse target.Target, l
 func checkLog(log *target.Table, source *database.Description) ([]report.Note, error) {
 	for _, own := range target.LogColumns(nil) {
 		if source.Index(own.Name) >= 0 {
-			return nil, report.Errorf("repeated_column", "the source has a column %s, and a change log needs that name for its own", own.Name).
+			return nil, report.Data.Errorf("repeated_column", "the source has a column %s, and a change log needs that name for its own", own.Name).
 				Try("rename the column, or use mode: incremental")
 		}
 	}

@@ -146,7 +146,7 @@ func decodeManifest(content []byte) (*manifest, error) {
 }
 
 func tooNew(format string, args ...any) error {
-	return report.Errorf(codeTooNew, "a run's manifest has "+format, args...).Try("upgrade Lading")
+	return report.Unsupported.Errorf(codeTooNew, "a run's manifest has "+format, args...).Try("upgrade Lading")
 }
 
 func (m *manifest) addsUp() error {

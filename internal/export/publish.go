@@ -90,7 +90,7 @@ func (l *loader) account(ctx context.Context, m *manifest, entry target.Entry) e
 	landed := entry.TableRows - (l.table.Rows - entry.RowsReplaced)
 	r.TargetRows, r.RowsReplaced, r.Repeats = r.TargetRows+landed, r.RowsReplaced+entry.RowsReplaced, r.Repeats+entry.RowsSkipped
 	if due := m.Rows - entry.RowsSkipped; landed != due {
-		return report.Errorf(codeCounts, "run %s has %s, but table %s says that it took %d", m.Run.ID, report.Count(due, "row"), l.table.Name, landed).
+		return report.Damage.Errorf(codeCounts, "run %s has %s, but table %s says that it took %d", m.Run.ID, report.Count(due, "row"), l.table.Name, landed).
 			Try("see whether another program writes to the table, and %s", l.restart())
 	}
 	return l.refresh(context.WithoutCancel(ctx))

@@ -90,7 +90,7 @@ func (e *Export) newOutcome(status Status) Outcome {
 
 func (o *Outcome) note(notes ...report.Note) {
 	for _, note := range notes {
-		if !slices.Contains(o.Notes, note) {
+		if !slices.ContainsFunc(o.Notes, note.Equal) {
 			o.Notes = append(o.Notes, note)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 	"lading/internal/target"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // restart is a remedy. It names the export, since without a name every export would start again.
 func (e *Export) restart() string {
-	return "run lading sync --restart -e " + report.ShellWord(e.Name) + ", which reads every row again"
+	return "run lading sync --restart -e " + shell.Word(e.Name) + ", which reads every row again"
 }
 
 // incurable reports whether the fault lies in a run itself, so that another run may take its place.
@@ -33,11 +34,11 @@ func incurable(err error) bool {
 }
 
 func (e *Export) altered(location string, cause error) error {
-	return report.Errorf(codeAltered, "%s was changed after its run: %w", location, cause).Try("%s", e.restart())
+	return report.Damage.Errorf(codeAltered, "%s was changed after its run: %w", location, cause).Try("%s", e.restart())
 }
 
 func unfinished(location string) error {
-	return report.Errorf(codeUnfinished, "the run in %s has no manifest: it was stopped, or is still going", location).
+	return report.Conflict.Errorf(codeUnfinished, "the run in %s has no manifest: it was stopped, or is still going", location).
 		Try("wait for it to end, or start another with lading run")
 }
 
@@ -46,12 +47,12 @@ func (e *Export) gap(table schema.TableName, next, held target.Run) error {
 	if held.Stream == next.Stream {
 		holds = "ends at " + report.Quote(held.To)
 	}
-	return report.Errorf(codeGap, "run %s starts at %s, and table %s %s: the rows between would be missed",
+	return report.Conflict.Errorf(codeGap, "run %s starts at %s, and table %s %s: the rows between would be missed",
 		next.ID, report.Quote(next.From), table, holds).Try("put run %s back at the destination, or %s", next.After, e.restart())
 }
 
 func wouldEmpty(table *target.Table) error {
-	return report.Errorf(codeEmpty, "the export has no rows, and would replace the %s of table %s", report.Count(table.Rows, "row"), table.Name).
+	return report.Data.Errorf(codeEmpty, "the export has no rows, and would replace the %s of table %s", report.Count(table.Rows, "row"), table.Name).
 		Try("check the source, or set allow_empty: true on the export")
 }
 
@@ -59,8 +60,8 @@ func (e *Export) badKey(m *manifest, fault *target.KeyError) error {
 	const remedy = "name other columns with pk in the export's load section, or mend the rows and %s"
 	key := strings.Join(m.Key, ", ")
 	if fault.Null {
-		return report.Errorf(codeNullKey, "the key (%s) is null in %s of run %s", key, report.Count(fault.Count, "row"), m.Run.ID).Try(remedy, e.restart())
+		return report.Data.Errorf(codeNullKey, "the key (%s) is null in %s of run %s", key, report.Count(fault.Count, "row"), m.Run.ID).Try(remedy, e.restart())
 	}
-	return report.Errorf(codeRepeatedKey, "the key (%s) is not unique in run %s: more than one row has %s",
+	return report.Data.Errorf(codeRepeatedKey, "the key (%s) is not unique in run %s: more than one row has %s",
 		key, m.Run.ID, report.Count(fault.Count, "value")).Try(remedy, e.restart())
 }

@@ -72,7 +72,7 @@ func (w *runWriter) finish(m *manifest) error {
 	}
 	m.Export, m.Mode, m.Run.ID = w.Name, w.Mode, w.id
 	if m.setParts(written); m.Rows != m.Source.Rows {
-		return report.Errorf(codeCounts, "the source counted %s, but gave %d", report.Count(m.Source.Rows, "row"), m.Rows).
+		return report.Damage.Errorf(codeCounts, "the source counted %s, but gave %d", report.Count(m.Source.Rows, "row"), m.Rows).
 			Try("check that the query gives the same rows each time in one snapshot, and that the table's engine has transactions")
 	}
 	return nil

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"lading/internal/report"
+	"lading/internal/shell"
 	"lading/internal/source/database"
 )
 
 func (x *Exporter) capturer() (database.Capturer, error) {
 	source, ok := x.Source.(database.Capturer)
 	if !ok {
-		return nil, report.Errorf("not_supported", "the changes of a %s database cannot be captured", x.Engine).Try("use mode: incremental")
+		return nil, report.Unsupported.Errorf("not_supported", "the changes of a %s database cannot be captured", x.Engine).Try("use mode: incremental")
 	}
 	return source, nil
 }
@@ -90,7 +91,7 @@ func (x *Exporter) status(ctx context.Context, s *Standing) error {
 		s.CaptureStatus, err = source.CaptureStatus(ctx, x.capture(), next.To)
 	}
 	if err == nil && s.Lost != "" && next.ID != "" {
-		err = x.offerSnapshot(report.Errorf(database.CodeChangesLost, "%s", s.Lost))
+		err = x.offerSnapshot(report.Conflict.Errorf(database.CodeChangesLost, "%s", s.Lost))
 	}
 	return err
 }
@@ -100,7 +101,7 @@ func (x *Exporter) offerSnapshot(err error) error {
 	if !report.HasCode(err, database.CodeChangesLost) && !report.HasCode(err, database.CodeTableChanged) {
 		return err
 	}
-	return report.From(err).Try("run lading sync --restart -e %s, which takes a new snapshot; the log keeps the changes that it has", report.ShellWord(x.Name))
+	return report.From(err).Try("run lading sync --restart -e %s, which takes a new snapshot; the log keeps the changes that it has", shell.Word(x.Name))
 }
 
 // Drop removes what change capture keeps on the source. The tables stay.

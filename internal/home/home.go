@@ -60,10 +60,10 @@ func (h *Home) checkFormat(text string) error {
 	format, err := strconv.Atoi(text)
 	switch {
 	case err != nil || format < 1:
-		return report.Errorf("home_unusable", "%s holds %s, which is not a format version",
+		return report.Passing.Errorf("home_unusable", "%s holds %s, which is not a format version",
 			filepath.Join(h.dir, formatFile), report.Quote(text)).Try("name another folder with --home")
 	case format > Format:
-		return report.Errorf("home_too_new", "the home folder %s has format %d, and this Lading knows formats up to %d",
+		return report.Unsupported.Errorf("home_too_new", "the home folder %s has format %d, and this Lading knows formats up to %d",
 			h.dir, format, Format).Try("upgrade Lading, or name another folder with --home")
 	}
 	return nil
@@ -107,6 +107,6 @@ func syncFolder(path string) error {
 }
 
 func unusable(dir string, err error) error {
-	return report.Errorf("home_unusable", "cannot use %s as the home folder: %w", dir, err).
+	return report.Passing.Errorf("home_unusable", "cannot use %s as the home folder: %w", dir, err).
 		Try("name a folder that you can write to with --home")
 }

@@ -10,6 +10,7 @@ import (
 	"lading/internal/cell"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 )
 
 // objection is why a value does not fit, and what would make it.
@@ -44,7 +45,7 @@ func (c *Column) misfit(why *objection) Misfit {
 	}
 	remedy := why.remedy
 	if remedy == "" && v.class == otherText && len(v.Text) <= longestWord && !looksMistyped(string(v.Text)) {
-		remedy = "pass --null " + report.ShellWord(string(v.Text)) + " if it means no value"
+		remedy = "pass --null " + shell.Word(string(v.Text)) + " if it means no value"
 	}
 	return Misfit{Row: c.values.rows(), Reason: reason, Remedy: remedy, Certain: r.firm && v.class == otherText}
 }

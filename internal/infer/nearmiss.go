@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 )
 
 // noteNearMiss warns where most values fit one type and the rest keep the column as text.
@@ -72,7 +72,7 @@ func (d *decider) noteMisfits(name string, kind schema.Kind, fitting, misfitting
 	first := examples[0]
 	remedy := "To type it anyway, pass " + d.typeOption(kind) + ", with --on-error quarantine to set aside any rows that do not fit."
 	if misfitting == 1<<otherText && !e.seen.has(variedText) || misfitting == 1<<nullWord {
-		asNull := "If that means no value, pass --null " + report.ShellWord(first.text)
+		asNull := "If that means no value, pass --null " + shell.Word(first.text)
 		if remedy += " " + asNull; !looksMistyped(first.text) {
 			remedy = asNull
 		}

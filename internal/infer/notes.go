@@ -9,6 +9,7 @@ import (
 	"lading/internal/cell"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 )
 
 func (x example) String() string {
@@ -37,7 +38,7 @@ func (e *Evidence) some(t tag) string {
 
 // typeOption spells --type for this column.
 func (d *decider) typeOption(kind schema.Kind) string {
-	return "--type " + report.ShellWord(d.Name+"="+kind.String())
+	return "--type " + shell.Word(d.Name+"="+kind.String())
 }
 
 // noteType tells what the decided type does to the values.
@@ -47,7 +48,7 @@ func (d *decider) noteType() {
 	case kind == schema.String && e.seen.has(wordNull) && !d.allText && e.seen&textKinds != 0:
 		x := e.first(1 << wordNull)
 		d.tell(report.Warning, "null_word_in_text", x, " is text, so %s was kept as a word. If it means no value, pass --null %s",
-			x, report.ShellWord(x.text))
+			x, shell.Word(x.text))
 	case kind != schema.String && (kind != schema.JSON || e.seen.has(fromText)) && e.seen.has(nullWord):
 		x := e.first(1 << nullWord)
 		d.tell(report.Info, "null_words", x, ": null was read in place of %s.", e.some(nullWord))
@@ -206,14 +207,14 @@ func (d *decider) noteMixedKinds(kind schema.Kind) {
 		}
 	}
 	d.tell(report.Warning, "mixed_kinds", last, " has the type %s because it mixes kinds of value: %s. To choose another, pass --type %s",
-		kind, strings.Join(kinds, ", "), report.ShellWord(d.Name+"=TYPE"))
+		kind, strings.Join(kinds, ", "), shell.Word(d.Name+"=TYPE"))
 }
 
 func (d *decider) noteShortYears() {
 	x := d.e.first(1 << dateShortYear)
 	var m cell.Moment
 	m.Parse(cell.Trim([]byte(x.text)))
-	option := func(order cell.Order) string { return "--date-format " + report.ShellWord(m.Format(order)) }
+	option := func(order cell.Order) string { return "--date-format " + shell.Word(m.Format(order)) }
 	day, month := option(cell.DayFirst), option(cell.MonthFirst)
 	remedy := soleOf(d.e.seen.has(shortDayFirst), day, d.e.seen.has(shortMonthFirst), month)
 	if remedy == "" {

@@ -171,14 +171,14 @@ func (c *content) explain(err error) error {
 		return err
 	}
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return report.Errorf("limit_exceeded", "the zstd file needs a window of more than %d MiB", zstdWindow>>20).
+		return report.Data.Errorf("limit_exceeded", "the zstd file needs a window of more than %d MiB", zstdWindow>>20).
 			Try("decompress it first, with zstd -d --long=31")
 	}
 	problem := "damaged (" + err.Error() + ")"
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		problem = "cut off before its end"
 	}
-	return report.Errorf("damaged_file", "the %s file is %s", c.container, problem).Try(fetchAgain)
+	return report.Data.Errorf("damaged_file", "the %s file is %s", c.container, problem).Try(fetchAgain)
 }
 
 const fetchAgain = "download, copy or export the file again"

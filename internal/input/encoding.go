@@ -47,11 +47,11 @@ func encodingName(label string) (string, error) {
 	}
 	switch _, name := charset.Lookup(key); name {
 	case "":
-		return "", report.Errorf("invalid_option", "--encoding %s is not a known encoding", report.Quote(label)).
+		return "", report.Invalid.Errorf("invalid_option", "--encoding %s is not a known encoding", report.Quote(label)).
 			Try("use a WHATWG label, such as utf-8, windows-1252, iso-8859-2, utf-16le, shift_jis or gbk")
 	case "replacement":
 		// WHATWG decodes all of ISO-2022-KR, ISO-2022-CN and HZ to a single U+FFFD.
-		return "", report.Errorf("invalid_option", "--encoding %s has no decoder", report.Quote(label)).
+		return "", report.Invalid.Errorf("invalid_option", "--encoding %s has no decoder", report.Quote(label)).
 			Try("convert the file to UTF-8 first, for example with iconv")
 	default:
 		return name, nil

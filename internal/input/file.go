@@ -69,10 +69,10 @@ func Open(path string, c Config) (*File, error) {
 	case info.Mode()&fs.ModeNamedPipe != 0:
 		return Spool(context.Background(), path, file, c)
 	case info.IsDir():
-		return nil, inFile(path, report.Errorf("not_a_file", "this is a folder, not a file").
+		return nil, inFile(path, report.Data.Errorf("not_a_file", "this is a folder, not a file").
 			Try("name the files in it, for example with the pattern *.csv"))
 	default:
-		return nil, inFile(path, report.Errorf("not_a_file", "this is a device, not a file").
+		return nil, inFile(path, report.Data.Errorf("not_a_file", "this is a device, not a file").
 			Try("name a file, or pipe the data to standard input"))
 	}
 }
@@ -82,7 +82,7 @@ func Open(path string, c Config) (*File, error) {
 // that one Read is then left to finish in the background.
 func Spool(ctx context.Context, name string, r io.Reader, c Config) (*File, error) {
 	failed := func(err error) error {
-		return inFile(name, report.Errorf("spool_failed", "cannot copy the input to a temporary file: %w", err).
+		return inFile(name, report.Internal.Errorf("spool_failed", "cannot copy the input to a temporary file: %w", err).
 			Try("check that the input is complete and that the temporary folder has room, or save the input as a file"))
 	}
 	file, err := os.CreateTemp(c.TempDir, "lading-spool-*")
@@ -188,7 +188,7 @@ func (f *File) recordSum(sum string) {
 }
 
 func changed() error {
-	return report.Errorf("file_changed", "the file changed while it was being read").
+	return report.Passing.Errorf("file_changed", "the file changed while it was being read").
 		Try("wait until whatever writes it has finished, then try again")
 }
 
@@ -201,13 +201,13 @@ func unreadable(name string, err error) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return inFile(name, report.Errorf("file_not_found", "%w", err).
+		return inFile(name, report.Missing.Errorf("file_not_found", "%w", err).
 			Try("check the path's spelling, and the folder that you are in"))
 	case errors.Is(err, fs.ErrPermission):
-		return inFile(name, report.Errorf("unreadable_file", "cannot read the file: %w", err).
+		return inFile(name, report.Passing.Errorf("unreadable_file", "cannot read the file: %w", err).
 			Try("give your user permission to read it"))
 	default:
-		return inFile(name, report.Errorf("unreadable_file", "cannot read the file: %w", err).
+		return inFile(name, report.Passing.Errorf("unreadable_file", "cannot read the file: %w", err).
 			Try("check the path and the disk that it is on"))
 	}
 }

@@ -29,7 +29,7 @@ var formats = []string{reading.CSV, reading.JSON, reading.JSONLines, reading.Exc
 func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	asked := strings.ToLower(o.Format)
 	if asked != "" && !slices.Contains(formats, asked) {
-		return "", report.Errorf("invalid_option", "--format %s is not a format", report.Quote(o.Format)).
+		return "", report.Invalid.Errorf("invalid_option", "--format %s is not a format", report.Quote(o.Format)).
 			Try("use one of %s", strings.Join(formats, ", "))
 	}
 	askedBinary := asked == reading.Excel || asked == reading.Parquet
@@ -51,7 +51,7 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	case len(head) == 0:
 		return "", empty("the file is empty")
 	case askedBinary && c.container != "":
-		return "", report.Errorf("unsupported_format", "--format %s does not read %s files", asked, c.container).
+		return "", report.Data.Errorf("unsupported_format", "--format %s does not read %s files", asked, c.container).
 			Try("leave out --format, or %s", unpackFirst)
 	case askedBinary:
 		if kind := recognise(head); kind != nil {
@@ -101,7 +101,7 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 }
 
 func empty(problem string) error {
-	return report.Errorf("empty_file", "%s", problem).Try(checkExport)
+	return report.Data.Errorf("empty_file", "%s", problem).Try(checkExport)
 }
 
 // isParquet asks for both of Parquet's marks, and a footer that fits between them.

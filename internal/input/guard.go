@@ -58,6 +58,6 @@ func (g *guard) Read(p []byte) (n int, err error) {
 		}
 		n += int(g.left)
 	}
-	return n, report.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", g.fold).
+	return n, report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", g.fold).
 		Try("raise --max-expansion if you trust the file")
 }

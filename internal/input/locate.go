@@ -14,7 +14,7 @@ import (
 var errNUL = errors.New("NUL in the first line")
 
 func nulError() *report.Error {
-	return report.Errorf("undecodable", "the text holds NUL bytes, as UTF-16 without a byte order mark does").
+	return report.Data.Errorf("undecodable", "the text holds NUL bytes, as UTF-16 without a byte order mark does").
 		Try("give the file's encoding, such as --encoding utf-16le or --encoding utf-16be, or save it as UTF-8")
 }
 
@@ -39,7 +39,7 @@ func (t *Text) explain(err error) error {
 	if at.before != "" {
 		where = "after " + report.Quote(at.before)
 	}
-	return report.Errorf("undecodable", "%s % #x %s %s not valid %s", subject, []byte(bad), where, verb, t.Encoding()).
+	return report.Data.Errorf("undecodable", "%s % #x %s %s not valid %s", subject, []byte(bad), where, verb, t.Encoding()).
 		At("", at.line).
 		Try("give the file's real encoding with --encoding (such as utf-8, windows-1252 or shift_jis), or mend the line if the file mixes encodings or is cut off")
 }

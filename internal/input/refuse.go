@@ -33,7 +33,7 @@ func (k *kind) refusal(container string) error {
 }
 
 func unsupported(what, remedy string) error {
-	return report.Errorf("unsupported_format", "the file is %s, which Lading does not read", what).Try("%s", remedy)
+	return report.Data.Errorf("unsupported_format", "the file is %s, which Lading does not read", what).Try("%s", remedy)
 }
 
 // signatures lists what http.DetectContentType does not know, or knows only by a media type.
@@ -99,7 +99,7 @@ func refuseBinary(head []byte, container string, o reading.Options) error {
 	isParquet := hasPrefix(head, "PAR1") && startsBinary(head)
 	switch inner := containerOf(head); {
 	case isParquet && container == "":
-		return report.Errorf("damaged_file", "the file starts like Parquet, but is cut off before its footer").Try(fetchAgain)
+		return report.Data.Errorf("damaged_file", "the file starts like Parquet, but is cut off before its footer").Try(fetchAgain)
 	case isParquet:
 		return (&kind{"a Parquet file", unpackFirst}).refusal(container)
 	case inner == inZip:

@@ -21,7 +21,7 @@ func (c *content) openZip() error {
 	}
 	// Entries are never written to disk, so no path is a danger.
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return report.Errorf("damaged_file", "the file starts like a zip or an Excel workbook, but is cut off or damaged").
+		return report.Data.Errorf("damaged_file", "the file starts like a zip or an Excel workbook, but is cut off or damaged").
 			Try(fetchAgain)
 	}
 	if err := zippedDocument(archive.File); err != nil {
@@ -64,7 +64,7 @@ func zippedDocument(entries []*zip.File) error {
 	case has["index/document.iwa"]:
 		return unsupported("an Apple Numbers (.numbers), Pages or Keynote document", "export it as Excel (.xlsx) or CSV")
 	case has["xl/workbook.xml"], has["[content_types].xml"] && has["_rels/.rels"]:
-		return report.Errorf("unsupported_format", "%w", errWorkbook).Try("leave out --format")
+		return report.Data.Errorf("unsupported_format", "%w", errWorkbook).Try("leave out --format")
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func onlyEntry(entries []*zip.File) (*zip.File, error) {
 	}
 	switch len(data) {
 	case 0:
-		return nil, report.Errorf("empty_file", "the zip is empty: it holds no data file").Try(checkExport)
+		return nil, report.Data.Errorf("empty_file", "the zip is empty: it holds no data file").Try(checkExport)
 	case 1:
 		return data[0], nil
 	}

@@ -76,7 +76,7 @@ func (l *Loader) alter(ctx context.Context, name schema.TableName, o reading.Opt
 		columns[a.positions[i]].Type = c.Type
 	}
 	if columns.Equal(table.Columns) && len(o.Nulls) == 0 {
-		return report.Errorf("nothing_to_alter", "table %s has those types already", name).Try("see them with: lading schema %s", name)
+		return report.Conflict.Errorf("nothing_to_alter", "table %s has those types already", name).Try("see them with: lading schema %s", name)
 	}
 	entry := target.Entry{ID: uuid.NewString(), Actor: actor, Options: o, RowsRead: table.Rows, RowsLoaded: table.Rows}
 	if entry.Memory, err = json.Marshal(remember(memory, o, settled)); err != nil {
@@ -190,8 +190,10 @@ func (a *alteration) NewLane() source.Lane {
 }
 
 func (a *alteration) Reject(r report.Reject) error {
-	return report.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).At(r.Column, 0).
-		Try("%s", cmp.Or(r.Remedy, "choose a type that holds every value"))
+	if r.Remedy == nil {
+		r.Remedy = report.Textf("choose a type that holds every value")
+	}
+	return report.Data.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).At(r.Column, 0).Try("%s", r.Remedy)
 }
 
 // remember keeps the options that read the values, since later files will spell theirs the same way.

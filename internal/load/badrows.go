@@ -14,6 +14,7 @@ import (
 	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -53,15 +54,15 @@ func (j *job) newBadRows(ctx context.Context, store part.Store, p *plan.Plan) *b
 
 func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 	remedy := r.Remedy
-	if remedy == "" {
-		remedy = "mend the row"
+	if remedy == nil {
+		remedy = report.Textf("mend the row")
 	}
 	stored := j.ask.Stored.Index(r.Column) >= 0 && slices.ContainsFunc(p.Columns, func(c plan.Column) bool { return c.Name == r.Column && !c.Asked })
 	if stored && !j.Evolve && r.Misfit {
-		remedy += "; or pass --evolve to make the column text"
+		remedy = report.Textf("%s; or %s to make the column text", remedy, setting.Evolve.On().Pass())
 	}
-	return report.Errorf("bad_row", "%s\n  %s", r.Reason, report.Quote(r.Raw)).At(r.Column, r.Line).
-		Try("%s; or pass --on-error quarantine to load the other rows and keep the bad ones aside", remedy)
+	return report.Data.Errorf("bad_row", "%s\n  %s", r.Reason, report.Quote(r.Raw)).At(r.Column, r.Line).
+		Try("%s; or %s to load the other rows and keep the bad ones aside", remedy, setting.OnError.Pass(reading.Quarantine))
 }
 
 func (b *badRows) Reject(r report.Reject) (err error) {

@@ -43,7 +43,7 @@ func (l *Loader) convert(ctx context.Context, r Request, path string, receipt *R
 	}
 	if out, err := os.Stat(path); err == nil {
 		if in, err := os.Stat(r.File.Name); err == nil && os.SameFile(in, out) {
-			return report.Errorf("same_file", "the output would overwrite the input").Try("give the output another name")
+			return report.Data.Errorf("same_file", "the output would overwrite the input").Try("give the output another name")
 		}
 	}
 	j, err := l.open(ctx, r, nil, receipt)
@@ -154,7 +154,7 @@ func (b *besideFiles) Create(_ context.Context, suffix string) (io.WriteCloser, 
 	folder := filepath.Dir(final)
 	file, err := os.OpenFile(filepath.Join(folder, ".lading-"+uuid.NewString()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, "", report.Errorf("unwritable_output", "cannot write in %s: %w", folder, errors.Unwrap(err)).Try("choose a folder that exists and that you may write in")
+		return nil, "", report.Passing.Errorf("unwritable_output", "cannot write in %s: %w", folder, errors.Unwrap(err)).Try("choose a folder that exists and that you may write in")
 	}
 	b.files = append(b.files, syncedFile{file, final})
 	return b.files[len(b.files)-1], final, nil

@@ -34,7 +34,7 @@ func (l *Loader) importPooled(ctx context.Context, r Request, pool *pooling) (*R
 		case !errors.Is(err, target.ErrStale):
 			return receipt, receipt.fail(err)
 		case attempt == mostAttempts:
-			return receipt, receipt.fail(report.Errorf("conflict", "%w, %d times over", err, attempt).Try("run the command again when the table is less busy"))
+			return receipt, receipt.fail(report.Passing.Errorf("conflict", "%w, %d times over", err, attempt).Try("run the command again when the table is less busy"))
 		}
 	}
 }
@@ -46,7 +46,7 @@ func checkMode(r Request, table *target.Table) error {
 	case (r.Mode == target.Merge) != (len(r.Key) > 0):
 		return invalid("--mode merge and --key go together")
 	case r.Mode == target.Create && table.Exists():
-		return report.Errorf("table_exists", "table %s already exists", r.Table).Try("choose another name with --table, or pass --mode append or --mode replace")
+		return report.Conflict.Errorf("table_exists", "table %s already exists", r.Table).Try("choose another name with --table, or pass --mode append or --mode replace")
 	}
 	return table.CheckUncaptured()
 }

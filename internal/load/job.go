@@ -121,7 +121,7 @@ func checkOptionsApply(given reading.Options, format string) error {
 		"--skip-footer": given.SkipFooter > 0 && !isGrid,
 	} {
 		if misplaced {
-			return report.Errorf("invalid_option", "%s does not apply to a %s file", flag, format).Try("leave it out, or pass --format")
+			return report.Invalid.Errorf("invalid_option", "%s does not apply to a %s file", flag, format).Try("leave it out, or pass --format")
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func findColumn(columns schema.Schema, flag, spelling string) (int, error) {
 		i = slices.IndexFunc(columns, func(f schema.Field) bool { return f.Name == tidy || schema.Tidy(f.SourceName) == tidy })
 	}
 	if i < 0 {
-		return 0, report.Errorf("unknown_column", "%s names %s, and there is no such column", flag, report.Quote(spelling)).
+		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", flag, report.Quote(spelling)).
 			Try("use one of: %s", strings.Join(columns.Names(), ", "))
 	}
 	return i, nil
@@ -55,14 +55,14 @@ func (j *job) explainKeys(ctx context.Context, done *outcome[*staged], fault *ta
 	}
 	key, lines := strings.Join(finder.key, ", "), strings.Join(finder.lines, ", ")
 	if fault.Null {
-		return report.Errorf("null_key", "the key (%s) is null in %s, starting with line %s", key, report.Count(fault.Count, "row"), lines).
+		return report.Data.Errorf("null_key", "the key (%s) is null in %s, starting with line %s", key, report.Count(fault.Count, "row"), lines).
 			At("", finder.firstLine).Try("fill in the key, or choose other columns with --key")
 	}
 	others := ""
 	if fault.Count > 1 {
 		others = fmt.Sprintf("; %d keys repeat in all", fault.Count)
 	}
-	return report.Errorf("repeated_key", "the key (%s) is %s on each of lines %s%s", key, report.Quote(finder.value), lines, others).
+	return report.Data.Errorf("repeated_key", "the key (%s) is %s on each of lines %s%s", key, report.Quote(finder.value), lines, others).
 		At("", finder.firstLine).Try("keep one row for each key, or add columns to --key")
 }
 

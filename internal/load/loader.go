@@ -79,7 +79,7 @@ func (l *Loader) Sheets(ctx context.Context, file *input.File) ([]string, error)
 		return nil, err
 	}
 	if format != reading.Excel {
-		return nil, report.Errorf("not_a_workbook", "the file is %s, which has no sheets", format).Try("leave out --all-sheets")
+		return nil, report.Data.Errorf("not_a_workbook", "the file is %s, which has no sheets", format).Try("leave out --all-sheets")
 	}
 	return excel.Sheets(ctx, l.sourceFile(file, reading.Options{}))
 }
@@ -94,7 +94,7 @@ func Existing(ctx context.Context, t target.Target, name schema.TableName) (*tar
 	if err != nil {
 		return nil, err
 	}
-	missing := report.Errorf("no_such_table", "there is no table %s", name)
+	missing := report.Missing.Errorf("no_such_table", "there is no table %s", name)
 	if len(names) == 0 {
 		return nil, missing.Try("load one with: lading import FILE")
 	}

@@ -60,7 +60,7 @@ func CheckOptions(o *reading.Options) error {
 }
 
 func invalid(format string, args ...any) error {
-	return report.Errorf("invalid_option", format, args...)
+	return report.Invalid.Errorf("invalid_option", format, args...)
 }
 
 func checkDialect(o *reading.Options) error {

@@ -108,7 +108,7 @@ func schemaError(table string, differences []plan.Difference) error {
 	if slices.ContainsFunc(differences, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
 		remedy += ", or --rename or --exclude to make the file fit"
 	}
-	return report.Errorf("schema_difference", "its columns differ from those of table %s:%s", table, list.String()).Try("%s", remedy)
+	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s", table, list.String()).Try("%s", remedy)
 }
 
 // conclude checks that every row is accounted for, and completes the receipt.

@@ -104,6 +104,6 @@ func (r *Receipt) strictError() error {
 	for _, note := range warnings {
 		fmt.Fprintf(&list, "\n  %s", note.Message)
 	}
-	return report.Errorf("strict", "--strict allows no warnings, and there were these:%s", list.String()).
+	return report.Data.Errorf("strict", "--strict allows no warnings, and there were these:%s", list.String()).
 		Try("settle each as it says, or leave out --strict")
 }

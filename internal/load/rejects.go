@@ -48,7 +48,7 @@ func Rejects(ctx context.Context, t target.Target, table *target.Table) iter.Seq
 }
 
 func unsupported(command string) error {
-	return report.Errorf("unsupported", "this warehouse cannot serve %s", command)
+	return report.Unsupported.Errorf("unsupported", "this warehouse cannot serve %s", command)
 }
 
 // Standing returns the entries that are not undone, from the last replace on.

@@ -53,7 +53,7 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 		if f := find(fields, spelling); f != nil {
 			set(f)
 		} else if refusal == nil && !survey.MoreFields {
-			refusal = report.Errorf("unknown_column", "%s names %s, and the file has no such column", flag, report.Quote(spelling)).
+			refusal = report.Data.Errorf("unknown_column", "%s names %s, and the file has no such column", flag, report.Quote(spelling)).
 				Try("use one of: %s", listNames(fields))
 		}
 	}
@@ -61,7 +61,7 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 	renames := map[*namedField]string{}
 	for _, old := range slices.Sorted(maps.Keys(r.Options.Rename)) {
 		if strings.TrimSpace(r.Options.Rename[old]) == "" {
-			return nil, report.Errorf("invalid_option", "--rename gives %s no new name", report.Quote(old)).Try("write it as --rename OLD=NEW")
+			return nil, report.Invalid.Errorf("invalid_option", "--rename gives %s no new name", report.Quote(old)).Try("write it as --rename OLD=NEW")
 		}
 		apply("--rename", old, func(f *namedField) { renames[f] = strings.TrimSpace(r.Options.Rename[old]) })
 	}
@@ -74,11 +74,11 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 	for _, spelling := range slices.Sorted(maps.Keys(r.Options.Types)) {
 		asked, err := schema.ParseType(r.Options.Types[spelling])
 		if err != nil {
-			return nil, report.Errorf("invalid_option", "--type: %w", err)
+			return nil, report.Invalid.Errorf("invalid_option", "--type: %w", err)
 		}
 		apply("--type", spelling, func(f *namedField) {
 			if f.asked != nil && !f.asked.Equal(asked) {
-				refusal = report.Errorf("invalid_option", "--type asks for both %s and %s", f.asked, asked).At(f.name, 0).Try("give one type")
+				refusal = report.Invalid.Errorf("invalid_option", "--type asks for both %s and %s", f.asked, asked).At(f.name, 0).Try("give one type")
 			}
 			f.asked = &asked
 		})
@@ -119,12 +119,12 @@ func checkNames(fields []namedField, survey Survey, r Request) error {
 		if survey.WhyEmpty != nil {
 			return survey.WhyEmpty
 		}
-		return report.Errorf("no_columns", "there are no columns to load").Try("check that the file holds a table, and that --exclude leaves a column")
+		return report.Data.Errorf("no_columns", "there are no columns to load").Try("check that the file holds a table, and that --exclude leaves a column")
 	}
 	owners := make(map[string]string, len(fields))
 	for _, f := range fields {
 		if other, taken := owners[fold(f.name)]; taken {
-			return report.Errorf("duplicate_column", "columns %s and %s would both be named %s", other, f.original, f.name).
+			return report.Data.Errorf("duplicate_column", "columns %s and %s would both be named %s", other, f.original, f.name).
 				Try("give one of them another name with --rename")
 		}
 		owners[fold(f.name)] = f.original

@@ -11,6 +11,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 )
 
 // Field is a column as a source found it.
@@ -137,10 +138,10 @@ func (r Request) subject(f namedField, stored *schema.Field) (infer.Subject, err
 	}
 	switch asked := f.asked; {
 	case asked != nil && asked.Kind.Nested() && (f.Declared == nil || !f.Declared.Equal(*asked)):
-		return s, report.Errorf("invalid_option", "--type cannot make a column a %s", asked.Kind).At(f.name, 0).Try("use json")
+		return s, report.Invalid.Errorf("invalid_option", "--type cannot make a column a %s", asked.Kind).At(f.name, 0).Try("use json")
 	case asked != nil && stored != nil && !accepts(stored.Type, *asked):
-		return s, report.Errorf("type_conflict", "--type asks for %s, but table %s has %s", asked, r.Table, stored.Type).At(f.name, 0).
-			Try("leave out --type, or convert the column first with: lading alter %s --type %s", r.Table, report.ShellWord(f.name+"="+asked.String()))
+		return s, report.Data.Errorf("type_conflict", "--type asks for %s, but table %s has %s", asked, r.Table, stored.Type).At(f.name, 0).
+			Try("leave out --type, or convert the column first with: lading alter %s --type %s", r.Table, shell.Word(f.name+"="+asked.String()))
 	case asked != nil || stored != nil || f.Declared == nil:
 	case r.Options.AllText:
 		s.Asked = &schema.Type{Kind: schema.String}

@@ -35,7 +35,7 @@ type Request struct {
 // Validate refuses a request that is past the limits of every engine.
 func (r Request) Validate() error {
 	if len(r.SQL) > MaxSQL {
-		return report.Errorf("sql_too_long", "the statement has %d bytes, and the limit is %d", len(r.SQL), MaxSQL).
+		return report.Invalid.Errorf("sql_too_long", "the statement has %d bytes, and the limit is %d", len(r.SQL), MaxSQL).
 			Try("load long lists of values as a table, and join to it")
 	}
 	return nil

@@ -23,7 +23,7 @@ func refuseWrite(verb string) *report.Error {
 	case "copy":
 		remedy = "save a result with lading query SQL --format csv > FILE, or load a file with lading import FILE"
 	}
-	return report.Errorf("read_only", "%s is not available, because SQL here only reads", strings.ToUpper(verb)).Try("%s", remedy)
+	return report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", strings.ToUpper(verb)).Try("%s", remedy)
 }
 
 // Stopped says why ctx ended: its cause, where that is a report, or else that it was cancelled.
@@ -32,7 +32,7 @@ func Stopped(ctx context.Context) *report.Error {
 	if errors.As(context.Cause(ctx), &reported) {
 		return reported
 	}
-	return &report.Error{Code: "cancelled", Problem: "the query was stopped before its end", Cause: ctx.Err()}
+	return &report.Error{Class: report.Passing, Code: "cancelled", Problem: "the query was stopped before its end", Cause: ctx.Err()}
 }
 
 // explain makes a report of any failure, or of ctx having ended. Offsets count in sql.
@@ -45,19 +45,19 @@ func explain(ctx context.Context, err error, sql string) *report.Error {
 	case errors.As(err, &reported):
 		return reported
 	case errors.Is(err, duck.ErrNotQuery):
-		return report.Errorf("read_only", "%w, and SQL here only reads", err).
+		return report.Invalid.Errorf("read_only", "%w, and SQL here only reads", err).
 			Try("use SELECT, DESCRIBE, SUMMARIZE, SHOW or EXPLAIN")
 	case errors.Is(err, duck.ErrParameters):
-		return report.Errorf("bad_sql", "%w", err).Try("write the values in place of ? and $1, or over HTTP give one in params for each")
+		return report.Invalid.Errorf("bad_sql", "%w", err).Try("write the values in place of ? and $1, or over HTTP give one in params for each")
 	case errors.As(err, &failure):
 		return explainFailure(failure, sql)
 	default:
-		return report.Errorf("query_failed", "%w", err)
+		return report.Invalid.Errorf("query_failed", "%w", err)
 	}
 }
 
 func explainFailure(failure *duck.Error, sql string) *report.Error {
-	e := &report.Error{Code: "query_failed", Problem: clause(failure.Message), Cause: failure}
+	e := &report.Error{Class: report.Invalid, Code: "query_failed", Problem: clause(failure.Message), Cause: failure}
 	if failure.Offset >= 0 && failure.Offset < len(sql) && strings.Contains(sql, "\n") {
 		e.Line = int64(strings.Count(sql[:failure.Offset], "\n") + 1)
 	}

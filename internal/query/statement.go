@@ -32,10 +32,10 @@ var (
 // parseStatement refuses what is plainly not one statement that reads.
 func parseStatement(sql string) (*statement, error) {
 	if strings.Contains(sql, "\x00") {
-		return nil, report.Errorf("bad_sql", "the statement has a NUL byte").Try("write it as chr(0)")
+		return nil, report.Invalid.Errorf("bad_sql", "the statement has a NUL byte").Try("write it as chr(0)")
 	}
 	if !utf8.ValidString(sql) {
-		return nil, report.Errorf("bad_sql", "the statement is not UTF-8 text").Try("save it as UTF-8")
+		return nil, report.Invalid.Errorf("bad_sql", "the statement is not UTF-8 text").Try("save it as UTF-8")
 	}
 	s := &statement{words: map[string]bool{}}
 	var outer []string // the tokens outside parentheses
@@ -49,7 +49,7 @@ func parseStatement(sql string) (*statement, error) {
 			if s.verb = findVerb(outer); s.writes() {
 				return nil, refuseWrite(s.verb)
 			}
-			return nil, report.Errorf("several_statements", "there is more than one statement").
+			return nil, report.Invalid.Errorf("several_statements", "there is more than one statement").
 				Try("send one at a time; WITH name AS (...) names a step of a query")
 		case token == "(":
 			depth++
@@ -63,7 +63,7 @@ func parseStatement(sql string) (*statement, error) {
 		}
 	}
 	if start < 0 {
-		return nil, report.Errorf("bad_sql", "the statement is empty").Try("start with SHOW TABLES")
+		return nil, report.Invalid.Errorf("bad_sql", "the statement is empty").Try("start with SHOW TABLES")
 	}
 	s.text, s.verb = strings.Repeat("\n", strings.Count(sql[:start], "\n"))+sql[start:end], findVerb(outer)
 	// After WITH, the verb found may be the name of a step. DuckDB decides those.

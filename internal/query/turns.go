@@ -39,7 +39,7 @@ func (t *Turns) Run(ctx context.Context, limit int64, start func(context.Context
 	case <-ctx.Done():
 		return nil, Stopped(ctx)
 	case <-time.After(t.timeout):
-		return nil, report.Errorf("query_busy", "the query waited %s for its turn; at most %d run at once", t.timeout, cap(t.running)).
+		return nil, report.Passing.Errorf("query_busy", "the query waited %s for its turn; at most %d run at once", t.timeout, cap(t.running)).
 			Try("send it again later, or raise query.max_concurrent in the config file")
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -75,7 +75,7 @@ type clock struct {
 func (c *clock) resume() {
 	c.since = time.Now()
 	c.set(c.left, func() {
-		c.cancel(report.Errorf("query_timeout", "the query ran for longer than the limit of %s", c.timeout).
+		c.cancel(report.Passing.Errorf("query_timeout", "the query ran for longer than the limit of %s", c.timeout).
 			Try("ask for less, or raise query.timeout in the config file"))
 	})
 }
@@ -83,7 +83,7 @@ func (c *clock) resume() {
 func (c *clock) pause() {
 	c.left -= time.Since(c.since)
 	c.set(stallLimit, func() {
-		c.cancel(report.Errorf("query_timeout", "the query's rows were left unread for %s", stallLimit).Try("read them as they come"))
+		c.cancel(report.Passing.Errorf("query_timeout", "the query's rows were left unread for %s", stallLimit).Try("read them as they come"))
 	})
 }
 

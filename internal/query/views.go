@@ -171,14 +171,14 @@ func unreadable(name schema.TableName, cause error) *report.Error {
 	if errors.As(cause, &reported) {
 		return reported
 	}
-	return report.Errorf("unreadable_table", "cannot read the table %s: %w", name, cause).
+	return report.Damage.Errorf("unreadable_table", "cannot read the table %s: %w", name, cause).
 		Try("run lading verify %s to see which files are at fault", name)
 }
 
 // unknownTable names the tables there are, those that start most like the one asked for first.
 func unknownTable(typed, bare string, names []schema.TableName) *report.Error {
 	const most = 20
-	problem := report.Errorf("unknown_table", "there is no table %s", report.Quote(typed))
+	problem := report.Invalid.Errorf("unknown_table", "there is no table %s", report.Quote(typed))
 	if len(names) == 0 {
 		return problem.Try("load one with lading import FILE; the warehouse has no tables yet")
 	}

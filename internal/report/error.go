@@ -9,25 +9,25 @@ import (
 )
 
 // Error is a failure that the user can mend. It says where, what, and what to
-// try; any part of the place may be missing. Callers match on Code.
+// try; any part of the place may be missing. Callers match on Class or Code.
+// Class.Errorf makes one.
 type Error struct {
+	// Class is empty in an error that was stored before there were classes.
+	Class Class `json:"class,omitempty"`
 	// Code is stable, in snake_case.
 	Code string `json:"code"`
 	// File is filled in by the load, so readers may leave it out.
 	File   string `json:"file,omitempty"`
 	Line   int64  `json:"line,omitempty"`
 	Column string `json:"column,omitempty"`
-	// Problem is a lower-case clause that shows the offending text.
+	// Problem is a lower-case clause that shows the offending text. Say sets it.
 	Problem string `json:"problem"`
-	// Remedy is a lower-case clause that starts with a verb.
+	// Remedy is a lower-case clause that starts with a verb. Try sets it.
 	Remedy string `json:"remedy,omitempty"`
-	Cause  error  `json:"-"`
-}
-
-// Errorf makes an Error whose problem is the formatted text. A %w verb sets its cause.
-func Errorf(code, format string, args ...any) *Error {
-	cause := fmt.Errorf(format, args...)
-	return &Error{Code: code, Problem: cause.Error(), Cause: cause}
+	// ProblemParts and RemedyParts are kept where the clause names a setting or a command.
+	ProblemParts Text  `json:"problem_parts,omitempty"`
+	RemedyParts  Text  `json:"remedy_parts,omitempty"`
+	Cause        error `json:"-"`
 }
 
 // At places the error. Either argument may be zero.
@@ -36,13 +36,38 @@ func (e *Error) At(column string, line int64) *Error {
 	return e
 }
 
-// Try sets the remedy.
-func (e *Error) Try(format string, args ...any) *Error {
-	e.Remedy = fmt.Sprintf(format, args...)
+// Say sets the problem.
+func (e *Error) Say(problem Text) *Error {
+	e.Problem, e.ProblemParts = problem.String(), problem.kept()
 	return e
 }
 
-func (e *Error) Error() string {
+// Try sets the remedy, formatted as by Textf.
+func (e *Error) Try(format string, args ...any) *Error {
+	remedy := Textf(format, args...)
+	e.Remedy, e.RemedyParts = remedy.String(), remedy.kept()
+	return e
+}
+
+// ProblemText returns the problem, for use in another message.
+func (e *Error) ProblemText() Text { return e.ProblemParts.or(e.Problem) }
+
+// RemedyText returns the remedy, for use in another message.
+func (e *Error) RemedyText() Text { return e.RemedyParts.or(e.Remedy) }
+
+// In returns a copy that is spelled in another voice.
+func (e *Error) In(v Voice) *Error {
+	spelled := *e
+	spelled.Problem, spelled.Remedy = e.ProblemText().In(v), e.RemedyText().In(v)
+	return &spelled
+}
+
+// Text returns the whole message: the place, the problem and the remedy.
+func (e *Error) Text() Text { return e.join(e.ProblemText(), e.RemedyText()) }
+
+func (e *Error) Error() string { return e.join(words(e.Problem), words(e.Remedy)).String() }
+
+func (e *Error) join(problem, remedy Text) Text {
 	var place []string
 	if e.File != "" {
 		place = append(place, e.File)
@@ -53,14 +78,13 @@ func (e *Error) Error() string {
 	if e.Column != "" {
 		place = append(place, "column "+e.Column)
 	}
-	message := e.Problem
 	if len(place) > 0 {
-		message = strings.Join(place, ", ") + ": " + message
+		problem = words(strings.Join(place, ", ") + ": ").Add(problem)
 	}
-	if e.Remedy != "" {
-		message += "\nWhat to try: " + e.Remedy
+	if remedy == nil {
+		return problem
 	}
-	return message
+	return problem.Add(words("\nWhat to try: "), remedy)
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
@@ -71,11 +95,12 @@ type Reject struct {
 	// the row's position in a source that has no lines.
 	Line   int64  `json:"line"`
 	Column string `json:"column,omitempty"`
+	// Reason is stored with the row, so it names no setting.
 	Reason string `json:"reason"`
 	// Raw is the row's text without its line end, ready to be mended and read again.
 	Raw string `json:"raw"`
 	// Remedy says how to load the row, other than by quarantine.
-	Remedy string `json:"-"`
+	Remedy Text `json:"-"`
 	// Misfit says that the row is whole, but a value does not fit its column's type.
 	Misfit bool `json:"-"`
 }
@@ -89,11 +114,11 @@ func From(err error) *Error {
 		detail.Cause = err
 		return &detail
 	case errors.Is(err, context.Canceled):
-		return &Error{Code: "cancelled", Problem: "stopped before the end, so nothing was written", Cause: err}
+		return &Error{Class: Passing, Code: "cancelled", Problem: "stopped before the end, so nothing was written", Cause: err}
 	case errors.Is(err, syscall.ENOSPC):
-		return Errorf("disk_full", "%w", err).Try("free some disk space and run the command again")
+		return Passing.Errorf("disk_full", "%w", err).Try("free some disk space and run the command again")
 	}
-	return Errorf("failed", "%w", err)
+	return Internal.Errorf("failed", "%w", err)
 }
 
 // HasCode reports whether err is an Error with this code.

@@ -5,8 +5,6 @@ package report
 import (
 	"fmt"
 	"strconv"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -29,16 +27,38 @@ type Note struct {
 	Column  string `json:"column,omitempty"`
 	Line    int64  `json:"line,omitempty"`
 	Message string `json:"message"`
+	// Parts is kept where the message names a setting or a command. Say sets both.
+	Parts Text `json:"parts,omitempty"`
 }
 
-// Infof makes a note of level Info.
+// Infof makes a note of level Info, formatted as by Textf.
 func Infof(code, format string, args ...any) Note {
-	return Note{Level: Info, Code: code, Message: fmt.Sprintf(format, args...)}
+	return Note{Level: Info, Code: code}.Say(Textf(format, args...))
 }
 
-// Warnf makes a note of level Warning.
+// Warnf makes a note of level Warning, formatted as by Textf.
 func Warnf(code, format string, args ...any) Note {
-	return Note{Level: Warning, Code: code, Message: fmt.Sprintf(format, args...)}
+	return Note{Level: Warning, Code: code}.Say(Textf(format, args...))
+}
+
+// Say returns the note with another message.
+func (n Note) Say(message Text) Note {
+	n.Message, n.Parts = message.String(), message.kept()
+	return n
+}
+
+// Text returns the message, for use in another.
+func (n Note) Text() Text { return n.Parts.or(n.Message) }
+
+// In returns the note spelled in another voice.
+func (n Note) In(v Voice) Note {
+	n.Message = n.Text().In(v)
+	return n
+}
+
+// Equal reports whether two notes say the same of the same place.
+func (n Note) Equal(other Note) bool {
+	return n.Level == other.Level && n.Code == other.Code && n.Column == other.Column && n.Line == other.Line && n.Message == other.Message
 }
 
 // At places the note. Either argument may be zero.
@@ -75,19 +95,4 @@ func Size(n int) string {
 		return strconv.Itoa(n>>20) + " MiB"
 	}
 	return Count(n, "byte")
-}
-
-// ShellWord spells text as one argument of a command that the user may paste.
-func ShellWord(text string) string {
-	plain := func(r rune) bool {
-		return unicode.In(r, unicode.L, unicode.M, unicode.Nd) || strings.ContainsRune("_-+=.,/:%@", r)
-	}
-	switch {
-	case strings.ContainsFunc(text, unicode.IsControl):
-		quoted := strconv.Quote(text)
-		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
-	case text == "" || strings.ContainsFunc(text, func(r rune) bool { return !plain(r) }):
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	return text
 }

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
 )
 
 func TestErrorSaysWhereWhatAndWhatToTry(t *testing.T) {
-	err := Errorf("bad_row", "reading: %w", io.EOF).At("price", 7).Try("pass %s", "--force")
+	err := Data.Errorf("bad_row", "reading: %w", io.EOF).At("price", 7).Try("pass %s", "--force")
 	err.File = "a.csv"
 	if want := "a.csv, line 7, column price: reading: EOF\nWhat to try: pass --force"; err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
@@ -23,7 +22,7 @@ func TestErrorSaysWhereWhatAndWhatToTry(t *testing.T) {
 }
 
 func TestFrom(t *testing.T) {
-	known := Errorf("bad_row", "no")
+	known := Data.Errorf("bad_row", "no")
 	for code, err := range map[string]error{"bad_row": known, "cancelled": context.Canceled, "disk_full": syscall.ENOSPC, "failed": io.EOF} {
 		got := From(fmt.Errorf("loading: %w", err))
 		if got.File = "a.csv"; got.Code != code || !errors.Is(got, err) || known.File != "" {
@@ -39,18 +38,6 @@ func TestQuote(t *testing.T) {
 	} {
 		if got := Quote(text); got != want {
 			t.Errorf("Quote(%q) = %s, want %s", text, got, want)
-		}
-	}
-}
-
-func TestShellWordIsOneArgument(t *testing.T) {
-	bash, err := exec.LookPath("bash")
-	if err != nil {
-		t.Skip(err)
-	}
-	for _, text := range []string{"", "a=date", "n/a", "two words", "it's", `"$HOME"`, "*", "~", "#N/A", `\N`, "a\tb'\\\"\n", "Größe"} {
-		if got, err := exec.Command(bash, "-c", "printf '<%s>' "+ShellWord(text)).Output(); err != nil || string(got) != "<"+text+">" {
-			t.Errorf("%s gives %q (%v), want %q", ShellWord(text), got, err, text)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (db *DB) nameTaken(ctx context.Context, q querier, name string) error {
 	if err != nil {
 		return err
 	}
-	return report.Errorf("connection_name_taken", "%w", &NameTakenError{name, free}).Try("choose another name, such as %s", report.Quote(free))
+	return report.Conflict.Errorf("connection_name_taken", "%w", &NameTakenError{name, free}).Try("choose another name, such as %s", report.Quote(free))
 }
 
 func (db *DB) freeName(ctx context.Context, q querier, wanted string) (string, error) {

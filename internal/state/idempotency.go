@@ -34,7 +34,7 @@ func (db *DB) ClaimKey(ctx context.Context, key, request, resource string) (clai
 			Scan(&fingerprint, &claim.Resource, &claim.Reply)
 	})
 	if err == nil && fingerprint != digest(request) {
-		err = report.Errorf("idempotency_key_reused", "this Idempotency-Key was used for a different request").Try("send a fresh key with each new request")
+		err = report.Conflict.Errorf("idempotency_key_reused", "this Idempotency-Key was used for a different request").Try("send a fresh key with each new request")
 	}
 	return claim, err
 }

@@ -75,7 +75,7 @@ func first[T any](ctx context.Context, q querier, fields func(*T) []any, query s
 func byID[T any](ctx context.Context, q querier, fields func(*T) []any, query, noun, id string, args ...any) (*T, error) {
 	row, err := first(ctx, q, fields, query+` id = $1`, append([]any{storable(id)}, args...)...)
 	if row == nil && err == nil {
-		err = report.Errorf("no_such_"+noun, "there is no %s with the id %s", noun, report.Quote(id))
+		err = report.Missing.Errorf("no_such_"+noun, "there is no %s with the id %s", noun, report.Quote(id))
 	}
 	return row, err
 }

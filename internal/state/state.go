@@ -103,7 +103,7 @@ func unusable(err error) error {
 	if known, ok := errors.AsType[*report.Error](err); ok {
 		return known
 	}
-	return report.Errorf("state_unusable", "cannot use the server's state database: %w", err).
+	return report.Damage.Errorf("state_unusable", "cannot use the server's state database: %w", err).
 		Try("give --state a postgres:// URL or the path of a file, or leave it out to keep the state in the home folder")
 }
 
@@ -121,7 +121,7 @@ func (db *DB) migrate(ctx context.Context) error {
 		return err
 	}
 	if stored > known {
-		return report.Errorf("state_too_new", "the server's state has version %d, and this Lading knows versions up to %d", stored, known).Try("upgrade Lading")
+		return report.Unsupported.Errorf("state_too_new", "the server's state has version %d, and this Lading knows versions up to %d", stored, known).Try("upgrade Lading")
 	}
 	if _, err := ours.Up(ctx); err != nil {
 		return err

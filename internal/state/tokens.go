@@ -47,14 +47,14 @@ func (t *Token) fields() []any {
 func (db *DB) CreateToken(ctx context.Context, name string, role Role, maxUploadBytes int64) (Token, string, error) {
 	const longest = 100
 	if strings.TrimSpace(name) == "" || len(name) > longest || name != storable(name) || strings.ContainsFunc(name, unicode.IsControl) || role.rank() < 0 {
-		return Token{}, "", report.Errorf("invalid_option", "a token needs a role, and a name of 1 to %d bytes on one line", longest)
+		return Token{}, "", report.Invalid.Errorf("invalid_option", "a token needs a role, and a name of 1 to %d bytes on one line", longest)
 	}
 	token := Token{ID: NewID(), Name: name, Role: role, MaxUploadBytes: maxUploadBytes, CreatedAt: time.UnixMilli(now()).UTC()}
 	secret := "lading_" + strings.ToLower(rand.Text())
 	made, err := change(ctx, db.sql, `INSERT INTO tokens (id, name, role, hash, max_upload_bytes, created_at) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 		token.ID, name, role, digest(secret), maxUploadBytes, stamp(token.CreatedAt))
 	if err == nil && !made {
-		err = report.Errorf("token_name_taken", "there is a token named %s already", report.Quote(name)).Try("choose another name, or revoke that token first")
+		err = report.Conflict.Errorf("token_name_taken", "there is a token named %s already", report.Quote(name)).Try("choose another name, or revoke that token first")
 	}
 	return token, secret, err
 }
@@ -74,7 +74,7 @@ func (db *DB) HasTokens(ctx context.Context) (bool, error) {
 func (db *DB) RevokeToken(ctx context.Context, nameOrID string) error {
 	found, err := change(ctx, db.sql, `UPDATE tokens SET revoked_at = $1 WHERE revoked_at = 0 AND (name = $2 OR id = $2)`, now(), storable(nameOrID))
 	if err == nil && !found {
-		err = report.Errorf("no_such_token", "no token in use has the name or id %s", report.Quote(nameOrID)).Try("see them with: lading token list")
+		err = report.Missing.Errorf("no_such_token", "no token in use has the name or id %s", report.Quote(nameOrID)).Try("see them with: lading token list")
 	}
 	return err
 }

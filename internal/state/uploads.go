@@ -88,7 +88,7 @@ func (db *DB) AddPart(ctx context.Context, id string, part Part, hashState strin
 			return err
 		}
 		if !next {
-			return report.Errorf("upload_moved", "another request has added to the upload, or discarded it").Try("ask for its offset with HEAD, and go on from there")
+			return report.Conflict.Errorf("upload_moved", "another request has added to the upload, or discarded it").Try("ask for its offset with HEAD, and go on from there")
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO upload_parts (upload_id, start, size, object) VALUES ($1, $2, $3, $4)`, id, part.Start, part.Size, part.Object)
 		return err
@@ -129,14 +129,14 @@ func whyNotWaiting(ctx context.Context, q querier, id string) error {
 	case u.Status == Uploading:
 		return u.NotReady()
 	case u.Status == Imported:
-		return report.Errorf("file_in_use", "the file has been imported").Try("upload it again to load it in another way")
+		return report.Conflict.Errorf("file_in_use", "the file has been imported").Try("upload it again to load it in another way")
 	}
-	return report.Errorf("file_in_use", "the file is being imported").Try("wait for its job to end, or cancel it")
+	return report.Conflict.Errorf("file_in_use", "the file is being imported").Try("wait for its job to end, or cancel it")
 }
 
 // NotReady is the error for using an upload that is still Uploading.
 func (u *Upload) NotReady() error {
-	return report.Errorf("file_not_ready", "only %s of the file have arrived", report.Count(u.Received, "byte")).Try("finish the upload first")
+	return report.Conflict.Errorf("file_not_ready", "only %s of the file have arrived", report.Count(u.Received, "byte")).Try("finish the upload first")
 }
 
 // DiscardUpload gives up an upload, unless a job or an active connection needs it.
@@ -147,7 +147,7 @@ func (db *DB) DiscardUpload(ctx context.Context, id string) error {
 		return err
 	}
 	if u, err := db.Upload(ctx, id); err == nil && u.Status == Imported {
-		return report.Errorf("file_in_use", "the file is the original of an active connection").Try("archive the connection or drop its table first")
+		return report.Conflict.Errorf("file_in_use", "the file is the original of an active connection").Try("archive the connection or drop its table first")
 	}
 	return whyNotWaiting(ctx, db.sql, id)
 }

@@ -115,7 +115,7 @@ func (t *Table) CheckUncaptured() error {
 	if t.Log == nil && t.Capture() == nil {
 		return nil
 	}
-	return report.Errorf("captured_table", "table %s is kept by an export with mode: cdc, and nothing else may change it", t.Name).
+	return report.Conflict.Errorf("captured_table", "table %s is kept by an export with mode: cdc, and nothing else may change it", t.Name).
 		Try("change the rows in the source database, work on another table, or drop this one first")
 }
 
@@ -167,7 +167,7 @@ type Refresh struct {
 func CheckMaterialized(table *Table, source schema.Schema) error {
 	for _, column := range table.Columns {
 		if i := source.Index(column.Name); i < 0 || !source[i].Type.Equal(column.Type) {
-			return report.Errorf("schema_drift", "table %s has the column %s (%s), and its source does not", table.Name, column.Name, column.Type).
+			return report.Conflict.Errorf("schema_drift", "table %s has the column %s (%s), and its source does not", table.Name, column.Name, column.Type).
 				Try("run lading drop %s, and the next load will make it again from %s", table.Name, LogName(table.Name))
 		}
 	}

@@ -34,7 +34,7 @@ func (c Change) Check(base *Table) error {
 			return fmt.Errorf("a load cannot drop or move column %s", column.Name)
 		}
 		if to := c.Columns[i].Type; !to.Equal(column.Type) && !schema.Widens(column.Type, to) {
-			return report.Errorf("lossy_widening", "a load cannot change the type from %s to %s", column.Type, to).
+			return report.Data.Errorf("lossy_widening", "a load cannot change the type from %s to %s", column.Type, to).
 				At(column.Name, 0).Try("load into a new table")
 		}
 	}
@@ -47,15 +47,15 @@ func (c Change) KeyColumns(columns schema.Schema) (key schema.Schema, err error)
 		return nil, nil
 	}
 	if len(c.Key) == 0 {
-		return nil, report.Errorf("bad_key", "a merge needs a key").Try("name the columns that identify a row with --key")
+		return nil, report.Data.Errorf("bad_key", "a merge needs a key").Try("name the columns that identify a row with --key")
 	}
 	for _, name := range c.Key {
 		switch i := columns.Index(name); {
 		case i < 0:
-			return nil, report.Errorf("bad_key", "there is no column %s for the key", report.Quote(name)).
+			return nil, report.Data.Errorf("bad_key", "there is no column %s for the key", report.Quote(name)).
 				Try("give --key the names that `lading preview` shows")
 		case columns[i].Type.Kind.Nested():
-			return nil, report.Errorf("bad_key", "a %s cannot be part of a key", columns[i].Type.Kind).At(name, 0).
+			return nil, report.Data.Errorf("bad_key", "a %s cannot be part of a key", columns[i].Type.Kind).At(name, 0).
 				Try("give --key columns of single values")
 		case key.Index(name) < 0:
 			key = append(key, columns[i])
@@ -66,6 +66,6 @@ func (c Change) KeyColumns(columns schema.Schema) (key schema.Schema, err error)
 
 // TableExists is the error of a Create where there is a table.
 func TableExists(name schema.TableName) error {
-	return report.Errorf("table_exists", "table %s already exists", name).
+	return report.Conflict.Errorf("table_exists", "table %s already exists", name).
 		Try("use --mode append or --mode replace, or name another table with --table")
 }

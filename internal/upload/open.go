@@ -29,7 +29,7 @@ func (s *Store) Open(ctx context.Context, u *state.Upload, c input.Config) (*inp
 	for _, part := range parts {
 		object := objects[part.Object]
 		if object.Size != part.Size {
-			return nil, report.Errorf("upload_damaged", "the stored bytes of %s are missing or cut short", report.Quote(u.Name)).
+			return nil, report.Damage.Errorf("upload_damaged", "the stored bytes of %s are missing or cut short", report.Quote(u.Name)).
 				Try("upload the file again; if several servers share the state, give them the same --uploads")
 		}
 		whole = append(whole, piece{part.Start + part.Size, part.Start, s.Bucket.Ranges(ctx, object)})

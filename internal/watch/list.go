@@ -38,7 +38,7 @@ func (w *Watcher) list(ctx context.Context) (drops []drop, err error) {
 		if stamp := w.stamp(d); w.records[d.Key].Stamp != stamp {
 			now := time.Now()
 			w.set(record{Stamp: stamp, Since: now, File: File{
-				Name: d.Key, Bytes: d.Size, State: Waiting, Time: now.UTC(), Reason: report.Errorf("queued", "its turn has not come yet"),
+				Name: d.Key, Bytes: d.Size, State: Waiting, Time: now.UTC(), Reason: report.Passing.Errorf("queued", "its turn has not come yet"),
 			}})
 		}
 	}

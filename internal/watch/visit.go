@@ -65,7 +65,7 @@ func (w *Watcher) tableOf(d drop) (schema.TableName, error) {
 	}
 	name, err := schema.ParseTableName(schema.Tidy((&input.File{Name: d.Key}).Stem()))
 	if err != nil {
-		return name, report.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).Try("rename the file")
+		return name, report.Invalid.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).Try("rename the file")
 	}
 	return name, nil
 }
@@ -89,7 +89,7 @@ func (v *visit) recognise() bool {
 		}
 	case twin != nil && v.appends():
 		r.State, r.LoadID, r.Rows, r.Time = Skipped, twin.ID, 0, twin.Time
-		r.Reason = report.Errorf("already_loaded", "these bytes were loaded from %s", report.Quote(twin.File))
+		r.Reason = report.Conflict.Errorf("already_loaded", "these bytes were loaded from %s", report.Quote(twin.File))
 	default:
 		return false
 	}
@@ -105,7 +105,7 @@ func (v *visit) knownBad() bool {
 
 func (v *visit) wait(code, format string, args ...any) {
 	r := &v.record
-	r.State, r.Reason, r.Against, r.LoadID, r.Rows = Waiting, report.Errorf(code, format, args...), "", "", 0
+	r.State, r.Reason, r.Against, r.LoadID, r.Rows = Waiting, report.Passing.Errorf(code, format, args...), "", "", 0
 }
 
 // ready reports whether the file may be read now, and otherwise has it wait.
@@ -175,7 +175,7 @@ func (v *visit) admit(file *input.File) ([]report.Note, error) {
 	if v.config.Request.Table.Name == "" && last == nil {
 		for other, load := range v.ledger.byFile {
 			if load.held && strings.HasPrefix(load.Actor, actorPrefix) {
-				return nil, report.Errorf("table_name_taken", "its table would be %s, like that of %s", v.ledger.name, report.Quote(other)).
+				return nil, report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", v.ledger.name, report.Quote(other)).
 					Try("rename the file, or watch with --table to load many files into one table")
 			}
 		}
@@ -189,14 +189,14 @@ func (v *visit) admit(file *input.File) ([]report.Note, error) {
 			return nil, err
 		}
 		if hex.EncodeToString(hash.Sum(nil)) == last.SHA256 {
-			return nil, report.Errorf("file_grew", "it has grown since its first %d rows were loaded, and appending it would repeat them", last.RowsLoaded).
+			return nil, report.Conflict.Errorf("file_grew", "it has grown since its first %d rows were loaded, and appending it would repeat them", last.RowsLoaded).
 				Try("drop the new rows as a file of their own, watch with --mode merge or replace, or take load %s back with lading undo %s",
 					last.ID, v.ledger.name)
 		}
 	}
 	const overwritten = "file of this name was loaded before, and the table keeps its %d rows beside the new ones"
 	if v.config.Request.Strict {
-		return nil, report.Errorf("strict", "another "+overwritten, last.RowsLoaded).Try("rename the file, or watch with --mode merge or replace")
+		return nil, report.Data.Errorf("strict", "another "+overwritten, last.RowsLoaded).Try("rename the file, or watch with --mode merge or replace")
 	}
 	return []report.Note{report.Warnf("file_overwritten", "Another "+overwritten+". If it is a correction, watch with --mode merge or replace", last.RowsLoaded)}, nil
 }
@@ -215,7 +215,7 @@ func (v *visit) account(id string, receipt *load.Receipt) {
 		}})
 		v.notify(receipt)
 	case receipt.LoadID != id: // or else another watcher has just loaded this very file
-		r.State, r.Reason = Skipped, report.Errorf("already_loaded", "the table already holds these bytes")
+		r.State, r.Reason = Skipped, report.Conflict.Errorf("already_loaded", "the table already holds these bytes")
 		v.notifySkip()
 	}
 }

@@ -92,17 +92,17 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 
 func (c *Config) check() error {
 	if c.Request.Mode == target.Create || c.Request.Force {
-		return report.Errorf("invalid_option", "a watch loads each file once, so it takes neither --mode create nor --force").
+		return report.Invalid.Errorf("invalid_option", "a watch loads each file once, so it takes neither --mode create nor --force").
 			Try("use --mode append, merge or replace")
 	}
 	if bucket.IsURL(c.Location) {
 		if location, err := bucket.Parse(c.Location, bucket.Options{}); err == nil && bucket.IsPattern(location.Path) {
-			return report.Errorf("invalid_option", "%s is a pattern", location).Try("name the prefix, and give the pattern with --include")
+			return report.Invalid.Errorf("invalid_option", "%s is a pattern", location).Try("name the prefix, and give the pattern with --include")
 		}
 	}
 	for _, pattern := range c.Include {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return report.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
+			return report.Invalid.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
 		}
 	}
 	return load.CheckOptions(&c.Request.Options)
@@ -128,7 +128,7 @@ func (w *Watcher) checkFolder() error {
 		return nil
 	}
 	if info, err := os.Stat(w.bucket.URL("")); err != nil || !info.IsDir() {
-		return report.Errorf("file_not_found", "there is no folder %s", w.bucket.URL("")).Try("make the folder, or check its name")
+		return report.Missing.Errorf("file_not_found", "there is no folder %s", w.bucket.URL("")).Try("make the folder, or check its name")
 	}
 	return nil
 }

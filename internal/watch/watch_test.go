@@ -272,7 +272,7 @@ type flaky struct {
 
 func (f *flaky) Begin(ctx context.Context, base *target.Table, change target.Change) (target.Load, error) {
 	if f.failures--; f.failures >= 0 {
-		return nil, report.Errorf(bucket.CodeFailed, "the store is away")
+		return nil, report.Passing.Errorf(bucket.CodeFailed, "the store is away")
 	}
 	return f.Target.Begin(ctx, base, change)
 }

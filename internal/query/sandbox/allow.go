@@ -181,5 +181,5 @@ func (a allowList) checkTable(n node, steps []string) error {
 }
 
 func notAllowed(format string, args ...any) *report.Error {
-	return report.Errorf("not_allowed", format+": SQL here reads tables and nothing else", args...)
+	return report.Invalid.Errorf("not_allowed", format+": SQL here reads tables and nothing else", args...)
 }

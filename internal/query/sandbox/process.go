@@ -62,7 +62,7 @@ func privateDir(parent string) (string, error) {
 func (p *process) start(j job) error {
 	input, err := json.Marshal(j)
 	if err != nil {
-		return report.Errorf("bad_sql", "a parameter is not a JSON value: %w", err).Try("give null, true, false, text or a number")
+		return report.Invalid.Errorf("bad_sql", "a parameter is not a JSON value: %w", err).Try("give null, true, false, text or a number")
 	}
 	path, err := executable()
 	if err != nil {
@@ -103,7 +103,7 @@ func (p *process) capMemory(pid int, limit int64) {
 		case !known:
 			return
 		case bytes > limit:
-			p.cancel(report.Errorf("out_of_memory", "the query needs more memory than the limit of %d MiB", limit>>20).
+			p.cancel(report.Passing.Errorf("out_of_memory", "the query needs more memory than the limit of %d MiB", limit>>20).
 				Try("select fewer rows or columns, or raise query.memory in the config file"))
 		}
 	}

@@ -106,5 +106,5 @@ func failed(err error) *report.Error {
 	if errors.As(err, &reported) {
 		return reported
 	}
-	return report.Errorf("engine_failed", "the SQL engine failed: %w", err).Try("run the query again, or a simpler one")
+	return report.Internal.Errorf("engine_failed", "the SQL engine failed: %w", err).Try("run the query again, or a simpler one")
 }

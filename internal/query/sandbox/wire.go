@@ -40,7 +40,7 @@ func encodeBatch(buffer *bytes.Buffer, batch arrow.RecordBatch) error {
 		return err
 	}
 	if buffer.Len() > maxBatchBytes {
-		return report.Errorf("row_too_large", "the result has rows too large to send: the limit for a batch is %d MiB", maxBatchBytes>>20).
+		return report.Data.Errorf("row_too_large", "the result has rows too large to send: the limit for a batch is %d MiB", maxBatchBytes>>20).
 			Try("select fewer or shorter values in each row")
 	}
 	return nil

@@ -91,7 +91,7 @@ func (r *reader) next() (arrow.RecordBatch, error) {
 	for i, values := range r.pending {
 		for _, value := range values {
 			if err := r.types[i].add(builder.Field(i), value); err != nil {
-				return nil, report.Errorf("unsupported_type", "cannot read a value from Trino: %w", err).
+				return nil, report.Data.Errorf("unsupported_type", "cannot read a value from Trino: %w", err).
 					At(r.columns[i].Name, 0).Try("cast the column to varchar")
 			}
 		}

@@ -39,9 +39,9 @@ func parseStatement(text string) (*statement, error) {
 	}
 	switch {
 	case len(tokens) == 0:
-		return nil, report.Errorf("bad_sql", "the statement is empty").Try("start with SHOW TABLES")
+		return nil, report.Invalid.Errorf("bad_sql", "the statement is empty").Try("start with SHOW TABLES")
 	case slices.Contains(tokens, ";"):
-		return nil, report.Errorf("several_statements", "there is more than one statement").
+		return nil, report.Invalid.Errorf("several_statements", "there is more than one statement").
 			Try("send one at a time; WITH name AS (...) names a step of a query")
 	}
 	s := &statement{text[:ends[len(tokens)-1]], tokens}
@@ -50,7 +50,7 @@ func parseStatement(text string) (*statement, error) {
 		verb = s.at(1)
 	}
 	if !slices.Contains([]string{"select", "with", "values", "table", "(", "show", "describe", "desc"}, verb) {
-		return nil, report.Errorf("read_only", "%s is not available, because SQL here only reads", report.Quote(strings.ToUpper(verb))).
+		return nil, report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", report.Quote(strings.ToUpper(verb))).
 			Try("use SELECT, SHOW, DESCRIBE or EXPLAIN with no options; load rows with lading import")
 	}
 	return s, nil
@@ -105,5 +105,5 @@ func unquote(name string) string {
 }
 
 func notAllowed(what string) *report.Error {
-	return report.Errorf("not_allowed", "%s is not available: SQL here reads tables and nothing else", what).Try("start with SHOW TABLES")
+	return report.Invalid.Errorf("not_allowed", "%s is not available: SQL here reads tables and nothing else", what).Try("start with SHOW TABLES")
 }

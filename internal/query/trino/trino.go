@@ -50,14 +50,14 @@ type Engine struct {
 func New(config Config) (*Engine, error) {
 	server, err := url.Parse(config.URL)
 	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" || strings.Trim(server.Path, "/") != "" || server.RawQuery != "" {
-		return nil, report.Errorf("invalid_config", "Trino's URL must be http[s]://[USER@]HOST:PORT").
+		return nil, report.Data.Errorf("invalid_config", "Trino's URL must be http[s]://[USER@]HOST:PORT").
 			Try("set query.trino.url in the config file, or LADING_TRINO_URL")
 	}
 	e := &Engine{server: server.Scheme + "://" + server.Host, catalog: strings.ToLower(cmp.Or(config.Catalog, query.CatalogName))}
 	user := cmp.Or(server.User.Username(), "lading")
 	password, _ := server.User.Password()
 	if password = cmp.Or(config.Password, password); (password != "" || config.Token != "") && server.Scheme != "https" {
-		return nil, report.Errorf("invalid_config", "a password or a token for Trino would travel unencrypted").Try("use an https:// URL")
+		return nil, report.Data.Errorf("invalid_config", "a password or a token for Trino would travel unencrypted").Try("use an https:// URL")
 	}
 	if server.Path, server.User = "", url.User(user); password != "" {
 		server.User = url.UserPassword(user, password)
@@ -69,7 +69,7 @@ func New(config Config) (*Engine, error) {
 		RequestRetryMaxAttempts: new(6),
 	})
 	if err != nil {
-		return nil, report.Errorf("invalid_config", "%w", err).Try("check query.trino in the config file")
+		return nil, report.Data.Errorf("invalid_config", "%w", err).Try("check query.trino in the config file")
 	}
 	e.db = sql.OpenDB(connector)
 	e.db.SetMaxIdleConns(0)
@@ -157,7 +157,7 @@ func arguments(params []any) ([]any, error) {
 		case nil, bool, string, int, int64, float64:
 			args[i] = value
 		default:
-			return nil, report.Errorf("bad_sql", "parameter %d is not null, true, false, text or a number", i+1).Try("give a list as several parameters")
+			return nil, report.Invalid.Errorf("bad_sql", "parameter %d is not null, true, false, text or a number", i+1).Try("give a list as several parameters")
 		}
 	}
 	return args, nil
@@ -175,14 +175,14 @@ func (e *Engine) explain(ctx context.Context, err error) *report.Error {
 	case errors.As(err, &failure):
 		return explainFailure(failure)
 	case errors.As(err, &request):
-		return report.Errorf("engine_failed", "cannot query Trino at %s: %w", e.server, request.Reason).
+		return report.Internal.Errorf("engine_failed", "cannot query Trino at %s: %w", e.server, request.Reason).
 			Try("check that it is running, and the URL and credentials under query.trino in the config file")
 	}
-	return report.Errorf("query_failed", "%w", err)
+	return report.Invalid.Errorf("query_failed", "%w", err)
 }
 
 func explainFailure(failure *client.ErrTrino) *report.Error {
-	e := &report.Error{Code: "query_failed", Problem: "Trino says: " + failure.Message, Cause: failure}
+	e := &report.Error{Class: report.Invalid, Code: "query_failed", Problem: "Trino says: " + failure.Message, Cause: failure}
 	switch {
 	case failure.ErrorName == "TABLE_NOT_FOUND" || failure.ErrorName == "SCHEMA_NOT_FOUND":
 		e.Code, e.Remedy = "unknown_table", "see which there are with SHOW SCHEMAS and SHOW TABLES"

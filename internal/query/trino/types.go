@@ -37,7 +37,7 @@ func describe(column *sql.ColumnType, samples []any) (resultType, error) {
 	}
 	t, err := parseType(tokens, samples)
 	if err != nil {
-		return t, report.Errorf("unsupported_type", "%w", err).At(column.Name(), 0).Try("cast the column to varchar")
+		return t, report.Data.Errorf("unsupported_type", "%w", err).At(column.Name(), 0).Try("cast the column to varchar")
 	}
 	return t, nil
 }

@@ -110,9 +110,9 @@ func (b *Batch) refusalError() error {
 	c := b.description.Columns[b.refused]
 	var m *misfit
 	if !errors.As(b.refusal, &m) {
-		return report.Errorf("bad_value", "in %s, %w", b.lastRow(), b.refusal).At(c.Name, 0)
+		return report.Data.Errorf("bad_value", "in %s, %w", b.lastRow(), b.refusal).At(c.Name, 0)
 	}
-	return report.Errorf("bad_value", "%s has the %s value %s, which the type %s cannot hold", b.lastRow(), c.SourceType, m.value, c.Type).
+	return report.Data.Errorf("bad_value", "%s has the %s value %s, which the type %s cannot hold", b.lastRow(), c.SourceType, m.value, c.Type).
 		At(c.Name, 0).Try("add `columns: {%s: %s}` to the export to keep such values, mend the row, or export a query that replaces them",
 		strconv.Quote(c.Name), m.instead)
 }

@@ -18,23 +18,23 @@ func Unreachable(u *url.URL, cause error) error {
 	if u.User == nil && strings.Contains(u.RawQuery, "@") { // the host may be the start of a password that has a ? in it
 		shown, reason = "the database", "the URL may have a ? in its password, which must be written %3F"
 	}
-	return report.Errorf("cannot_connect", "cannot connect to %s: %s", shown, reason).
+	return report.Remote.Errorf("cannot_connect", "cannot connect to %s: %s", shown, reason).
 		Try("check the URL's host, port, user, password, database and sslmode, and that the server is running")
 }
 
 // Lost is the error of a connection that ended too soon.
 func Lost(cause error) error {
-	return report.Errorf("connection_lost", "the connection to the database was lost: %w", cause).Try("run the command again")
+	return report.Passing.Errorf("connection_lost", "the connection to the database was lost: %w", cause).Try("run the command again")
 }
 
 // Refused is the error of a statement that the server would not run or finish.
 func Refused(cause error) error {
-	return report.Errorf("source_refused", "the database answered: %w", cause).
+	return report.Remote.Errorf("source_refused", "the database answered: %w", cause).
 		Try("check the export's table or query, and that the user may SELECT from it")
 }
 
 // NoTable is the error of a table that the server does not have.
 func NoTable(name string) error {
-	return report.Errorf("no_source_table", "the database has no table %s that this user can see", name).
+	return report.Missing.Errorf("no_source_table", "the database has no table %s that this user can see", name).
 		Try("check the name, its schema and its letter case; `lading init` lists the tables")
 }

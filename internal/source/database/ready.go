@@ -24,18 +24,18 @@ func (o *Obstacles) Err(code, table string) error {
 	if len(o.troubles) == 0 {
 		return nil
 	}
-	return report.Errorf(code, "the changes of %s cannot be followed: %s", table, strings.Join(o.troubles, "; ")).
+	return report.Conflict.Errorf(code, "the changes of %s cannot be followed: %s", table, strings.Join(o.troubles, "; ")).
 		Try("%s", strings.Join(o.remedies, "; "))
 }
 
 // ChangesLost is the error of a position that the server cannot go on from.
 func ChangesLost(why string) error {
-	return report.Errorf(CodeChangesLost, "the server no longer has every change since the last one read: %s", why)
+	return report.Conflict.Errorf(CodeChangesLost, "the server no longer has every change since the last one read: %s", why)
 }
 
 // TableChanged is the error of a change to a table that its log does not tell row by row.
 func TableChanged(table, format string, args ...any) error {
-	return report.Errorf(CodeTableChanged, "%s changed in a way that cannot be followed: %s", table, fmt.Sprintf(format, args...))
+	return report.Conflict.Errorf(CodeTableChanged, "%s changed in a way that cannot be followed: %s", table, fmt.Sprintf(format, args...))
 }
 
 // UseKey makes the named columns the key, if there are any.

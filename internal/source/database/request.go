@@ -24,7 +24,7 @@ const (
 func (r Request) Checked() (Request, error) {
 	r.Table, r.Query = strings.TrimSpace(r.Table), strings.TrimRight(r.Query, "; \t\r\n")
 	if (r.Table == "") == (r.Query == "") {
-		return r, report.Errorf("bad_export", "an export reads one table or one query").Try("give it either table or query")
+		return r, report.Data.Errorf("bad_export", "an export reads one table or one query").Try("give it either table or query")
 	}
 	r.Workers = cmp.Or(max(r.Workers, 0), min(runtime.GOMAXPROCS(0), defaultWorkers))
 	r.BatchBytes = cmp.Or(max(r.BatchBytes, 0), defaultBatchBytes)
@@ -53,12 +53,12 @@ func Decimal(precision, scale int) (t schema.Type, loss string) {
 // overrides those. orderly reports whether a column can be a cursor.
 func (d *Description) Apply(r Request, orderly func(column int) bool) error {
 	if len(d.Columns) == 0 {
-		return report.Errorf("no_columns", "the table or query has no columns").Try("export one that has")
+		return report.Data.Errorf("no_columns", "the table or query has no columns").Try("export one that has")
 	}
 	seen := map[string]bool{}
 	for _, c := range d.Columns {
 		if seen[strings.ToLower(c.Name)] {
-			return report.Errorf("repeated_column", "two columns are named %q, leaving letter case aside", c.Name).
+			return report.Data.Errorf("repeated_column", "two columns are named %q, leaving letter case aside", c.Name).
 				Try("export a query that gives one of them another name with AS")
 		}
 		seen[strings.ToLower(c.Name)] = true
@@ -69,7 +69,7 @@ func (d *Description) Apply(r Request, orderly func(column int) bool) error {
 			return err
 		}
 		if c := d.Columns[i]; !orderly(i) {
-			return report.Errorf("bad_cursor", "a column of type %s cannot be a cursor", c.SourceType).At(c.Name, 0).
+			return report.Data.Errorf("bad_cursor", "a column of type %s cannot be a cursor", c.SourceType).At(c.Name, 0).
 				Try("choose an integer, decimal, date, timestamp, text or uuid column that grows with every change")
 		}
 	}
@@ -88,7 +88,7 @@ func (d *Description) Apply(r Request, orderly func(column int) bool) error {
 func (d *Description) find(name, setting string) (int, error) {
 	i := d.Index(name)
 	if i < 0 {
-		return 0, report.Errorf("unknown_column", "%s names %q, which the source does not have", setting, name).
+		return 0, report.Data.Errorf("unknown_column", "%s names %q, which the source does not have", setting, name).
 			Try("choose from %s", strings.Join(d.Schema().Names(), ", "))
 	}
 	return i, nil
@@ -116,7 +116,7 @@ func ParseType(text string) (schema.Type, error) {
 func (c *Column) override(text string) error {
 	t, err := ParseType(text)
 	if err != nil {
-		return report.Errorf("bad_type", "%w", err).At(c.Name, 0)
+		return report.Data.Errorf("bad_type", "%w", err).At(c.Name, 0)
 	}
 	from, to := Innermost(c.Type), Innermost(t)
 	switch {
@@ -124,9 +124,9 @@ func (c *Column) override(text string) error {
 		c.Loss = "" // it is what the user asked for
 		return nil
 	case to.Kind == schema.Decimal && to.Precision == 0:
-		return report.Errorf("bad_type", "%q does not say how many digits to keep", text).At(c.Name, 0).Try("write it as decimal(38,9), say")
+		return report.Data.Errorf("bad_type", "%q does not say how many digits to keep", text).At(c.Name, 0).Try("write it as decimal(38,9), say")
 	case to.Kind.Nested() || t.Kind == schema.List && c.Type.Kind != schema.List || c.Type.Kind == schema.List && t.Kind > schema.String && t.Kind != schema.List:
-		return report.Errorf("bad_type", "%s cannot be read as %s", c.SourceType, t).At(c.Name, 0).
+		return report.Data.Errorf("bad_type", "%s cannot be read as %s", c.SourceType, t).At(c.Name, 0).
 			Try("choose string, or export a query that converts the column")
 	}
 	c.Type, c.Loss = t, ""

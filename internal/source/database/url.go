@@ -24,7 +24,7 @@ func ParseURL(text string) (Engine, *url.URL, error) {
 	// An @ past the host means that a mark in the password ended the host early.
 	if err != nil || u.Opaque != "" || u.Fragment != "" || strings.Contains(u.EscapedPath(), "@") ||
 		u.User == nil && u.Host != "" && strings.Contains(strings.SplitN(u.RawQuery, "=", 2)[0], "@") {
-		return "", nil, report.Errorf("bad_database_url", "the database's URL cannot be read").Try("%s", form)
+		return "", nil, report.Data.Errorf("bad_database_url", "the database's URL cannot be read").Try("%s", form)
 	}
 	switch u.Scheme {
 	case "postgres", "postgresql":
@@ -32,7 +32,7 @@ func ParseURL(text string) (Engine, *url.URL, error) {
 	case "mysql", "mariadb":
 		return MySQL, u, nil
 	}
-	return "", nil, report.Errorf("bad_database_url", "the URL is not of a PostgreSQL, MySQL or MariaDB database").Try("%s", form)
+	return "", nil, report.Data.Errorf("bad_database_url", "the URL is not of a PostgreSQL, MySQL or MariaDB database").Try("%s", form)
 }
 
 // Redacted spells a URL without its password and parameters, for logs and manifests.

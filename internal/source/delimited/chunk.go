@@ -71,7 +71,7 @@ func (c *chunker) checkLongLine(line []byte) error {
 		return nil
 	}
 	if len(line) > mostRowBytes {
-		return report.Errorf("limit_exceeded", "a line is longer than the limit of %s", report.Size(mostRowBytes)).Try("check the file's line ends")
+		return report.Data.Errorf("limit_exceeded", "a line is longer than the limit of %s", report.Size(mostRowBytes)).Try("check the file's line ends")
 	}
 	p := c.parser
 	if p.delimiter == nil { // not detected yet

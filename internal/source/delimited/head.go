@@ -13,6 +13,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 	"lading/internal/source"
 	"lading/internal/source/grid"
 )
@@ -215,7 +216,7 @@ func (h *head) noteUnknownDelimiter(sample []byte, o reading.Options) {
 		if with < 2 || with < len(lines) {
 			continue
 		}
-		remedy := "If it separates fields, pass --delimiter " + report.ShellWord(mark)
+		remedy := "If it separates fields, pass --delimiter " + shell.Word(mark)
 		if mark == "  " {
 			remedy = "Columns that are aligned with spaces cannot be split; export the file with a delimiter."
 		}

@@ -192,7 +192,7 @@ func (p *rowParser) swallowsRows(raw []byte) bool {
 }
 
 func (p *rowParser) fieldTooLong(text []byte) error {
-	return report.Errorf("limit_exceeded", "field %d, which starts %s, is longer than the limit of %s",
+	return report.Data.Errorf("limit_exceeded", "field %d, which starts %s, is longer than the limit of %s",
 		len(p.cells)+1, report.Quote(string(text[:min(len(text), 40)])), report.Size(p.limits.FieldBytes)).
 		Try("look for a quote that is never closed, or raise the limit with --max-field-bytes")
 }

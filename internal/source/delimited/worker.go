@@ -164,7 +164,7 @@ func (w *worker) unclosed(r row, raw string) report.Reject {
 	return report.Reject{
 		Line: w.lines, Column: w.run.head.columnName(field - 1), Raw: raw,
 		Reason: fmt.Sprintf("the quote that opens field %d is not closed just before a delimiter or a line end", field),
-		Remedy: "close the quote and double any inside it, or pass --quote none if quotes are ordinary text in this file",
+		Remedy: report.Textf("close the quote and double any inside it, or pass --quote none if quotes are ordinary text in this file"),
 	}
 }
 

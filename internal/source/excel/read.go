@@ -157,7 +157,7 @@ func (sc *scan) sample() (reading.Options, error) {
 		sc.sampled = append(sc.sampled, r)
 	}
 	if len(sc.sampled) == 0 {
-		return o, report.Errorf("no_rows", "nothing is left after the skipped rows").Try("lower --skip-rows, --header-row or --skip-footer")
+		return o, report.Data.Errorf("no_rows", "nothing is left after the skipped rows").Try("lower --skip-rows, --header-row or --skip-footer")
 	}
 	return o, nil
 }
@@ -175,7 +175,7 @@ func (sc *scan) findHeader(o reading.Options) (lines []int64, err error) {
 		rows, lines = append(rows, sc.columns.spread(r, nil)), append(lines, r.line)
 	}
 	if !slices.ContainsFunc(rows, func(r grid.Row) bool { return !r.Blank() }) {
-		return nil, report.Errorf("no_rows", "the sheet starts with nothing but errors, or formulas that have no saved result").
+		return nil, report.Data.Errorf("no_rows", "the sheet starts with nothing but errors, or formulas that have no saved result").
 			Try("open the workbook in Excel and save it to work the formulas out")
 	}
 	sc.header, err = grid.FindHeader(rows, o, sc.pass.Rules, sc.limits)

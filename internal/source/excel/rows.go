@@ -245,7 +245,7 @@ func (r *rowReader) noteResult(c *sheetCell) {
 func (r *rowReader) keep(c *sheetCell) {
 	r.text = r.text[:min(len(r.text)+len(c.Text), cap(r.text))]
 	if r.textLeft -= int64(len(c.Text)); r.textLeft < 0 {
-		r.doc.fail(report.Errorf("limit_exceeded", "the sheet's text is more than %d times the size of the file", r.book.file.Limits.Expansion).
+		r.doc.fail(report.Data.Errorf("limit_exceeded", "the sheet's text is more than %d times the size of the file", r.book.file.Limits.Expansion).
 			Try("raise --max-expansion if you trust the file"))
 	}
 	if c.Kind == cell.Text && !r.book.file.Options.NoTrim {

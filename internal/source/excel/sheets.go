@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"lading/internal/report"
+	"lading/internal/shell"
 	"lading/internal/source"
 )
 
@@ -122,7 +123,7 @@ func (w *workbook) noteOthers(ctx context.Context, chosen int, first glance) []r
 	switch {
 	case table != "":
 		return []report.Note{report.Warnf("other_sheets", "Read sheet %s, which has only %s and may be notes. The workbook also has %s. "+
-			"For the table, pass --sheet %s", name, report.Count(first.rows, "row"), listSheets(others), report.ShellWord(table))}
+			"For the table, pass --sheet %s", name, report.Count(first.rows, "row"), listSheets(others), shell.Word(table))}
 	case len(others) > 0:
 		return []report.Note{report.Infof("other_sheets", "Read sheet %s. The workbook also has %s. "+
 			"To read another, pass --sheet NAME or --all-sheets", name, listSheets(others))}
@@ -139,9 +140,9 @@ func (w *workbook) noData(ctx context.Context) error {
 		return found.rows == 0 && err == nil
 	})
 	if len(hidden) > 0 {
-		return report.Errorf("empty_file", "the workbook's visible sheets are empty").Try("pass --sheet with one of: %s", listSheets(hidden))
+		return report.Data.Errorf("empty_file", "the workbook's visible sheets are empty").Try("pass --sheet with one of: %s", listSheets(hidden))
 	}
-	return report.Errorf("empty_file", "the workbook is empty: no sheet has data").Try("export it again")
+	return report.Data.Errorf("empty_file", "the workbook is empty: no sheet has data").Try("export it again")
 }
 
 func (w *workbook) sheetNamed(ctx context.Context, name string) (sheet, error) {
@@ -150,7 +151,7 @@ func (w *workbook) sheetNamed(ctx context.Context, name string) (sheet, error) {
 		i = slices.IndexFunc(w.sheets, func(s sheet) bool { return strings.EqualFold(strings.TrimSpace(s.name), strings.TrimSpace(name)) })
 	}
 	if i < 0 {
-		return sheet{}, report.Errorf("unknown_sheet", "the workbook has no sheet named %s", report.Quote(name)).
+		return sheet{}, report.Data.Errorf("unknown_sheet", "the workbook has no sheet named %s", report.Quote(name)).
 			Try("pass --sheet with one of: %s", listSheets(w.sheets))
 	}
 	s := w.sheets[i]
@@ -162,7 +163,7 @@ func (w *workbook) sheetNamed(ctx context.Context, name string) (sheet, error) {
 	if !s.cells {
 		problem = "is a chart or a macro sheet, and has no cells to read"
 	}
-	return s, report.Errorf("empty_file", "sheet %s %s", report.Quote(s.name), problem).Try("pass --sheet with another of: %s", listSheets(w.sheets))
+	return s, report.Data.Errorf("empty_file", "sheet %s %s", report.Quote(s.name), problem).Try("pass --sheet with another of: %s", listSheets(w.sheets))
 }
 
 func listSheets(sheets []sheet) string {

@@ -150,7 +150,7 @@ func (s *spool) close() error {
 }
 
 func spoolFailed(err error) error {
-	return report.Errorf("spool_failed", "cannot keep the workbook's text in a temporary file: %w", err).Try("check that the disk has room")
+	return report.Internal.Errorf("spool_failed", "cannot keep the workbook's text in a temporary file: %w", err).Try("check that the disk has room")
 }
 
 // appendRichText appends the string just entered: its text and its runs, without the phonetic ones.

@@ -59,7 +59,7 @@ func openWorkbook(ctx context.Context, f source.File) (*workbook, error) {
 	}
 	main := pathOf(links, "officeDocument", "/xl/workbook.xml")
 	if w.parts[main] == nil || path.Ext(main) == ".bin" {
-		return nil, report.Errorf("unsupported_format", "the file is not an .xlsx workbook").Try("open it in Excel and save it as .xlsx")
+		return nil, report.Data.Errorf("unsupported_format", "the file is not an .xlsx workbook").Try("open it in Excel and save it as .xlsx")
 	}
 	if links, err = w.relationships(ctx, main); err != nil {
 		return nil, err

@@ -105,7 +105,7 @@ func (w *worker) add(r row) {
 		w.block.Reject(report.Reject{
 			Line: r.line, Raw: w.raw(r),
 			Reason: fmt.Sprintf("cell %s holds %s, and is outside the table", cellName(int(r.cells[i].column), r.line), report.Quote(string(r.cells[i].Text))),
-			Remedy: "give its column a header, clear the cell, or pass --skip-footer N if the table ends before this row",
+			Remedy: report.Textf("give its column a header, clear the cell, or pass --skip-footer N if the table ends before this row"),
 		})
 		return
 	}

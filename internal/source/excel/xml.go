@@ -60,12 +60,12 @@ func (m *meter) Read(p []byte) (int, error) {
 }
 
 func fieldTooLong(limits reading.Limits) *report.Error {
-	return report.Errorf("limit_exceeded", "a cell is longer than the limit of %d bytes", limits.FieldBytes).
+	return report.Data.Errorf("limit_exceeded", "a cell is longer than the limit of %d bytes", limits.FieldBytes).
 		Try("raise the limit with --max-field-bytes")
 }
 
 func damaged(format string, args ...any) *report.Error {
-	return report.Errorf("damaged_file", "the workbook is damaged or cut off: "+format, args...).
+	return report.Data.Errorf("damaged_file", "the workbook is damaged or cut off: "+format, args...).
 		Try("fetch the file again, or open it in Excel and save a new copy")
 }
 

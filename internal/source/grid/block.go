@@ -204,7 +204,7 @@ func (t *Table) tooLong(row Row, raw string) report.Reject {
 	return report.Reject{
 		Line: row.Line, Raw: raw,
 		Reason: fmt.Sprintf("the row has %d fields where the table has %d, and %s is left over", row.used(), width, report.Quote(string(extra.label()))),
-		Remedy: "quote any value that holds the delimiter, or pass --skip-footer N if the table ends before this row",
+		Remedy: report.Textf("quote any value that holds the delimiter, or pass --skip-footer N if the table ends before this row"),
 	}
 }
 

@@ -42,9 +42,9 @@ func FindHeader(rows []Row, o reading.Options, rules *infer.Rules, limits readin
 	s := newSample(rows, from, infer.NewClassifier(rules))
 	if len(s) == 0 {
 		if from > 0 || o.SkipRows != nil && *o.SkipRows > 0 {
-			return nil, report.Errorf("no_rows", "nothing is left after the skipped rows").Try("lower --skip-rows or --header-row")
+			return nil, report.Data.Errorf("no_rows", "nothing is left after the skipped rows").Try("lower --skip-rows or --header-row")
 		}
-		return nil, report.Errorf("empty_file", "the file is empty but for separators and blank lines").Try("export it again")
+		return nil, report.Data.Errorf("empty_file", "the file is empty but for separators and blank lines").Try("export it again")
 	}
 	h := &Header{}
 	if o.SkipRows == nil && from == 0 {
@@ -68,7 +68,7 @@ func FindHeader(rows []Row, o reading.Options, rules *infer.Rules, limits readin
 
 // TooManyColumns is the refusal of a row that is past the limit.
 func TooManyColumns(limits reading.Limits) *report.Error {
-	return report.Errorf("limit_exceeded", "there are more columns than the limit of %d", limits.Columns).
+	return report.Data.Errorf("limit_exceeded", "there are more columns than the limit of %d", limits.Columns).
 		Try("check the delimiter and line ends, or raise the limit with --max-columns")
 }
 

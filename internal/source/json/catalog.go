@@ -105,9 +105,9 @@ func (c *catalog) list() (fields []plan.Field) {
 // whyEmpty explains a file that has no columns.
 func (c *catalog) whyEmpty() error {
 	if bad := c.firstBad; bad != nil {
-		return report.Errorf("bad_row", "%s, and no other record gives a column\n  %s", bad.Reason, report.Quote(bad.Raw)).At("", bad.Line).Try("%s", bad.Remedy)
+		return report.Data.Errorf("bad_row", "%s, and no other record gives a column\n  %s", bad.Reason, report.Quote(bad.Raw)).At("", bad.Line).Try("%s", bad.Remedy)
 	}
-	return report.Errorf("no_columns", "the file has no record with a key, so there are no columns to load").Try("check that the export is complete")
+	return report.Data.Errorf("no_columns", "the file has no record with a key, so there are no columns to load").Try("check that the export is complete")
 }
 
 func (c *catalog) notes() (notes []report.Note) {

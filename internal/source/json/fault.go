@@ -92,23 +92,23 @@ func (r *reader) explain(ctx context.Context, err error) error {
 		return err
 	}
 	problem, remedy := describe(f.kind, "file", at.column, at.before, at.after)
-	return report.Errorf("invalid_json", "%s", problem).At("", at.line).Try("%s", remedy)
+	return report.Data.Errorf("invalid_json", "%s", problem).At("", at.line).Try("%s", remedy)
 }
 
 func (f *failure) refusal(limits reading.Limits) *report.Error {
 	const code = "limit_exceeded"
 	switch f.kind {
 	case tooDeep:
-		return report.Errorf(code, "the JSON is nested deeper than the limit of %d levels", limits.Depth).Try("raise --max-depth")
+		return report.Data.Errorf(code, "the JSON is nested deeper than the limit of %d levels", limits.Depth).Try("raise --max-depth")
 	case tooWide:
-		return report.Errorf(code, "the records have more keys than the limit of %d columns", limits.Columns).
+		return report.Data.Errorf(code, "the records have more keys than the limit of %d columns", limits.Columns).
 			Try("keep objects whole with --no-flatten, select the records with --record-path, or raise --max-columns")
 	}
 	what := "a value"
 	if f.key != "" {
 		what = "the value of " + f.key
 	}
-	return report.Errorf(code, "%s is longer than the limit of %s", what, report.Size(limits.FieldBytes)).
+	return report.Data.Errorf(code, "%s is longer than the limit of %s", what, report.Size(limits.FieldBytes)).
 		Try("raise --max-field-bytes or, if it holds the records, select them with --record-path")
 }
 

@@ -61,7 +61,7 @@ func parsePath(text string) (*path, error) {
 	for at := 1; at < len(whole); {
 		match := stepPattern.FindStringSubmatch(whole[at:])
 		if match == nil {
-			return nil, report.Errorf("invalid_option", "--record-path %s cannot be read from %s on", report.Quote(text), report.Quote(whole[at:])).
+			return nil, report.Invalid.Errorf("invalid_option", "--record-path %s cannot be read from %s on", report.Quote(text), report.Quote(whole[at:])).
 				Try("use names, quoted names, indexes and [*], as in $.pages[*]['line items']; filters, slices and .. are not supported")
 		}
 		s := step{from: whole[:at]}

@@ -33,7 +33,7 @@ func (w *walker) search(p *path, byLine bool) error {
 		err = w.eachDocument(func() error { return s.follow(0) })
 	}
 	if err == nil && !s.matched {
-		return report.Errorf("no_records", "--record-path %s matches nothing: %s", p.text, s.miss).At("", s.missLine).
+		return report.Data.Errorf("no_records", "--record-path %s matches nothing: %s", p.text, s.miss).At("", s.missLine).
 			Try("give the path to an array of objects, in single quotes; names are case-sensitive")
 	}
 	if s.misses > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/shell"
 )
 
 // form is the way in which a file holds its records.
@@ -206,9 +207,9 @@ func (o *outline) ambiguity() error {
 	if o.arrays.count < 2 {
 		return nil
 	}
-	return report.Errorf("ambiguous_records", "the file is one object with %d arrays of objects: %s", o.arrays.count, o.arrays.String()).
+	return report.Data.Errorf("ambiguous_records", "the file is one object with %d arrays of objects: %s", o.arrays.count, o.arrays.String()).
 		Try("choose one with --record-path, as in --record-path %s, or read the object as one row with --record-path '$'",
-			report.ShellWord(memberPath("$", o.arrays.names[0])))
+			shell.Word(memberPath("$", o.arrays.names[0])))
 }
 
 // nameList counts members' names, and keeps as many as a message can show.

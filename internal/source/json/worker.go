@@ -117,23 +117,24 @@ func (w *worker) refuse(s *span, start, end int) {
 		w.failure = &failure{fault: p.fault, offset: s.offset + int64(p.fault.at-s.start), line: s.line}
 		return
 	}
-	bad := report.Reject{Line: s.line}
+	bad, remedy := report.Reject{Line: s.line}, ""
 	switch {
 	case end < 0:
 		before, after := p.text[s.start:p.fault.at], p.text[p.fault.at:s.end]
-		bad.Reason, bad.Remedy = describe(p.fault.kind, "line", int64(utf8.RuneCount(before))+1, before, after)
+		bad.Reason, remedy = describe(p.fault.kind, "line", int64(utf8.RuneCount(before))+1, before, after)
 		bad.Raw = string(p.text[s.start:s.end])
 	case p.text[start] != '{':
-		bad.Reason, bad.Remedy = fmt.Sprintf("the record is %s, not an object", kindOf(p.text[start])), "make each record an object, or select the records with --record-path"
+		bad.Reason, remedy = fmt.Sprintf("the record is %s, not an object", kindOf(p.text[start])), "make each record an object, or select the records with --record-path"
 		if p.text[start] == '[' && p.text[p.space(start+1)] == '{' {
-			bad.Remedy = "to read the objects inside each array, pass --record-path '$[*][*]', or --record-path '$' if each line is an array"
+			remedy = "to read the objects inside each array, pass --record-path '$[*][*]', or --record-path '$' if each line is an array"
 		}
 	case p.repeated != nil:
-		bad.Reason, bad.Remedy = fmt.Sprintf("the record has the key %s twice", p.repeated.path()), "remove or rename one of the two"
+		bad.Reason, remedy = fmt.Sprintf("the record has the key %s twice", p.repeated.path()), "remove or rename one of the two"
 	default:
 		bad.Reason = fmt.Sprintf("the escape %s is half of a surrogate pair, and so no character", p.text[p.halfPair:p.halfPair+6])
-		bad.Remedy = "remove the escape, or restore the half that was cut off"
+		remedy = "remove the escape, or restore the half that was cut off"
 	}
+	bad.Remedy = report.Textf("%s", remedy)
 	if end >= 0 {
 		bad.Raw = w.oneLine(start, end)
 	}

@@ -121,7 +121,7 @@ func (db *DB) claim(ctx context.Context, c conn, serverID uint32) error {
 		busy = busy || number(replica[0]) == int64(serverID)
 	}
 	if busy {
-		return report.Errorf(database.CodeCaptureBusy, "another connection is reading the binary log with the server id %d", serverID).
+		return report.Passing.Errorf(database.CodeCaptureBusy, "another connection is reading the binary log with the server id %d", serverID).
 			Try("stop the other command that follows this export, or choose another server id for it")
 	}
 	return nil

@@ -107,7 +107,7 @@ func (r *Relation) locate(name, defaultSchema string) error {
 		r.schema = defaultSchema
 	}
 	if r.schema == "" {
-		return report.Errorf("no_source_table", "neither the URL nor the table's name, %s, says which database it is in", name).
+		return report.Missing.Errorf("no_source_table", "neither the URL nor the table's name, %s, says which database it is in", name).
 			Try("end the URL with /DATABASE")
 	}
 	r.from = quote(r.schema) + "." + quote(r.table)

@@ -85,7 +85,7 @@ func (c conn) logEnd(ctx context.Context) (end place, only, never string, err er
 		return end, "", "", err
 	}
 	if len(status) == 0 {
-		return end, "", "", report.Errorf(database.CodeNotReady, "the server keeps no binary log").Try("start it with --log-bin")
+		return end, "", "", report.Conflict.Errorf(database.CodeNotReady, "the server keeps no binary log").Try("start it with --log-bin")
 	}
 	return place{status[0][0], number(status[0][1])}, status[0][2], status[0][3], nil
 }

@@ -121,7 +121,7 @@ func (db *DB) lock(ctx context.Context, table string, insist bool) (*conn, error
 	if err != nil {
 		c.Close()
 		if answer := (*wire.MySQLError)(nil); errors.As(err, &answer) {
-			err = report.Errorf("source_locked", "cannot hold off writes to %s for a moment: %w", table, answer).
+			err = report.Passing.Errorf("source_locked", "cannot hold off writes to %s for a moment: %w", table, answer).
 				Try("grant the user LOCK TABLES, and run the command when no long transaction is writing to the table")
 		}
 		return nil, err

@@ -49,7 +49,7 @@ func configure(u *url.URL) (*wire.Config, error) {
 }
 
 func badParameter(what string) error {
-	return report.Errorf("bad_database_url", "the database's URL has %s", what).
+	return report.Data.Errorf("bad_database_url", "the database's URL has %s", what).
 		Try("use only sslmode (disable, prefer, require, verify-ca or verify-full), sslrootcert, sslcert, sslkey and socket")
 }
 
@@ -59,13 +59,13 @@ func secure(host, mode string, parameters url.Values) (*tls.Config, error) {
 	if path := parameters.Get("sslrootcert"); path != "" {
 		pem, err := os.ReadFile(path)
 		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, report.Errorf("bad_database_url", "no certificate can be read from %s", path).Try("point sslrootcert at a PEM file")
+			return nil, report.Data.Errorf("bad_database_url", "no certificate can be read from %s", path).Try("point sslrootcert at a PEM file")
 		}
 	}
 	if path := parameters.Get("sslcert"); path != "" {
 		pair, err := tls.LoadX509KeyPair(path, parameters.Get("sslkey"))
 		if err != nil {
-			return nil, report.Errorf("bad_database_url", "the client's certificate cannot be read: %w", err).Try("point sslcert and sslkey at PEM files")
+			return nil, report.Data.Errorf("bad_database_url", "the client's certificate cannot be read: %w", err).Try("point sslcert and sslkey at PEM files")
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}

@@ -59,7 +59,7 @@ func readFooter(ctx context.Context, f source.File) (*footer, error) {
 }
 
 func encrypted() error {
-	return report.Errorf("unsupported_format", "the Parquet file is encrypted").Try("export it again without encryption")
+	return report.Data.Errorf("unsupported_format", "the Parquet file is encrypted").Try("export it again without encryption")
 }
 
 // decode reads a Thrift structure, and returns its length. It first walks the
@@ -76,7 +76,7 @@ func decode(ctx context.Context, encoded []byte, into any) (int, error) {
 
 func (m *footer) checkSchema(limits reading.Limits) error {
 	if len(m.Schema) < 2 {
-		return report.Errorf("no_columns", "the Parquet file has no columns").Try("export it again")
+		return report.Data.Errorf("no_columns", "the Parquet file has no columns").Try("export it again")
 	}
 	awaited := []int32{m.Schema[0].NumChildren.V} // the members yet to come of each open group
 	for i := 1; i < len(m.Schema); i++ {
@@ -89,7 +89,7 @@ func (m *footer) checkSchema(limits reading.Limits) error {
 		case element.NumChildren.V > 0:
 			awaited = append(awaited, element.NumChildren.V)
 		case !element.Type.Valid:
-			return report.Errorf("unsupported_type", "%s is a struct with no members", report.Quote(element.Name)).Try("export the file without it")
+			return report.Data.Errorf("unsupported_type", "%s is a struct with no members", report.Quote(element.Name)).Try("export the file without it")
 		case element.Type.V == format.FixedLenByteArray && element.TypeLength.V <= 0:
 			return damaged(fmt.Errorf("the values of %s have no length", report.Quote(element.Name)))
 		case element.Type.V == format.FixedLenByteArray && int(element.TypeLength.V) > limits.FieldBytes:
@@ -98,7 +98,7 @@ func (m *footer) checkSchema(limits reading.Limits) error {
 			m.leaves = append(m.leaves, element)
 		}
 		if len(awaited) > limits.Depth {
-			return report.Errorf("limit_exceeded", "the schema is nested deeper than the limit of %d", limits.Depth).Try("raise the limit with --max-depth")
+			return report.Data.Errorf("limit_exceeded", "the schema is nested deeper than the limit of %d", limits.Depth).Try("raise the limit with --max-depth")
 		}
 		for len(awaited) > 0 && awaited[len(awaited)-1] == 0 {
 			awaited = awaited[:len(awaited)-1]
@@ -108,7 +108,7 @@ func (m *footer) checkSchema(limits reading.Limits) error {
 		return damaged(errors.New("its schema is not a tree"))
 	}
 	if len(m.leaves) > limits.Columns {
-		return report.Errorf("limit_exceeded", "there are more columns than the limit of %d", limits.Columns).Try("raise the limit with --max-columns")
+		return report.Data.Errorf("limit_exceeded", "there are more columns than the limit of %d", limits.Columns).Try("raise the limit with --max-columns")
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func (m *footer) checkRowGroups(f source.File) error {
 			chunk := &group.Columns[i].MetaData
 			switch start := chunkStart(chunk); {
 			case group.Columns[i].FilePath != "":
-				return report.Errorf("unsupported_format", "the file only describes rows that other Parquet files hold").Try("import those files")
+				return report.Data.Errorf("unsupported_format", "the file only describes rows that other Parquet files hold").Try("import those files")
 			case group.NumRows == 0:
 			case chunk.Type != m.leaves[i].Type.V || chunk.NumValues < group.NumRows:
 				return damaged(fmt.Errorf("the footer contradicts itself about %s", report.Quote(m.leaves[i].Name)))

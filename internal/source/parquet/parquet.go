@@ -130,11 +130,11 @@ func (t *table) names(p *plan.Plan) []string {
 }
 
 func damaged(cause error) *report.Error {
-	return report.Errorf("damaged_file", "the Parquet file is damaged or cut off: %w", cause).Try("fetch or export the file again")
+	return report.Data.Errorf("damaged_file", "the Parquet file is damaged or cut off: %w", cause).Try("fetch or export the file again")
 }
 
 func tooLong(limits reading.Limits) *report.Error {
-	return report.Errorf("limit_exceeded", "a value is longer than the limit of %d bytes", limits.FieldBytes).Try("raise the limit with --max-field-bytes")
+	return report.Data.Errorf("limit_exceeded", "a value is longer than the limit of %d bytes", limits.FieldBytes).Try("raise the limit with --max-field-bytes")
 }
 
 // shield runs a library over the file's bytes. A panic, or an error that does not explain itself, means damage.
@@ -171,7 +171,7 @@ func (a cappedAllocator) Reallocate(size int, old []byte) []byte {
 
 func (a cappedAllocator) check(size int) {
 	if size > a.most {
-		panic(report.Errorf("limit_exceeded", "the values of a few rows would take more than %d bytes", a.most).
+		panic(report.Data.Errorf("limit_exceeded", "the values of a few rows would take more than %d bytes", a.most).
 			Try("raise --max-field-bytes if you trust the file"))
 	}
 }

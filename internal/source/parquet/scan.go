@@ -167,7 +167,7 @@ func (sc *scan) openGroup() error {
 		sc.expanded, groupBytes = sc.expanded+pageBytes[i], groupBytes+valueBytes[i]
 	}
 	if limits := t.file.Limits; sc.expanded > limits.ExpansionAllowance && sc.expanded/t.file.Size > int64(limits.Expansion) {
-		return report.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", limits.Expansion).
+		return report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", limits.Expansion).
 			Try("raise --max-expansion if you trust the file")
 	}
 	room := int64(batchBytes)
@@ -184,7 +184,7 @@ func (sc *scan) measureChunk(group, leaf int) (pages int64, values float64, err 
 	t := sc.table
 	chunk := &t.footer.RowGroups[group].Columns[leaf].MetaData
 	if chunk.Codec == format.LZO {
-		return 0, 0, report.Errorf("unsupported_format", "the values are compressed with LZO").Try("export the file again with Snappy or Zstandard")
+		return 0, 0, report.Data.Errorf("unsupported_format", "the values are compressed with LZO").Try("export the file again with Snappy or Zstandard")
 	}
 	size, err := checkPages(sc.ctx, t.file.ReaderAt(), chunk)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 	"lading/internal/source"
 )
 
@@ -92,14 +93,14 @@ func (w *worker) judge() (map[int]*report.Reject, error) {
 			return nil, tooLong(file.Limits).At(name, w.base+int64(found.longestAt)+1)
 		}
 		if found.cuts > 0 && !file.Options.CutNanoseconds {
-			return nil, report.Errorf("nanoseconds", "a time has digits beyond the microseconds that a table keeps").
+			return nil, report.Data.Errorf("nanoseconds", "a time has digits beyond the microseconds that a table keeps").
 				At(name, w.base+int64(found.firstCut)+1).Try("pass --cut-nanoseconds to drop those digits")
 		}
 		for _, f := range found.faults {
 			if bad[f.index] == nil {
 				bad[f.index] = &report.Reject{
 					Line: int64(f.index) + 1, Column: name, Reason: f.reason,
-					Remedy: "export the file again, or leave the column out with --exclude " + report.ShellWord(name),
+					Remedy: report.Textf("export the file again, or leave the column out with --exclude %s", shell.Word(name)),
 				}
 			}
 		}

@@ -50,7 +50,7 @@ func (db *DB) BeginCapture(ctx context.Context, capture database.Capture) (datab
 		}
 		kept = true
 	}
-	return nil, "", report.Errorf("source_locked", "%s was altered each time that a snapshot was begun", found.Name).Try("run the command again")
+	return nil, "", report.Passing.Errorf("source_locked", "%s was altered each time that a snapshot was begun", found.Name).Try("run the command again")
 }
 
 // prepare makes the publication, and reports whether there is a slot that works. Each step leaves what
@@ -99,7 +99,7 @@ func (db *DB) handOver(ctx context.Context, c conn, capture database.Capture, ke
 	case state(err) == stateDuplicate:
 		return nil, at, slotBusy(name)
 	case state(err) == stateNoSlots:
-		return nil, at, report.Errorf(database.CodeNotReady, "a new snapshot needs one more slot for a moment, and the server has none to spare").
+		return nil, at, report.Conflict.Errorf(database.CodeNotReady, "a new snapshot needs one more slot for a moment, and the server has none to spare").
 			Try("raise max_replication_slots and restart the server, or drop a slot that is not in use")
 	case err != nil:
 		return nil, at, failure(ctx, err)
@@ -276,7 +276,7 @@ func pause(ctx context.Context, wait time.Duration) error {
 }
 
 func slotBusy(name string) error {
-	return report.Errorf(database.CodeCaptureBusy, "another connection is using the slot %s", name).
+	return report.Passing.Errorf(database.CodeCaptureBusy, "another connection is using the slot %s", name).
 		Try("stop the other command that follows this export; pg_replication_slots has its server process as active_pid")
 }
 

@@ -35,10 +35,10 @@ func (db *DB) CheckCapture(ctx context.Context, capture database.Capture) (*data
 
 func checkNames(capture database.Capture) error {
 	if !regexp.MustCompile(`^[a-z0-9_]{1,63}$`).MatchString(capture.Slot) {
-		return report.Errorf("bad_export", "%q cannot be the name of a slot", capture.Slot).Try("use up to 63 lower-case letters, digits and _")
+		return report.Data.Errorf("bad_export", "%q cannot be the name of a slot", capture.Slot).Try("use up to 63 lower-case letters, digits and _")
 	}
 	if n := len(capture.Publication); n == 0 || n > 63 {
-		return report.Errorf("bad_export", "%q cannot be the name of a publication", capture.Publication).Try("use from 1 to 63 bytes")
+		return report.Data.Errorf("bad_export", "%q cannot be the name of a publication", capture.Publication).Try("use from 1 to 63 bytes")
 	}
 	return nil
 }

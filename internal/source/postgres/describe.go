@@ -53,7 +53,7 @@ func (c conn) describe(ctx context.Context, from origin, request database.Reques
 		return nil, failure(ctx, err)
 	}
 	if len(statement.ParamOIDs) > 0 {
-		return nil, report.Errorf("bad_export", "the query has a parameter such as $1").Try("write the value into the query")
+		return nil, report.Data.Errorf("bad_export", "the query has a parameter such as $1").Try("write the value into the query")
 	}
 	// Preparing does not check privileges.
 	if _, err := c.query(ctx, "SELECT * FROM "+from.sql+" LIMIT 0"); err != nil {

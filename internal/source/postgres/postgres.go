@@ -41,7 +41,7 @@ func Open(ctx context.Context, address string) (*DB, error) {
 	config, err := pgconn.ParseConfig(strings.TrimSpace(address))
 	if err != nil {
 		// The error's own text quotes the URL.
-		return nil, report.Errorf("bad_database_url", "the settings of %s cannot be used: %v", database.Redacted(u),
+		return nil, report.Data.Errorf("bad_database_url", "the settings of %s cannot be used: %v", database.Redacted(u),
 			cmp.Or(errors.Unwrap(err), errors.New("one is not valid"))).Try("check the parameters after the ? in the URL")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)

@@ -145,7 +145,7 @@ func faulted(err error) bool {
 
 // failure makes an error ready for the user. What failed is a clause that starts with a verb.
 func failure(ctx context.Context, what string, err error) error {
-	problem := report.Errorf("warehouse_failed", "BigQuery did not %s: %s", what, describe(err))
+	problem := report.Remote.Errorf("warehouse_failed", "BigQuery did not %s: %s", what, describe(err))
 	switch problem.Cause = err; {
 	case ctx.Err() != nil:
 		return errors.Join(ctx.Err(), remote.ErrUnsure)

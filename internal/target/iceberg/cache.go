@@ -160,7 +160,7 @@ func (c *cache) failed(err error) error {
 	if _, local := errors.AsType[*fs.PathError](err); !local {
 		return err
 	}
-	return report.Errorf("cache_failed", "cannot copy the table's files to %s: %w", c.folder, err).
+	return report.Internal.Errorf("cache_failed", "cannot copy the table's files to %s: %w", c.folder, err).
 		Try("free some disk space, or lower LADING_CACHE_SIZE")
 }
 

@@ -99,7 +99,7 @@ func openCatalog(ctx context.Context, config Config) (catalog, error) {
 	case REST:
 		return openREST(ctx, config.Catalog, config.REST)
 	}
-	return nil, report.Errorf(codeCatalog, "the catalog is of no kind that Lading knows").
+	return nil, report.Internal.Errorf(codeCatalog, "the catalog is of no kind that Lading knows").
 		Try("name a SQLite file, a postgres:// URL, or the http or https URL of an Iceberg REST catalog")
 }
 

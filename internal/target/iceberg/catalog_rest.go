@@ -42,7 +42,7 @@ type restCatalog struct {
 
 func openREST(ctx context.Context, address string, o RESTOptions) (*restCatalog, error) {
 	if u, err := url.Parse(address); err != nil || u.User != nil || u.RawQuery != "" {
-		return nil, report.Errorf(codeCatalog, "the REST catalog's URL must be plain, with no credentials and no query").
+		return nil, report.Internal.Errorf(codeCatalog, "the REST catalog's URL must be plain, with no credentials and no query").
 			Try("put the secret in LADING_CATALOG_TOKEN or LADING_CATALOG_CREDENTIAL")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -67,7 +67,7 @@ func (c *restCatalog) explain(ctx context.Context, err error) error {
 			problem = strings.ReplaceAll(problem, secret, "***")
 		}
 	}
-	return report.Errorf(codeCatalog, "the catalog at %s failed: %s", c.address, problem).
+	return report.Internal.Errorf(codeCatalog, "the catalog at %s failed: %s", c.address, problem).
 		Try("check that it is running, and the catalog's warehouse, prefix and token or credential")
 }
 

@@ -85,7 +85,7 @@ func openSQLite(ctx context.Context, path string) (*sqlCatalog, error) {
 func openPostgres(ctx context.Context, address string) (*sqlCatalog, error) {
 	settings, err := pgx.ParseConfig(address)
 	if err != nil { // its text may quote the password
-		return nil, report.Errorf(codeCatalog, "the catalog's PostgreSQL URL is malformed, or names a certificate that cannot be read").
+		return nil, report.Internal.Errorf(codeCatalog, "the catalog's PostgreSQL URL is malformed, or names a certificate that cannot be read").
 			Try("write it like postgres://USER@HOST:5432/DATABASE, with the password percent-encoded or in PGPASSWORD")
 	}
 	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, 30*time.Second)
@@ -102,7 +102,7 @@ func (c *sqlCatalog) explain(ctx context.Context, verb string, err error) error 
 	if err == nil {
 		return nil
 	}
-	return cmp.Or[error](ctx.Err(), report.Errorf(codeCatalog, "cannot %s the catalog %s: %w", verb, c.address, err).Try("%s", c.remedy))
+	return cmp.Or[error](ctx.Err(), report.Internal.Errorf(codeCatalog, "cannot %s the catalog %s: %w", verb, c.address, err).Try("%s", c.remedy))
 }
 
 func busy(err error) bool {

@@ -86,7 +86,7 @@ func (k *work) settle(ctx context.Context, name schema.TableName, id string, fai
 
 func commitFailed(name schema.TableName, failure error) error {
 	problem, _, _ := strings.Cut(failure.Error(), "\n") // without a remedy of its own
-	return (&report.Error{Code: "commit_failed", Problem: fmt.Sprintf("table %s: %s", name, problem), Cause: failure}).
+	return (&report.Error{Class: report.Internal, Code: "commit_failed", Problem: fmt.Sprintf("table %s: %s", name, problem), Cause: failure}).
 		Try("check the catalog and the room on its disk, see in `lading history %s` that the change is not there, and run the command again", name)
 }
 

@@ -185,10 +185,10 @@ func writeError(err error) error {
 	case err == nil, explained:
 		return err
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return report.Errorf("disk_full", "the warehouse's disk is full: %w", err).
+		return report.Passing.Errorf("disk_full", "the warehouse's disk is full: %w", err).
 			Try("free some space, for example with `lading gc`, and run the command again")
 	default:
-		return report.Errorf("storage_failed", "cannot write to the warehouse: %w", err).
+		return report.Passing.Errorf("storage_failed", "cannot write to the warehouse: %w", err).
 			Try("check the home folder's disk and permissions, and run the command again")
 	}
 }

@@ -170,6 +170,6 @@ func matchFailed(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return report.Errorf("merge_failed", "cannot match the merge's keys: %w", err).
+	return report.Internal.Errorf("merge_failed", "cannot match the merge's keys: %w", err).
 		Try("check that the home folder's disk has room for the keys, and run the command again")
 }

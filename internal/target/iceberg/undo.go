@@ -64,12 +64,12 @@ func (v *version) undoable() (*record, error) {
 	case err != nil:
 		return nil, err
 	case change == nil:
-		return nil, report.Errorf("nothing_to_undo", "table %s has no change left to undo", v.name).
+		return nil, report.Conflict.Errorf("nothing_to_undo", "table %s has no change left to undo", v.name).
 			Try("run `lading drop %s` to remove the table", v.name)
 	case v.changedElsewhere():
-		return nil, report.Errorf("undo_unavailable", "another program has changed table %s since Lading last did", v.name).Try(remedy)
+		return nil, report.Conflict.Errorf("undo_unavailable", "another program has changed table %s since Lading last did", v.name).Try(remedy)
 	case change.Number < v.ledger.head.Floor:
-		return nil, report.Errorf("undo_unavailable", "the %s of %s cannot be undone: gc has expired the version before it, "+
+		return nil, report.Conflict.Errorf("undo_unavailable", "the %s of %s cannot be undone: gc has expired the version before it, "+
 			"or another program has changed table %s since", change.Operation, change.Time.Format(time.RFC3339), v.name).Try(remedy)
 	}
 	return change, nil

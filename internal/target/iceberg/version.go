@@ -52,7 +52,7 @@ func (d store) damaged(location string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) && report.HasCode(err, bucket.CodeNotFound) {
 		err = fs.ErrNotExist
 	}
-	return report.Errorf("table_damaged", "a stored file is missing or damaged: %w", &damage{d.resolve(location), err}).
+	return report.Damage.Errorf("table_damaged", "a stored file is missing or damaged: %w", &damage{d.resolve(location), err}).
 		Try("run `lading verify` on the table, and restore what it lists from a backup")
 }
 
@@ -186,6 +186,6 @@ func (v *version) writable() error {
 }
 
 func (v *version) unsupported(feature string) error {
-	return report.Errorf("unsupported_table", "table %s has %s, which Lading does not support", v.name, feature).
+	return report.Data.Errorf("unsupported_table", "table %s has %s, which Lading does not support", v.name, feature).
 		Try("use the program that changed the table, or load into a new one")
 }

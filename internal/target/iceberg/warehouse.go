@@ -185,7 +185,7 @@ func (w *Warehouse) DataFiles(ctx context.Context, table *target.Table) ([]strin
 		return nil, err
 	}
 	if size := countBytes(files); size > w.localBytes() {
-		return nil, report.Errorf("cache_too_small", "table %s has %d MiB, and the local cache may hold %d MiB", v.name, (size-1)>>20+1, w.localBytes()>>20).
+		return nil, report.Passing.Errorf("cache_too_small", "table %s has %d MiB, and the local cache may hold %d MiB", v.name, (size-1)>>20+1, w.localBytes()>>20).
 			Try("raise LADING_CACHE_SIZE, or warehouse.cache_size in the config, or query with --engine trino")
 	}
 	return w.store.local(ctx, files)
@@ -208,5 +208,5 @@ func (w *Warehouse) localBytes() int64 {
 }
 
 func noSuchTable(name schema.TableName) error {
-	return report.Errorf("no_such_table", "there is no table %s", name).Try("run `lading tables` to list the tables")
+	return report.Missing.Errorf("no_such_table", "there is no table %s", name).Try("run `lading tables` to list the tables")
 }

@@ -41,7 +41,7 @@ func widenColumn(values arrow.Array, from schema.Field, to schema.Type) (arrow.A
 			builder.AppendNull()
 		} else if !add(row) {
 			text := string(render.AppendText(nil, from.Type, values, row))
-			return nil, report.Errorf("lossy_widening", "the stored %s value %s cannot be kept unchanged as %s", from.Type, report.Quote(text), to).
+			return nil, report.Data.Errorf("lossy_widening", "the stored %s value %s cannot be kept unchanged as %s", from.Type, report.Quote(text), to).
 				At(from.Name, 0).Try("load with --type %s=string, which keeps every value", from.Name)
 		}
 	}

@@ -84,7 +84,7 @@ func (k *work) keepRenewing(ctx context.Context) {
 func (k *work) renew() error {
 	err := k.store.renewLease(k.leaseKey(), k.config.Now())
 	if errors.Is(err, fs.ErrNotExist) {
-		return report.Errorf("lease_lost", "the change stood still for over %.0f minutes, and gc took it for abandoned",
+		return report.Internal.Errorf("lease_lost", "the change stood still for over %.0f minutes, and gc took it for abandoned",
 			leaseTerm.Minutes()).Try("run the command again")
 	}
 	return writeError(err)

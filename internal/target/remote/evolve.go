@@ -44,7 +44,7 @@ func (p *publication) lookPastRewrite(ctx context.Context) (*version, error) {
 			return v, nil
 		}
 		if now.Sub(start) > rewritePatience {
-			return nil, report.Errorf("table_busy", "another load is changing the column types of %s, and may take until %s", p.name, rewrite.Until.Format(time.RFC3339)).
+			return nil, report.Passing.Errorf("table_busy", "another load is changing the column types of %s, and may take until %s", p.name, rewrite.Until.Format(time.RFC3339)).
 				Try("run the command again later; if that load and its statement have ended, first run: DELETE %s AND seq = %d", p.recordsOf(p.name), v.head.Number)
 		}
 		if err := pause(ctx, wait); err != nil {
@@ -114,7 +114,7 @@ func (p *publication) confirmShape(ctx context.Context) error {
 	if err != nil || slices.EqualFunc(stored[:min(len(stored), len(p.columns))], p.columns, p.keeps) {
 		return err
 	}
-	return report.Errorf("table_unsupported", "table %s does not have the column types that were asked for", p.name).
+	return report.Data.Errorf("table_unsupported", "table %s does not have the column types that were asked for", p.name).
 		Try("run the command again, and if it fails in the same way run `lading check --live`")
 }
 
@@ -130,7 +130,7 @@ func (p *publication) widen(ctx context.Context, v *version, from schema.Field, 
 		if spelled := p.dialect.Spell(value, from.Type); spelled != "" {
 			return spelled, nil
 		}
-		return "", report.Errorf("lossy_widening", "this warehouse cannot turn stored %s values into text unchanged", from.Type).
+		return "", report.Data.Errorf("lossy_widening", "this warehouse cannot turn stored %s values into text unchanged", from.Type).
 			At(from.Name, 0).Try("load into a new table with --type %s=string", from.Name)
 	}
 	measured := from.Type
@@ -140,7 +140,7 @@ func (p *publication) widen(ctx context.Context, v *version, from schema.Field, 
 	extremes, err := p.oneRow(ctx, p.session, fmt.Sprintf("SELECT %s FROM %s", p.extremes(value, measured), p.from(p.name)), 2)
 	for _, extreme := range extremes {
 		if extreme != nil && !fits(parseNumber(measured, *extreme), measured, to) {
-			return "", report.Errorf("lossy_widening", "the stored %s value %s may not be kept unchanged as %s", from.Type, report.Quote(*extreme), to).
+			return "", report.Data.Errorf("lossy_widening", "the stored %s value %s may not be kept unchanged as %s", from.Type, report.Quote(*extreme), to).
 				At(from.Name, 0).Try("load with --type %s=string, which keeps every value", from.Name)
 		}
 	}

@@ -72,7 +72,7 @@ func (l *load) extremes(column string, t schema.Type) string {
 }
 
 func (l *load) mismatch(column, format string, args ...any) error {
-	return report.Errorf("landing_mismatch", "%s, so table %s was left as it was", fmt.Sprintf(format, args...), l.name).At(column, 0).
+	return report.Remote.Errorf("landing_mismatch", "%s, so table %s was left as it was", fmt.Sprintf(format, args...), l.name).At(column, 0).
 		Try("run `lading check --live` to see which types this warehouse changes, and load such a column as string")
 }
 

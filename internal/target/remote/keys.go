@@ -46,9 +46,9 @@ func (l *load) checkKeys(ctx context.Context, s Session, incoming string, manife
 	}
 	key := strings.Join(l.key.Names(), ", ")
 	if fault.Null {
-		return report.Errorf("null_key", "the key (%s) is null in %s", key, report.Count(fault.Count, "row")).Try("fill in the key, or choose other columns for it")
+		return report.Data.Errorf("null_key", "the key (%s) is null in %s", key, report.Count(fault.Count, "row")).Try("fill in the key, or choose other columns for it")
 	}
-	return report.Errorf("repeated_key", "the key (%s) has %s in more than one row", key, report.Count(fault.Count, "value")).
+	return report.Data.Errorf("repeated_key", "the key (%s) has %s in more than one row", key, report.Count(fault.Count, "value")).
 		Try("keep one row for each key, or add columns to the key")
 }
 

@@ -49,12 +49,12 @@ func (l *load) countElements(ctx context.Context, paths []string) error {
 		for i, column := range dense {
 			count, row := measure(batch.Column(i).(*array.List))
 			if l.elements[column.Name] += count; row >= 0 {
-				return report.Errorf("null_element", "the list in row %d of the load has a null element, which an %s cannot hold",
+				return report.Data.Errorf("null_element", "the list in row %d of the load has a null element, which an %s cannot hold",
 					before+int64(row)+1, l.form(column).SQL).At(column.Name, 0).Try(keepingNulls)
 			}
 			l.nullLists[column.Name] += countNulls(batch.Column(i), column.Name, batch.Columns()[len(dense):])
 			if l.change.Strict && l.nullLists[column.Name] > 0 {
-				return report.Errorf("null_list", "--strict refuses a null list, which an %s would store as empty", l.form(column).SQL).
+				return report.Data.Errorf("null_list", "--strict refuses a null list, which an %s would store as empty", l.form(column).SQL).
 					At(column.Name, 0).Try(keepingNulls)
 			}
 		}

@@ -49,7 +49,7 @@ func (w *Warehouse) Check(ctx context.Context) (checked Checked, err error) {
 		return checked, err
 	}
 	if faults := w.compare(set, rows); len(faults) > 0 {
-		return checked, report.Errorf("live_check_failed", "the warehouse did not give back what was loaded:\n  %s", strings.Join(faults, "\n  ")).
+		return checked, report.Remote.Errorf("live_check_failed", "the warehouse did not give back what was loaded:\n  %s", strings.Join(faults, "\n  ")).
 			Try("load columns of these types as string, and report this output to Lading's maintainers")
 	}
 	return Checked{Columns: len(set.columns), Values: len(set.columns) * len(rows)}, nil

@@ -59,7 +59,7 @@ func (l *load) endDryRun(ctx context.Context, entry target.Entry) error {
 			return err
 		}
 	}
-	return report.Errorf(target.DryRun, "nothing was loaded, since this was a dry run")
+	return report.Data.Errorf(target.DryRun, "nothing was loaded, since this was a dry run")
 }
 
 // publication is a load's way from its landing table into the target.
@@ -99,7 +99,7 @@ func (p *publication) publish(ctx context.Context) (target.Entry, error) {
 			return target.Entry{}, err
 		}
 	}
-	return target.Entry{}, report.Errorf("conflict", "other loads came before this one %d times", mostAttempts).
+	return target.Entry{}, report.Passing.Errorf("conflict", "other loads came before this one %d times", mostAttempts).
 		Try("run the command again when table %s is less busy", p.name)
 }
 
@@ -213,7 +213,7 @@ func (p *publication) settle(ctx context.Context, failure error) (target.Entry, 
 	if len(done) > 0 {
 		return done[0], nil
 	}
-	return target.Entry{}, report.Errorf("commit_failed", "the load into %s was not confirmed, and was not found in its history: %s", p.name, report.From(failure).Problem).
+	return target.Entry{}, report.Internal.Errorf("commit_failed", "the load into %s was not confirmed, and was not found in its history: %s", p.name, report.From(failure).Problem).
 		Try("run the command again without --force; it loads nothing twice")
 }
 

@@ -92,7 +92,7 @@ func (l *load) vet(column schema.Field, values arrow.Array, before int64) error 
 		return nil
 	}
 	if row, problem := vet(values.(*array.String)); problem != "" {
-		return report.Errorf("lossy_value", "row %d of the load has %s", before+int64(row)+1, problem).At(column.Name, 0).
+		return report.Data.Errorf("lossy_value", "row %d of the load has %s", before+int64(row)+1, problem).At(column.Name, 0).
 			Try("load the column as string, with --type or under the export's columns")
 	}
 	return nil

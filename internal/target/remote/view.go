@@ -47,7 +47,7 @@ func (w *Warehouse) ShowState(ctx context.Context, log *target.Table, capture ta
 			if text != nil {
 				what = "a view that Lading did not make, or that is another role's,"
 			}
-			return report.Errorf("table_exists", "%s has the name %s, which is needed for the view of %s", what, w.table(name), log.Name).
+			return report.Conflict.Errorf("table_exists", "%s has the name %s, which is needed for the view of %s", what, w.table(name), log.Name).
 				Try("drop or rename it with the warehouse's own SQL, or give the export another name")
 		}
 		return s.Replace(ctx, Replacement{Name: name, Query: query.String()})
@@ -66,7 +66,7 @@ func (w *Warehouse) refuseView(ctx context.Context, s Session, v *version) error
 	if view == nil || err != nil {
 		return err
 	}
-	refusal := report.Errorf("table_unsupported", "%s is a view, and not a table", w.table(v.name)).Try("name a table")
+	refusal := report.Data.Errorf("table_unsupported", "%s is a view, and not a table", w.table(v.name)).Try("name a table")
 	refusal.Cause = errView
 	return refusal
 }

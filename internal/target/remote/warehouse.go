@@ -88,7 +88,7 @@ func (w *Warehouse) Tables(ctx context.Context) (names []schema.TableName, err e
 // Describe implements target.Target.
 func (w *Warehouse) Describe(ctx context.Context, name schema.TableName) (table *target.Table, err error) {
 	if name.Name == Ledger {
-		return nil, report.Errorf("bad_table_name", "%s is the name of Lading's own ledger", Ledger).Try("name another table with --table")
+		return nil, report.Invalid.Errorf("bad_table_name", "%s is the name of Lading's own ledger", Ledger).Try("name another table with --table")
 	}
 	err = w.inSession(ctx, func(s Session) error {
 		table, err = w.describe(ctx, s, name)
@@ -134,7 +134,7 @@ func (w *Warehouse) Open(_ context.Context, location string) (io.ReadCloser, err
 	// Others can write to the ledger, so it chooses a name and never a folder.
 	file, err := os.Open(filepath.Join(w.config.Rejects, filepath.Base(location)))
 	if err != nil {
-		return nil, report.Errorf("rejects_unavailable", "cannot read the load's rejects: %w", err).
+		return nil, report.Data.Errorf("rejects_unavailable", "cannot read the load's rejects: %w", err).
 			Try("run the command on the machine, and with the home folder, that made the load")
 	}
 	return file, nil

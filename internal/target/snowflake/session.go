@@ -82,7 +82,7 @@ func codeOf(err error) int {
 
 func (s *session) failure(ctx context.Context, statement string, err error) error {
 	verb, _, _ := strings.Cut(statement, " ")
-	failure := report.Errorf("warehouse_failed", "Snowflake did not carry out a %s statement: %s", verb, describe(err))
+	failure := report.Remote.Errorf("warehouse_failed", "Snowflake did not carry out a %s statement: %s", verb, describe(err))
 	switch code := codeOf(err); {
 	case code > 0 && code < firstDriverCode:
 		failure.Cause = err
@@ -118,7 +118,7 @@ func (s *session) Columns(ctx context.Context, table schema.TableName) (columns 
 		name, named := ownName(*row[0])
 		t, typed := parseType(*row[1])
 		if !named || !typed {
-			return nil, report.Errorf("table_unsupported", "table %s has the column %s %s, which Lading cannot fill unchanged", table, quote(*row[0]), *row[1]).
+			return nil, report.Data.Errorf("table_unsupported", "table %s has the column %s %s, which Lading cannot fill unchanged", table, quote(*row[0]), *row[1]).
 				Try("load into a new table, or give this one upper-case names and the types that Lading makes")
 		}
 		columns = append(columns, schema.Field{Name: name, Type: t})

@@ -118,5 +118,5 @@ func readTOML(path string, into any) error {
 }
 
 func invalid(format string, args ...any) *report.Error {
-	return report.Errorf("invalid_connection", format, args...)
+	return report.Data.Errorf("invalid_connection", format, args...)
 }

@@ -61,7 +61,7 @@ func newAccount(config Config) (*account, error) {
 	a := &account{azureAccounts: config.AzureAccounts, dryRun: config.DryRun, integration: typedName(config.StorageIntegration)}
 	a.database, a.schema = typedName(cmp.Or(config.Database, found.get("database"))), typedName(cmp.Or(config.Schema, found.get("schema")))
 	if a.database == "" || a.schema == "" {
-		return nil, report.Errorf("invalid_config", "Snowflake needs a database and a schema to load into").
+		return nil, report.Data.Errorf("invalid_config", "Snowflake needs a database and a schema to load into").
 			Try("set database and schema under load in the config file, or in the connection")
 	}
 	if a.dryRun != nil {
@@ -112,7 +112,7 @@ func (a *account) Session(ctx context.Context) (remote.Session, error) {
 	}
 	conn, err := a.db.Conn(ctx)
 	if err != nil {
-		return nil, cmp.Or[error](ctx.Err(), report.Errorf("sign_in_failed", "cannot sign in to Snowflake: %s", describe(err)).
+		return nil, cmp.Or[error](ctx.Err(), report.Remote.Errorf("sign_in_failed", "cannot sign in to Snowflake: %s", describe(err)).
 			Try("check the connection's account, user and key or password, and that its role may use the warehouse, database and schema"))
 	}
 	return &session{account: a, conn: conn}, nil

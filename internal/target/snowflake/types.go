@@ -72,10 +72,10 @@ func (dialect) Form(column schema.Field) (remote.Form, error) {
 	form.Stored, _ = parseType(form.SQL)
 	switch {
 	case utf8.RuneCountInString(column.Name) > mostNameRunes:
-		return form, report.Errorf("name_too_long", "Snowflake takes names of up to %d characters", mostNameRunes).
+		return form, report.Data.Errorf("name_too_long", "Snowflake takes names of up to %d characters", mostNameRunes).
 			At(column.Name, 0).Try("give the column a shorter one with --rename")
 	case t.Scale > mostScale:
-		return form, report.Errorf("type_unsupported", "Snowflake keeps up to %d digits after the point", mostScale).
+		return form, report.Data.Errorf("type_unsupported", "Snowflake keeps up to %d digits after the point", mostScale).
 			At(column.Name, 0).Try("load the column as string")
 	case t.Kind == schema.Time || t.Kind == schema.Timestamp:
 		// COPY takes these for their microseconds, and without the annotation can take them for nothing else.

@@ -41,7 +41,7 @@ func New(config iceberg.Config) (*Setup, error) {
 	}
 	address, err := url.Parse(config.Catalog)
 	if err != nil || s.kind == "" {
-		return nil, report.Errorf("catalog_failed", "the catalog's URL is malformed").Try("write it like postgres://USER@HOST:5432/DATABASE")
+		return nil, report.Internal.Errorf("catalog_failed", "the catalog's URL is malformed").Try("write it like postgres://USER@HOST:5432/DATABASE")
 	}
 	query, kept := address.Query(), url.Values{}
 	for _, name := range []string{"sslmode", "sslrootcert"} {

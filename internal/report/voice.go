@@ -1,0 +1,67 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"lading/internal/setting"
+	"lading/internal/shell"
+)
+
+// Voice is one front end's spelling of remedies. Each method also says whether
+// the front end has the thing; if not, the spelling is the best that it can do.
+type Voice interface {
+	// Setting includes the verb, in lower case, where the use asks for one.
+	Setting(setting.Use) (spelled string, has bool)
+	Command(Command) (spelled string, has bool)
+}
+
+// In spells the text.
+func (t Text) In(v Voice) string {
+	spelled, _ := t.spell(v, "")
+	return spelled
+}
+
+// spell appends to what is already said, and reports whether the voice has all that the text names.
+func (t Text) spell(v Voice, said string) (_ string, hasAll bool) {
+	hasAll = true
+	for _, part := range t {
+		next, has := part.Words, true
+		switch {
+		case part.Setting != nil:
+			next, has = v.Setting(*part.Setting)
+			if part.Setting.Verb && strings.HasSuffix(said, ". ") && next != "" {
+				next = strings.ToUpper(next[:1]) + next[1:]
+			}
+		case part.Command != nil:
+			next, has = v.Command(part.Command)
+		case part.Aside != nil:
+			if longer, usable := part.Aside.spell(v, said); usable {
+				said = longer
+			}
+		}
+		said, hasAll = said+next, hasAll && has
+	}
+	return said, hasAll
+}
+
+// Flags is the command line's voice, in which messages are made, logged and stored.
+type Flags struct {
+	// Program is "lading" where it is empty.
+	Program string
+	// Place follows each command, so that it finds the same home folder and config.
+	Place []string
+}
+
+// Setting implements Voice.
+func (Flags) Setting(use setting.Use) (string, bool) { return use.String(), true }
+
+// Command implements Voice.
+func (f Flags) Command(c Command) (string, bool) {
+	line := slices.Concat([]string{cmp.Or(f.Program, "lading")}, c, f.Place)
+	for i, word := range line {
+		line[i] = shell.Word(word)
+	}
+	return strings.Join(line, " "), true
+}
