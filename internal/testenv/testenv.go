@@ -11,6 +11,15 @@ import (
 
 const prefixVariable = "LADING_TEST_TOOLS"
 
+// Slow keeps a test out of the quick tier, which is go test -short. Any test
+// that asks for a server or a reader is slow without saying so.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("not in the quick tier")
+	}
+}
+
 // Python returns the path of a Python that has PyArrow, PyIceberg and the
 // other peer libraries, or skips the test.
 func Python(t testing.TB) string {
@@ -27,6 +36,7 @@ func DuckDB(t testing.TB) string {
 // Program returns the path of a program in the first prefix that has it, or skips the test.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	Slow(t)
 	for _, prefix := range filepath.SplitList(os.Getenv(prefixVariable)) {
 		path := filepath.Join(prefix, "bin", name)
 		if _, err := os.Stat(path); err == nil {
