@@ -65,6 +65,12 @@ const (
 	Strict Name = "strict"
 )
 
+// What only a command takes.
+const (
+	DryRun Name = "dry-run"
+	Engine Name = "engine"
+)
+
 // The limits, which on a server are its operator's to set.
 const (
 	MaxFieldBytes Name = "max-field-bytes"

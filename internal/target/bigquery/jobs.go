@@ -16,6 +16,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/target/remote"
 )
 
@@ -150,12 +151,13 @@ func failure(ctx context.Context, what string, err error) error {
 	case ctx.Err() != nil:
 		return errors.Join(ctx.Err(), remote.ErrUnsure)
 	case errors.As(err, new(signInError)) || statusOf(err) == http.StatusUnauthorized:
-		problem.Code, problem.Problem = "sign_in_failed", "cannot sign in to BigQuery: "+describe(err)
+		problem.Code = "sign_in_failed"
+		problem.Say(report.Textf("cannot sign in to BigQuery: %s", describe(err)))
 		return problem.Try("set credentials_file or GOOGLE_APPLICATION_CREDENTIALS to a service account's key, or run `gcloud auth application-default login`")
 	case failedFor(err, "accessDenied"):
 		return problem.Try("give the account BigQuery Job User on the project and BigQuery Data Editor on the dataset")
 	case (refused(err) || errors.As(err, new(*bq.Error))) && !rationed(err) && !faulted(err):
-		return problem.Try("mend what BigQuery names; --dry-run shows every statement")
+		return problem.Try("mend what BigQuery names%s", report.Asidef("; %s shows every statement", setting.DryRun))
 	}
 	return problem.Try("check the network and BigQuery's status, and run the command again")
 }

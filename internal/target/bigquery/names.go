@@ -9,6 +9,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 const mostNameRunes = 300
@@ -33,7 +34,7 @@ func plain(name string) bool {
 // checkName refuses what BigQuery does not take as a column's name, even in quotes.
 func checkName(name string) error {
 	refuse := func(code, format string, args ...any) error {
-		return report.Data.Errorf(code, format, args...).At(name, 0).Try("give the column another name with --rename, or in the export's query")
+		return report.Data.Errorf(code, format, args...).At(name, 0).Try("give the column another name with %s", setting.Rename)
 	}
 	if utf8.RuneCountInString(name) > mostNameRunes {
 		return refuse("name_too_long", "BigQuery takes names of up to %d characters", mostNameRunes)

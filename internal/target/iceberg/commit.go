@@ -86,8 +86,10 @@ func (k *work) settle(ctx context.Context, name schema.TableName, id string, fai
 
 func commitFailed(name schema.TableName, failure error) error {
 	problem, _, _ := strings.Cut(failure.Error(), "\n") // without a remedy of its own
-	return (&report.Error{Class: report.Internal, Code: "commit_failed", Problem: fmt.Sprintf("table %s: %s", name, problem), Cause: failure}).
-		Try("check the catalog and the room on its disk, see in `lading history %s` that the change is not there, and run the command again", name)
+	unconfirmed := report.Internal.Errorf("commit_failed", "table %s: %s", name, problem)
+	unconfirmed.Cause = failure
+	return unconfirmed.Try("check the catalog and the room on its disk, see in the table's history%s that the change "+
+		"is not there, and try again", report.Asidef(" (%s)", report.Run("history", name.String())))
 }
 
 func (k *work) attempt(ctx context.Context, base *version, propose func(*version) (*proposal, error)) (*record, error) {

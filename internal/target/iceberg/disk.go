@@ -186,7 +186,7 @@ func writeError(err error) error {
 		return err
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return report.Passing.Errorf("disk_full", "the warehouse's disk is full: %w", err).
-			Try("free some space, for example with `lading gc`, and run the command again")
+			Try("free some space%s, and try again", report.Asidef(", for example with %s", report.Run("gc")))
 	default:
 		return report.Passing.Errorf("storage_failed", "cannot write to the warehouse: %w", err).
 			Try("check the home folder's disk and permissions, and run the command again")

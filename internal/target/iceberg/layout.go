@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -34,16 +35,27 @@ const (
 	// A stem starts a file's name: the id of the lease that made it, then a counter, in hex.
 	leaseDigits = 16
 	stemDigits  = leaseDigits + 8
+
+	// longestLabel is how many bytes of a table's name its folder has.
+	longestLabel = 100
 )
 
 var tableFolderPattern = regexp.MustCompile(`^[^/]+-[0-9a-f]{32}$`)
 
 // tableFolder names the folder of one incarnation of a table.
 func tableFolder(name schema.TableName, id uuid.UUID) string {
-	const longest = 100
 	label := name.String()
-	label = strings.ToValidUTF8(label[:min(len(label), longest)], "")
+	label = strings.ToValidUTF8(label[:min(len(label), longestLabel)], "")
 	return strings.ReplaceAll(label, "/", "_") + "-" + hex.EncodeToString(id[:])
+}
+
+// tableAt names, for a message, the table that a file belongs to. Where the folder does not tell, it is a placeholder.
+func tableAt(location string) string {
+	key, ours := keyOf(location)
+	if end := strings.LastIndexByte(folderOf(key), '-'); ours && end <= longestLabel-utf8.UTFMax {
+		return key[:end]
+	}
+	return "TABLE"
 }
 
 // keyOf returns the key that a location ends in, or false for a file outside the layout.

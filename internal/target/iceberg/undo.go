@@ -8,6 +8,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -59,18 +60,18 @@ func (v *version) undoable() (*record, error) {
 		return nil, noSuchTable(v.name)
 	}
 	change, err := v.ledger.standing(v.ledger.last().Number + 1)
-	const remedy = "load the rows that you want with --mode replace"
+	remedy := report.Textf("load the rows that you want with %s", setting.Mode.Is(target.Replace))
 	switch {
 	case err != nil:
 		return nil, err
 	case change == nil:
 		return nil, report.Conflict.Errorf("nothing_to_undo", "table %s has no change left to undo", v.name).
-			Try("run `lading drop %s` to remove the table", v.name)
+			Try("remove the table with %s", report.Run("drop", v.name.String()))
 	case v.changedElsewhere():
-		return nil, report.Conflict.Errorf("undo_unavailable", "another program has changed table %s since Lading last did", v.name).Try(remedy)
+		return nil, report.Conflict.Errorf("undo_unavailable", "another program has changed table %s since Lading last did", v.name).Try("%s", remedy)
 	case change.Number < v.ledger.head.Floor:
 		return nil, report.Conflict.Errorf("undo_unavailable", "the %s of %s cannot be undone: gc has expired the version before it, "+
-			"or another program has changed table %s since", change.Operation, change.Time.Format(time.RFC3339), v.name).Try(remedy)
+			"or another program has changed table %s since", change.Operation, change.Time.Format(time.RFC3339), v.name).Try("%s", remedy)
 	}
 	return change, nil
 }

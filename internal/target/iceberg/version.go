@@ -53,7 +53,8 @@ func (d store) damaged(location string, err error) error {
 		err = fs.ErrNotExist
 	}
 	return report.Damage.Errorf("table_damaged", "a stored file is missing or damaged: %w", &damage{d.resolve(location), err}).
-		Try("run `lading verify` on the table, and restore what it lists from a backup")
+		Try("restore the table's damaged files from a backup%s",
+			report.Asidef("; %s lists them", report.Run("verify", tableAt(location))))
 }
 
 func versionOf(described *target.Table) (*version, error) {

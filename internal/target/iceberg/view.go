@@ -125,11 +125,14 @@ func (w *Warehouse) queryLog(ctx context.Context, log *target.Table, query func(
 func stateFailed(log *target.Table, err error) error {
 	var failure *duck.Error
 	if errors.As(err, &failure) && failure.Kind == "Out of Memory" && len(log.Capture().Carried) > 0 {
-		return report.Damage.Errorf("unreadable_table", "cannot work out the current rows of %s: the large values that its updates left unchanged do not fit in memory", log.Name).
-			Try("set REPLICA IDENTITY FULL on the source's table, so that updates carry them, and take a new snapshot with lading sync --restart")
+		state, _ := target.StateName(log.Name)
+		return report.Damage.Errorf("unreadable_table", "cannot work out the current rows of %s: "+
+			"the large values that its updates left unchanged do not fit in memory", log.Name).
+			Try("set REPLICA IDENTITY FULL on the source's table, so that updates carry them, "+
+				"and take a new snapshot with %s", report.Run("sync", "--restart", "-e", state.String()))
 	}
 	return report.Damage.Errorf("unreadable_table", "cannot work out the current rows of %s: %w", log.Name, err).
-		Try("check that the home folder's disk has room, and run lading verify %s", log.Name)
+		Try("check that the home folder's disk has room%s", report.Asidef(", and run %s", report.Run("verify", log.Name.String())))
 }
 
 // eachBatch returns nil if yield stops it.

@@ -22,6 +22,7 @@ import (
 	"lading/internal/bucket"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -186,7 +187,8 @@ func (w *Warehouse) DataFiles(ctx context.Context, table *target.Table) ([]strin
 	}
 	if size := countBytes(files); size > w.localBytes() {
 		return nil, report.Passing.Errorf("cache_too_small", "table %s has %d MiB, and the local cache may hold %d MiB", v.name, (size-1)>>20+1, w.localBytes()>>20).
-			Try("raise LADING_CACHE_SIZE, or warehouse.cache_size in the config, or query with --engine trino")
+			Try("raise LADING_CACHE_SIZE, or warehouse.cache_size in the config%s",
+				report.Asidef(", or query with %s", setting.Engine.To("trino")))
 	}
 	return w.store.local(ctx, files)
 }
@@ -208,5 +210,6 @@ func (w *Warehouse) localBytes() int64 {
 }
 
 func noSuchTable(name schema.TableName) error {
-	return report.Missing.Errorf("no_such_table", "there is no table %s", name).Try("run `lading tables` to list the tables")
+	return report.Missing.Errorf("no_such_table", "there is no table %s", name).
+		Try("check the name%s", report.Asidef(": %s lists the tables", report.Run("tables")))
 }

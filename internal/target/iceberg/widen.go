@@ -14,6 +14,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // widenBatches converts batches to wider types, and fails on a value that would change.
@@ -42,7 +43,7 @@ func widenColumn(values arrow.Array, from schema.Field, to schema.Type) (arrow.A
 		} else if !add(row) {
 			text := string(render.AppendText(nil, from.Type, values, row))
 			return nil, report.Data.Errorf("lossy_widening", "the stored %s value %s cannot be kept unchanged as %s", from.Type, report.Quote(text), to).
-				At(from.Name, 0).Try("load with --type %s=string, which keeps every value", from.Name)
+				At(from.Name, 0).Try("load with %s, which keeps every value", setting.Type.To(setting.For(from.Name, "string")))
 		}
 	}
 	return builder.NewArray(), nil

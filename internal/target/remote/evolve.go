@@ -11,6 +11,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 const (
@@ -115,7 +116,7 @@ func (p *publication) confirmShape(ctx context.Context) error {
 		return err
 	}
 	return report.Data.Errorf("table_unsupported", "table %s does not have the column types that were asked for", p.name).
-		Try("run the command again, and if it fails in the same way run `lading check --live`")
+		Try("try again%s", report.Asidef(", and if it fails in the same way run %s", report.Run("check", "--live")))
 }
 
 // widen returns a stored column ready to be cast to a wider type, unless that might change a value.
@@ -131,7 +132,7 @@ func (p *publication) widen(ctx context.Context, v *version, from schema.Field, 
 			return spelled, nil
 		}
 		return "", report.Data.Errorf("lossy_widening", "this warehouse cannot turn stored %s values into text unchanged", from.Type).
-			At(from.Name, 0).Try("load into a new table with --type %s=string", from.Name)
+			At(from.Name, 0).Try("load into a new table with %s", setting.Type.Is(setting.For(from.Name, "string")))
 	}
 	measured := from.Type
 	if from.Type.Kind == schema.Boolean {
@@ -141,7 +142,7 @@ func (p *publication) widen(ctx context.Context, v *version, from schema.Field, 
 	for _, extreme := range extremes {
 		if extreme != nil && !fits(parseNumber(measured, *extreme), measured, to) {
 			return "", report.Data.Errorf("lossy_widening", "the stored %s value %s may not be kept unchanged as %s", from.Type, report.Quote(*extreme), to).
-				At(from.Name, 0).Try("load with --type %s=string, which keeps every value", from.Name)
+				At(from.Name, 0).Try("load with %s, which keeps every value", setting.Type.To(setting.For(from.Name, "string")))
 		}
 	}
 	return value, err

@@ -73,7 +73,8 @@ func (l *load) extremes(column string, t schema.Type) string {
 
 func (l *load) mismatch(column, format string, args ...any) error {
 	return report.Remote.Errorf("landing_mismatch", "%s, so table %s was left as it was", fmt.Sprintf(format, args...), l.name).At(column, 0).
-		Try("run `lading check --live` to see which types this warehouse changes, and load such a column as string")
+		Try("load a column whose type this warehouse changes as string%s",
+			report.Asidef("; %s shows which types those are", report.Run("check", "--live")))
 }
 
 // summary is one column of all the parts. A bound is nil where it cannot be compared.

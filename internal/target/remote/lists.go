@@ -11,6 +11,7 @@ import (
 	"lading/internal/part"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -54,7 +55,8 @@ func (l *load) countElements(ctx context.Context, paths []string) error {
 			}
 			l.nullLists[column.Name] += countNulls(batch.Column(i), column.Name, batch.Columns()[len(dense):])
 			if l.change.Strict && l.nullLists[column.Name] > 0 {
-				return report.Data.Errorf("null_list", "--strict refuses a null list, which an %s would store as empty", l.form(column).SQL).
+				return report.Data.Errorf("null_list", "%s refuses a null list, which an %s would store as empty",
+					setting.Strict, l.form(column).SQL).
 					At(column.Name, 0).Try(keepingNulls)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"lading/internal/part"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -213,8 +214,9 @@ func (p *publication) settle(ctx context.Context, failure error) (target.Entry, 
 	if len(done) > 0 {
 		return done[0], nil
 	}
-	return target.Entry{}, report.Internal.Errorf("commit_failed", "the load into %s was not confirmed, and was not found in its history: %s", p.name, report.From(failure).Problem).
-		Try("run the command again without --force; it loads nothing twice")
+	return target.Entry{}, report.Internal.Errorf("commit_failed", "the load into %s was not confirmed, and was not found in its history: %s",
+		p.name, report.From(failure).ProblemText()).
+		Try("try again%s; it loads nothing twice", report.Asidef(" without %s", setting.Force))
 }
 
 func pause(ctx context.Context, wait time.Duration) error {

@@ -17,6 +17,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // smallPart is the mean size below which parts are worth joining.
@@ -93,7 +94,7 @@ func (l *load) vet(column schema.Field, values arrow.Array, before int64) error 
 	}
 	if row, problem := vet(values.(*array.String)); problem != "" {
 		return report.Data.Errorf("lossy_value", "row %d of the load has %s", before+int64(row)+1, problem).At(column.Name, 0).
-			Try("load the column as string, with --type or under the export's columns")
+			Try("load the column as string, with %s", setting.Type.To(setting.For(column.Name, "string")))
 	}
 	return nil
 }

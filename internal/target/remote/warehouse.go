@@ -14,6 +14,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -88,7 +89,8 @@ func (w *Warehouse) Tables(ctx context.Context) (names []schema.TableName, err e
 // Describe implements target.Target.
 func (w *Warehouse) Describe(ctx context.Context, name schema.TableName) (table *target.Table, err error) {
 	if name.Name == Ledger {
-		return nil, report.Invalid.Errorf("bad_table_name", "%s is the name of Lading's own ledger", Ledger).Try("name another table with --table")
+		return nil, report.Invalid.Errorf("bad_table_name", "%s is the name of Lading's own ledger", Ledger).
+			Try("name another table%s", report.Asidef(" with %s", setting.Table))
 	}
 	err = w.inSession(ctx, func(s Session) error {
 		table, err = w.describe(ctx, s, name)

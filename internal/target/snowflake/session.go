@@ -15,6 +15,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target/remote"
 )
 
@@ -86,7 +87,8 @@ func (s *session) failure(ctx context.Context, statement string, err error) erro
 	switch code := codeOf(err); {
 	case code > 0 && code < firstDriverCode:
 		failure.Cause = err
-		return failure.Try("check that the role has the warehouse and the privileges that it needs; --dry-run shows every statement")
+		return failure.Try("check that the role has the warehouse and the privileges that it needs%s",
+			report.Asidef("; %s shows every statement", setting.DryRun))
 	case ctx.Err() != nil:
 		s.broken = true
 		return errors.Join(ctx.Err(), remote.ErrUnsure)

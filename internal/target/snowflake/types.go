@@ -8,6 +8,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target/remote"
 )
 
@@ -73,7 +74,7 @@ func (dialect) Form(column schema.Field) (remote.Form, error) {
 	switch {
 	case utf8.RuneCountInString(column.Name) > mostNameRunes:
 		return form, report.Data.Errorf("name_too_long", "Snowflake takes names of up to %d characters", mostNameRunes).
-			At(column.Name, 0).Try("give the column a shorter one with --rename")
+			At(column.Name, 0).Try("give the column a shorter one with %s", setting.Rename)
 	case t.Scale > mostScale:
 		return form, report.Data.Errorf("type_unsupported", "Snowflake keeps up to %d digits after the point", mostScale).
 			At(column.Name, 0).Try("load the column as string")
