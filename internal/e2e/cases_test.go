@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,6 +15,7 @@ import (
 type readingCase struct {
 	File     string
 	Args     []string
+	Before   [][]string
 	Columns  [][2]string
 	Rows     [][]any
 	RowCount int     `json:"row_count"`
@@ -22,6 +24,8 @@ type readingCase struct {
 	Warns    []string
 	Quiet    bool
 	Fails    []string
+	OrWarns  []string `json:"or_warns"`
+	MinRows  int      `json:"min_rows"`
 }
 
 type receipt struct {
@@ -34,6 +38,15 @@ type receipt struct {
 		Level, Column, Message string
 		Line                   int
 	}
+}
+
+func (r receipt) warnings() (text string) {
+	for _, note := range r.Notes {
+		if note.Level == "warning" {
+			text += fmt.Sprintln(note)
+		}
+	}
+	return text
 }
 
 // decode keeps every digit of a number.
@@ -66,12 +79,17 @@ func exact(value any) any {
 	return value
 }
 
+// lacking returns the words that are not in the text, in any letter case.
+func lacking(text string, words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return strings.Contains(strings.ToLower(text), strings.ToLower(word))
+	})
+}
+
 func requireWords(t *testing.T, text string, words []string) {
 	t.Helper()
-	for _, word := range words {
-		if !strings.Contains(strings.ToLower(text), strings.ToLower(word)) {
-			t.Errorf("%q is not in: %s", word, text)
-		}
+	for _, word := range lacking(text, words) {
+		t.Errorf("%q is not in: %s", word, text)
 	}
 }
 
@@ -98,16 +116,37 @@ func TestReadingCases(t *testing.T) {
 }
 
 func (c readingCase) check(t *testing.T, u *user) {
-	args := append([]string{"import", c.File, "--table", "t", "--json"}, c.Args...)
-	if c.Fails != nil {
-		r := u.try(args...)
-		if requireWords(t, r.stderr, c.Fails); r.status != 1 || u.try("schema", "t").status == 0 {
-			t.Errorf("exit status %d; want 1, and no table", r.status)
-		}
-		return
+	for _, command := range c.Before {
+		u.run(command...)
 	}
+	load := u.try(append([]string{"import", c.File, "--table", "t", "--json"}, c.Args...)...)
 	var r receipt
-	decode(t, u.run(args...), &r)
+	said := load.stderr
+	if load.status == 0 {
+		decode(t, load.stdout, &r)
+		said = r.warnings()
+	}
+	switch {
+	case c.OrWarns != nil && len(lacking(said, c.OrWarns)) == 0:
+	case c.Fails != nil:
+		if requireWords(t, load.stderr, c.Fails); load.status != 1 || u.try("schema", "t").status == 0 {
+			t.Errorf("exit status %d; want 1, and no table", load.status)
+		}
+	case load.status != 0:
+		t.Fatalf("exit status %d\n%s", load.status, load.stderr)
+	case c.Columns == nil:
+		if c.MinRows == 0 || r.Loaded < c.MinRows {
+			t.Errorf("%d rows were loaded, and no warning mentions %q: %s", r.Loaded, c.OrWarns, said)
+		}
+	default:
+		c.checkTable(t, u, r)
+		if requireWords(t, said, c.Warns); c.Quiet && said != "" {
+			t.Errorf("needless warnings: %s", said)
+		}
+	}
+}
+
+func (c readingCase) checkTable(t *testing.T, u *user, r receipt) {
 	var columns [][2]string
 	for _, column := range r.Columns {
 		columns = append(columns, [2]string{column.Name, column.Type})
@@ -116,8 +155,9 @@ func (c readingCase) check(t *testing.T, u *user) {
 		t.Fatalf("columns %v, want %v", columns, c.Columns)
 	}
 	want, count := append(c.Rows, c.LastRows...), max(c.RowCount, len(c.Rows))
-	lines := strings.Split(u.query("SELECT * FROM t"), "\n")
-	if len(lines) != count || r.Loaded != count || r.Rejected != c.Rejected || r.Read != count+c.Rejected {
+	lines := slices.Collect(strings.Lines(u.query("SELECT * FROM t")))
+	counted := r.Loaded == count && r.Rejected == c.Rejected && r.Read == count+c.Rejected
+	if len(lines) != count || c.Before == nil && !counted {
 		t.Fatalf("%d rows and receipt %+v; want %d, and %d rejected", len(lines), r, count, c.Rejected)
 	}
 	for i, line := range lines[count-len(want):] {
@@ -128,14 +168,5 @@ func (c readingCase) check(t *testing.T, u *user) {
 				t.Errorf("%s in %s, want %v", column[0], line, want[i][j])
 			}
 		}
-	}
-	var warnings string
-	for _, note := range r.Notes {
-		if note.Level == "warning" {
-			warnings += fmt.Sprintln(note)
-		}
-	}
-	if requireWords(t, warnings, c.Warns); c.Quiet && warnings != "" {
-		t.Errorf("needless warnings: %s", warnings)
 	}
 }
