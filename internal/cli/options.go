@@ -27,6 +27,7 @@ func (r *readFlags) addTo(command *cobra.Command) {
 	command.Flags().BoolVar(&r.strict, "strict", false, "fail on any warning")
 	addSections(command, section("Limits", func(f *pflag.FlagSet) {
 		f.Var(byteCount{&r.limits.FieldBytes}, "max-field-bytes", "the longest field")
+		f.Var(byteCount{&r.limits.RowBytes}, "max-row-bytes", "the longest row (default: 128 MiB, or twice the longest field)")
 		f.Var(atLeast{&r.limits.Columns, 1}, "max-columns", "the most columns")
 		f.Var(atLeast{&r.limits.Depth, 1}, "max-depth", "the deepest nesting of JSON")
 		f.Var(atLeast{&r.limits.Expansion, 1}, "max-expansion", "how many times its size a compressed file may grow, past 1 GiB")

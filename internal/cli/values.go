@@ -72,8 +72,13 @@ func (n optionalCount) Set(text string) error {
 // byteCount is a size such as 1048576, 100MB or 64MiB.
 type byteCount struct{ value *int }
 
-func (n byteCount) String() string { return humanize.IBytes(uint64(*n.value)) }
-func (byteCount) Type() string     { return "SIZE" }
+func (byteCount) Type() string { return "SIZE" }
+func (n byteCount) String() string {
+	if *n.value == 0 {
+		return "" // not set, so that the help shows no default
+	}
+	return humanize.IBytes(uint64(*n.value))
+}
 func (n byteCount) Set(text string) error {
 	bytes, err := humanize.ParseBytes(text)
 	if err != nil || bytes < 1 || bytes > math.MaxInt32 {
