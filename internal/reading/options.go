@@ -8,8 +8,13 @@ const (
 	JSON      = "json"
 	JSONLines = "jsonl"
 	Excel     = "xlsx"
+	XLS       = "xls"
+	ODS       = "ods"
 	Parquet   = "parquet"
 )
+
+// IsWorkbook reports whether files of this format have sheets.
+func IsWorkbook(format string) bool { return format == Excel || format == XLS || format == ODS }
 
 // The values of options that take a word.
 const (
