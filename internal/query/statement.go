@@ -1,8 +1,6 @@
 package query
 
 import (
-	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,6 +9,7 @@ import (
 	"lading/internal/duck"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/sqltext"
 )
 
 // statement is as much as must be known of SQL before DuckDB parses it.
@@ -40,7 +39,7 @@ func parseStatement(sql string) (*statement, error) {
 	s := &statement{words: map[string]bool{}}
 	var outer []string // the tokens outside parentheses
 	start, end, depth, ended := -1, 0, 0, false
-	for at, token := range Tokens(sql) {
+	for at, token := range sqltext.DuckDB.Tokens(sql) {
 		switch {
 		case token == ";":
 			ended = start >= 0
@@ -91,60 +90,6 @@ func (s *statement) writes() bool { return slices.Contains(writingVerbs, s.verb)
 
 // endsWord is true of what a table's name cannot hold.
 func endsWord(r rune) bool { return r != '_' && !unicode.In(r, unicode.L, unicode.M, unicode.Nd) }
-
-// tokenPattern matches a line comment, a string, a quoted name, the opening of
-// a dollar-quoted string, a word, or else one character.
-var tokenPattern = regexp.MustCompile(`(?s)^(?:--[^\r\n]*|[eE]'(?:[^'\\]|\\.|'')*'?|'[^']*'?|"[^"]*"?|` +
-	`\$(?:[\pL_][\pL\d_]*)?\$|[\pL\pM\p{Nd}_][\pL\pM\p{Nd}_$]*|.)`)
-
-// Tokens yields the pieces of sql with their offsets, leaving out spaces and comments.
-func Tokens(sql string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		for at := 0; at < len(sql); {
-			if n := commentLength(sql[at:]); n > 0 {
-				at += n
-				continue
-			}
-			token := nextToken(sql[at:])
-			if strings.TrimSpace(token) != "" && !strings.HasPrefix(token, "--") && !yield(at, token) {
-				return
-			}
-			at += len(token)
-		}
-	}
-}
-
-// commentLength measures the /* comment */ that sql starts with. It is zero where there is none, or it never closes.
-func commentLength(sql string) int {
-	if !strings.HasPrefix(sql, "/*") {
-		return 0
-	}
-	for at, depth := 0, 0; at+1 < len(sql); at++ {
-		switch sql[at : at+2] {
-		case "/*":
-			at, depth = at+1, depth+1
-		case "*/":
-			if at, depth = at+1, depth-1; depth == 0 {
-				return at + 1
-			}
-		}
-	}
-	return 0
-}
-
-// nextToken returns the start of sql, which is not empty and starts with no
-// closed comment. What is left open runs to the end, for the engine to refuse.
-func nextToken(sql string) string {
-	if strings.HasPrefix(sql, "/*") {
-		return sql
-	}
-	token := tokenPattern.FindString(sql)
-	if len(token) > 1 && token[0] == '$' {
-		_, after, _ := strings.Cut(sql[len(token):], token)
-		return sql[:len(sql)-len(after)]
-	}
-	return token
-}
 
 // quoteNameAt mends a syntax error at the bare name of a table or namespace
 // that SQL takes only in quotes, as in FROM 2024_sales. It reports whether it did.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"lading/internal/query"
+	"lading/internal/sqltext"
 )
 
 // The places in a PIVOT statement.
@@ -27,7 +27,7 @@ func withPivotValues(sql string) string {
 	const values = " IN (0) "
 	var out strings.Builder
 	copied, places := 0, []int{outsidePivot} // one for each open bracket
-	for at, token := range query.Tokens(sql) {
+	for at, token := range sqltext.DuckDB.Tokens(sql) {
 		token = strings.ToLower(token)
 		place := &places[len(places)-1]
 		endsColumns := slices.Contains(pivotClauses, token) && at > 0 && strings.ContainsRune(" \t\r\n)", rune(sql[at-1]))

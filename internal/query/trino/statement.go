@@ -1,12 +1,11 @@
 package trino
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"lading/internal/report"
+	"lading/internal/sqltext"
 )
 
 // statement is one that reads, as far as its words show. Trino's parser is not
@@ -18,16 +17,9 @@ type statement struct {
 	tokens []string
 }
 
-// tokenPattern follows Trino's lexer, whose comments do not nest and whose strings have no escapes.
-var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)--[^\r\n]*|/\*.*?\*/|(?:'[^']*')+|(?:"[^"]*")+|\w+|\S`)
-})
-
 func tokenize(text string) (tokens []string, ends []int) {
-	for _, span := range tokenPattern().FindAllStringIndex(text, -1) {
-		if token := text[span[0]:span[1]]; !strings.HasPrefix(token, "--") && !strings.HasPrefix(token, "/*") {
-			tokens, ends = append(tokens, strings.ToLower(token)), append(ends, span[1])
-		}
+	for at, token := range sqltext.Trino.Tokens(text) {
+		tokens, ends = append(tokens, strings.ToLower(token)), append(ends, at+len(token))
 	}
 	return tokens, ends
 }
@@ -81,7 +73,7 @@ func (s *statement) confine(catalog string, allCatalogs func() ([]string, error)
 		}
 		// a.b.c may be a catalog's table, or a member of a column.
 		named := s.at(i+1) == "." && s.at(i+3) == "." || shows && i > show+1
-		if name := unquote(token); named && name != catalog {
+		if name, mark := sqltext.Unquote(token); named && mark != '\'' && name != catalog {
 			suspects = append(suspects, name)
 		}
 	}
@@ -95,13 +87,6 @@ func (s *statement) confine(catalog string, allCatalogs func() ([]string, error)
 		}
 	}
 	return err
-}
-
-func unquote(name string) string {
-	if len(name) < 2 || name[0] != '"' {
-		return name
-	}
-	return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
 }
 
 func notAllowed(what string) *report.Error {

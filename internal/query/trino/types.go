@@ -11,6 +11,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/sqltext"
 )
 
 // resultType is one of Trino's types as one of ours. One with no counterpart is text.
@@ -120,7 +121,8 @@ func rowType(arguments [][]string, samples []any) (resultType, error) {
 	t, names := resultType{Type: schema.StructOf()}, make([]string, len(arguments))
 	for i, tokens := range arguments {
 		if len(tokens) > 1 && !slices.Contains([]string{"(", "with", "day", "year"}, tokens[1]) {
-			names[i], tokens = unquote(tokens[0]), tokens[1:]
+			names[i], _ = sqltext.Unquote(tokens[0])
+			tokens = tokens[1:]
 		}
 		for _, sample := range samples {
 			if row, ok := sample.(client.Row); ok && i < row.Len() && names[i] != "" {

@@ -3,6 +3,8 @@ package mysql
 import (
 	"slices"
 	"strings"
+
+	"lading/internal/sqltext"
 )
 
 // token is a word, a quoted name or string without its quotes, or one mark.
@@ -15,50 +17,15 @@ type tokens []token
 
 // tokenize leaves out comments, but not those that the server runs.
 func tokenize(text string, escapes bool) (all tokens) {
-	for running := false; text != ""; {
-		size := 1
-		switch c := text[0]; {
-		case c <= ' ':
-		case strings.HasPrefix(text, "/*!"), strings.HasPrefix(text, "/*M!"):
-			_, rest, _ := strings.Cut(text, "!")
-			size, running = len(text)-len(strings.TrimLeft(rest, "0123456789")), true
-		case running && strings.HasPrefix(text, "*/"):
-			size, running = 2, false
-		case strings.HasPrefix(text, "/*"):
-			_, rest, _ := strings.Cut(text[2:], "*/")
-			size = len(text) - len(rest)
-		case c == '#', strings.HasPrefix(text, "--") && (len(text) == 2 || text[2] <= ' '):
-			_, rest, _ := strings.Cut(text, "\n")
-			size = len(text) - len(rest)
-		case c == '`', c == '\'', c == '"':
-			var inner string
-			inner, size = unquote(text, escapes && c != '`')
-			all = append(all, token{inner, c})
-		default:
-			for inWord(c) && size < len(text) && inWord(text[size]) {
-				size++
-			}
-			all = append(all, token{text: text[:size]})
-		}
-		text = text[size:]
+	dialect := sqltext.MySQL
+	if !escapes {
+		dialect = sqltext.MySQLNoEscapes
+	}
+	for _, raw := range dialect.Tokens(text) {
+		inner, quote := sqltext.Unquote(raw)
+		all = append(all, token{inner, quote})
 	}
 	return all
-}
-
-func inWord(c byte) bool {
-	return c >= 0x80 || c == '_' || c == '$' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
-
-func unquote(text string, escapes bool) (inner string, size int) {
-	mark := text[:1]
-	for i := 1; i < len(text); i++ {
-		if escapes && text[i] == '\\' || strings.HasPrefix(text[i:], mark+mark) {
-			i++
-		} else if text[i] == mark[0] {
-			return strings.ReplaceAll(text[1:i], mark+mark, mark), i + 1
-		}
-	}
-	return text[1:], len(text)
 }
 
 func (t tokens) first() string {
