@@ -8,13 +8,13 @@ import (
 	"math"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 )
 
 const (
 	// readTries is how many times in a row a stream may fail with no byte read.
-	readTries  = 5
-	firstPause = 100 * time.Millisecond
+	readTries = 5
 	// patience is how long a server may stay silent before a request is given up.
 	patience = 2 * time.Minute
 )
@@ -107,12 +107,7 @@ func (r *reader) judge(cause error, try int) error {
 	if try >= readTries || r.scheme == "" || !report.HasCode(err, CodeFailed) {
 		return err
 	}
-	select {
-	case <-time.After(firstPause << (try - 1)):
-		return nil
-	case <-r.ctx.Done():
-		return r.ctx.Err()
-	}
+	return backoff.Pauses{First: 100 * time.Millisecond, Longest: time.Second}.Wait(r.ctx, try-1)
 }
 
 func (r *reader) disconnect() {

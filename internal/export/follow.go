@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/database"
@@ -40,30 +41,30 @@ func (x *Exporter) Follow(ctx context.Context, every time.Duration, show func(*R
 	f := &follower{Exporter: x, every: every}
 	defer f.disconnect()
 	var told []report.Note
-	for first, wait := true, every; ; first = false {
+	pauses := backoff.Pauses{First: every, Longest: max(every, longestRetry)}
+	for first, failures := true, 0; ; first = false {
 		started, r := time.Now(), x.newReceipt()
 		switch err := f.round(ctx, r); {
 		case ctx.Err() != nil && err != nil:
 			return
 		case err == nil:
-			wait, x.Restart = every, false
+			failures, x.Restart = 0, false
 		case first || !passing(err):
 			show(r.end(err))
 			return
 		default:
 			f.disconnect()
-			wait = min(2*wait, max(every, longestRetry))
-			r.note(report.Warnf("source_unreachable", "Trying again in %s: %s.", wait, report.From(err).Problem))
+			failures++
+			r.note(report.Warnf("source_unreachable", "Trying again in %s: %s.",
+				pauses.After(failures), report.From(err).ProblemText()))
 		}
 		notes := r.Notes
-		r.Notes = slices.DeleteFunc(slices.Clone(notes), func(n report.Note) bool { return slices.Contains(told, n) })
+		r.Notes = slices.DeleteFunc(slices.Clone(notes), func(n report.Note) bool { return slices.ContainsFunc(told, n.Equal) })
 		if told = notes; first || r.Status == Loaded || len(r.Notes) > 0 {
 			show(r)
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, pauses.After(failures)-time.Since(started)) != nil {
 			return
-		case <-time.After(wait - time.Since(started)):
 		}
 	}
 }

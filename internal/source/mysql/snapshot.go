@@ -7,6 +7,7 @@ import (
 
 	wire "github.com/go-sql-driver/mysql"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/source/database"
 )
@@ -112,10 +113,7 @@ func (db *DB) lock(ctx context.Context, table string, insist bool) (*conn, error
 		err = c.run(ctx, "LOCK TABLES "+table+" READ")
 	}
 	for attempt := 1; insist && errorNumber(err) == errLockWait && attempt < attempts; attempt++ {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		_ = backoff.Sleep(ctx, time.Second) // the statement fails with the context too
 		err = c.run(ctx, "LOCK TABLES "+table+" READ")
 	}
 	if err != nil {

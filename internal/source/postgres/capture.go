@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/source/database"
 )
@@ -254,25 +255,18 @@ func (c conn) dropSlot(ctx context.Context, name string) error {
 // patiently repeats an attempt for as long as it finds the slot busy, up to slotPatience.
 func patiently(ctx context.Context, name string, attempt func() (busy bool, err error)) error {
 	deadline := time.Now().Add(slotPatience)
-	for wait := 10 * time.Millisecond; ; wait = min(2*wait, time.Second/2) {
+	pauses := backoff.Pauses{First: 10 * time.Millisecond, Longest: time.Second / 2}
+	for try := 0; ; try++ {
 		if busy, err := attempt(); !busy {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return slotBusy(name)
 		}
-		if err := pause(ctx, wait); err != nil {
+		if err := pauses.Wait(ctx, try); err != nil {
 			return err
 		}
 	}
-}
-
-func pause(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err()
 }
 
 func slotBusy(name string) error {

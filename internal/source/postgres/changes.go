@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/source/database"
 )
@@ -293,7 +294,8 @@ func (s *changes) Ack(ctx context.Context, position string) error {
 	if err := s.revive(ctx); err != nil {
 		return err
 	}
-	for wait := time.Millisecond; ; wait = min(2*wait, time.Second/2) {
+	pauses := backoff.Pauses{First: time.Millisecond, Longest: time.Second / 2}
+	for try := 0; ; try++ {
 		existing, err := s.control.slot(ctx, s.capture.Slot)
 		if err != nil || existing != nil && existing.confirmed >= int64(goal.lsn) {
 			return err
@@ -303,7 +305,7 @@ func (s *changes) Ack(ctx context.Context, position string) error {
 				return err
 			}
 		}
-		if err := pause(ctx, wait); err != nil {
+		if err := pauses.Wait(ctx, try); err != nil {
 			return err
 		}
 	}

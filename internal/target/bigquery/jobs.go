@@ -12,9 +12,9 @@ import (
 	"time"
 
 	bq "cloud.google.com/go/bigquery"
-	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/googleapi"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/setting"
 	"lading/internal/target/remote"
@@ -54,7 +54,7 @@ type work struct {
 
 // retry runs jobs until one ends other than by a passing failure.
 func (p *project) retry(ctx context.Context, w work) (job *bq.Job, err error) {
-	pauses := gax.Backoff{Initial: p.patience / 120, Max: p.patience / 4}
+	pauses := backoff.Pauses{First: p.patience / 120, Longest: p.patience / 4, Random: true}
 	for attempt := 1; ; attempt++ {
 		job, err = p.run(ctx, w, attempt)
 		// Two CREATE TABLE IF NOT EXISTS at once can end with a duplicate.
@@ -62,7 +62,7 @@ func (p *project) retry(ctx context.Context, w work) (job *bq.Job, err error) {
 		if attempt == mostJobs || !passing || errors.Is(err, remote.ErrUnsure) {
 			return job, err
 		}
-		if err := gax.Sleep(ctx, pauses.Pause()); err != nil {
+		if err := pauses.Wait(ctx, attempt-1); err != nil {
 			return nil, err
 		}
 	}
@@ -74,10 +74,10 @@ func (p *project) run(ctx context.Context, w work, attempt int) (*bq.Job, error)
 	if err != nil {
 		return nil, err
 	}
-	status := job.LastStatus()
-	for wait := 20 * time.Millisecond; err == nil && (status == nil || !status.Done()); wait = min(wait*3/2, 2*time.Second) {
+	status, pauses := job.LastStatus(), backoff.Pauses{First: 20 * time.Millisecond, Longest: 2 * time.Second}
+	for try := 0; err == nil && (status == nil || !status.Done()); try++ {
 		if status, err = call(ctx, p, p.patience, job.Status); err == nil && !status.Done() {
-			err = gax.Sleep(ctx, wait)
+			err = pauses.Wait(ctx, try)
 		}
 	}
 	if err == nil {

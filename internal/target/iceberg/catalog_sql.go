@@ -72,7 +72,7 @@ func openSQLite(ctx context.Context, path string) (*sqlCatalog, error) {
 		if err = c.prepare(ctx, sqliteTables, createCatalog); !busy(err) || time.Since(start) > busyTimeout {
 			break
 		}
-		if err = backOff(ctx, attempt); err != nil {
+		if err = contention.Wait(ctx, attempt); err != nil {
 			break
 		}
 	}

@@ -107,7 +107,7 @@ func (c *collector) expireTable(ctx context.Context, name schema.TableName, alwa
 		case !errors.Is(err, errConflict):
 			return err
 		}
-		if err := backOff(ctx, attempt); err != nil {
+		if err := contention.Wait(ctx, attempt); err != nil {
 			return err
 		}
 	}

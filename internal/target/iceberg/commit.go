@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	ice "github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
@@ -68,7 +68,7 @@ func (k *work) commit(ctx context.Context, base *version, id string, propose fun
 		default:
 			return target.Entry{}, err
 		}
-		if err := backOff(ctx, attempt); err != nil {
+		if err := contention.Wait(ctx, attempt); err != nil {
 			return target.Entry{}, err
 		}
 	}
@@ -271,12 +271,5 @@ func (w *Warehouse) prune(before, after table.Metadata) {
 	}
 }
 
-// backOff waits for a random time that grows with the attempts, to a quarter of a second.
-func backOff(ctx context.Context, attempt int) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(rand.N(4 * time.Millisecond << min(attempt, 6))):
-		return nil
-	}
-}
+// contention spaces out the tries of changes that get in each other's way.
+var contention = backoff.Pauses{First: 4 * time.Millisecond, Longest: time.Second / 4, Random: true}

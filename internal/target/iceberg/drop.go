@@ -36,7 +36,7 @@ func (w *Warehouse) Drop(ctx context.Context, name schema.TableName) error {
 		case !errors.Is(err, errConflict):
 			return err
 		}
-		if err := backOff(ctx, attempt); err != nil {
+		if err := contention.Wait(ctx, attempt); err != nil {
 			return err
 		}
 	}

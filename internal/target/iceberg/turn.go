@@ -35,7 +35,7 @@ func (w *Warehouse) takeTurn(ctx context.Context, name schema.TableName) (end fu
 			withdraw()
 		}
 		if err == nil {
-			err = backOff(ctx, attempt+2)
+			err = contention.Wait(ctx, attempt+2)
 		}
 		if err != nil {
 			withdraw()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -35,7 +36,8 @@ func (w *Warehouse) define(name string, column schema.Field) string {
 
 // lookPastRewrite returns the table once nobody is rewriting it.
 func (p *publication) lookPastRewrite(ctx context.Context) (*version, error) {
-	for start, wait := p.config.Now(), 50*time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
+	pauses := backoff.Pauses{First: 50 * time.Millisecond, Longest: 5 * time.Second}
+	for start, try := p.config.Now(), 0; ; try++ {
 		v, err := p.look(ctx, p.session, p.name)
 		if err != nil {
 			return nil, err
@@ -48,7 +50,7 @@ func (p *publication) lookPastRewrite(ctx context.Context) (*version, error) {
 			return nil, report.Passing.Errorf("table_busy", "another load is changing the column types of %s, and may take until %s", p.name, rewrite.Until.Format(time.RFC3339)).
 				Try("run the command again later; if that load and its statement have ended, first run: DELETE %s AND seq = %d", p.recordsOf(p.name), v.head.Number)
 		}
-		if err := pause(ctx, wait); err != nil {
+		if err := pauses.Wait(ctx, try); err != nil {
 			return nil, err
 		}
 	}

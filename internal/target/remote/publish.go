@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/part"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -91,12 +91,13 @@ func (p *publication) land(ctx context.Context, shipment Shipment, manifest part
 }
 
 func (p *publication) publish(ctx context.Context) (target.Entry, error) {
+	pauses := backoff.Pauses{First: 10 * time.Millisecond, Longest: 2500 * time.Millisecond, Random: true}
 	for attempt := range mostAttempts {
 		done, err := p.attempt(ctx)
 		if !errors.Is(err, ErrConflict) {
 			return done, err
 		}
-		if err := pause(ctx, mathrand.N(10*time.Millisecond<<min(attempt, 8))); err != nil {
+		if err := pauses.Wait(ctx, attempt); err != nil {
 			return target.Entry{}, err
 		}
 	}
@@ -217,13 +218,4 @@ func (p *publication) settle(ctx context.Context, failure error) (target.Entry, 
 	return target.Entry{}, report.Internal.Errorf("commit_failed", "the load into %s was not confirmed, and was not found in its history: %s",
 		p.name, report.From(failure).ProblemText()).
 		Try("try again%s; it loads nothing twice", report.Asidef(" without %s", setting.Force))
-}
-
-func pause(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(wait):
-		return nil
-	}
 }
