@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/config"
-	"lading/internal/export"
+	"lading/internal/replicate"
 )
 
-func isCaptured(settings config.Export) bool { return export.Mode(settings.Mode) == export.CDC }
+func isCaptured(settings config.Export) bool { return replicate.Mode(settings.Mode) == replicate.CDC }
 
 func (a *app) cdcCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -28,22 +28,22 @@ func (a *app) cdcCommand() *cobra.Command {
 		Use:     "status -c FILE",
 		Short:   "Show each captured table's position, and how far it is behind its source",
 		Example: "  lading cdc status -c lading.yaml",
-	}, status.ask((*export.Exporter).Status)), drop.command(&cobra.Command{
+	}, status.ask((*replicate.Exporter).Status)), drop.command(&cobra.Command{
 		Use:   "drop -c FILE",
 		Short: "Remove the replication slot and publication from PostgreSQL",
 		Long: `Remove each export's replication slot and publication, so that PostgreSQL
 stops keeping its log for them. The tables stay as they are. To capture
 changes again after this, run lading sync --restart.`,
 		Example: "  lading cdc drop -c lading.yaml -e orders",
-	}, drop.ask((*export.Exporter).Drop)))
+	}, drop.ask((*replicate.Exporter).Drop)))
 	return command
 }
 
-func (e *exports) ask(step func(*export.Exporter, context.Context) *export.Standing) func(context.Context, config.Export) bool {
+func (e *exports) ask(step func(*replicate.Exporter, context.Context) *replicate.Standing) func(context.Context, config.Export) bool {
 	return func(ctx context.Context, settings config.Export) bool {
-		var standing *export.Standing
+		var standing *replicate.Standing
 		if x, err := e.exporter(ctx, settings, true); err != nil {
-			standing = &export.Standing{Outcome: x.Failure(err).Outcome}
+			standing = &replicate.Standing{Outcome: x.Failure(err).Outcome}
 		} else {
 			standing = step(x, ctx)
 			_ = x.Destination.Close() // nothing is left open in it
@@ -53,7 +53,7 @@ func (e *exports) ask(step func(*export.Exporter, context.Context) *export.Stand
 			e.out.json(standing)
 		case len(standing.Removed) > 0:
 			e.out.printf("Dropped %s, of export %s.\n", strings.Join(standing.Removed, " and "), standing.Export)
-		case standing.Status == export.Skipped:
+		case standing.Status == replicate.Skipped:
 			e.out.printf("Skipped %s: its source keeps nothing for it.\n", standing.Export)
 		case standing.ServerPosition != "":
 			e.showStanding(standing)
@@ -62,7 +62,7 @@ func (e *exports) ask(step func(*export.Exporter, context.Context) *export.Stand
 	}
 }
 
-func (e *exports) showStanding(s *export.Standing) {
+func (e *exports) showStanding(s *replicate.Standing) {
 	e.out.printf("%s into %s\n", s.Export, s.Table)
 	detail := func(label, text string) { e.out.printf(indent+"%-9s %s\n", label, text) }
 	if s.AsOf == nil {
@@ -82,7 +82,7 @@ func (e *exports) showStanding(s *export.Standing) {
 	}
 }
 
-func describeCapture(r *export.Receipt, counts string) string {
+func describeCapture(r *replicate.Receipt, counts string) string {
 	text := fmt.Sprintf("Loaded %s into %s: %s = %s in the target", r.Export, r.Log, counts, number(r.TargetRows))
 	if r.Repeats > 0 {
 		text += " + " + number(r.Repeats) + " that it had"
@@ -125,7 +125,7 @@ func (e *exports) followAll(ctx context.Context, picked []config.Export, once fu
 		following sync.WaitGroup
 		failed    bool
 	)
-	show := func(r *export.Receipt) {
+	show := func(r *replicate.Receipt) {
 		showing.Lock()
 		defer showing.Unlock()
 		if !e.showReceipt(r) {
@@ -133,7 +133,7 @@ func (e *exports) followAll(ctx context.Context, picked []config.Export, once fu
 			stop()
 		}
 	}
-	var exporters []*export.Exporter
+	var exporters []*replicate.Exporter
 	for _, settings := range slices.DeleteFunc(picked, func(x config.Export) bool { return !isCaptured(x) }) {
 		x, err := e.exporter(ctx, settings, true)
 		if err != nil {

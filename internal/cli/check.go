@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/config"
-	"lading/internal/export"
 	"lading/internal/render"
+	"lading/internal/replicate"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -23,9 +23,9 @@ column's type in the source, in Parquet and in the target. No row moves.`,
 }
 
 func (e *exports) check(ctx context.Context, settings config.Export) bool {
-	var findings *export.Findings
+	var findings *replicate.Findings
 	if x, err := e.exporter(ctx, settings, true); err != nil {
-		findings = &export.Findings{Outcome: x.Failure(err).Outcome}
+		findings = &replicate.Findings{Outcome: x.Failure(err).Outcome}
 	} else {
 		findings = x.Check(ctx)
 		_ = x.Destination.Close() // nothing is left open in it
@@ -38,13 +38,13 @@ func (e *exports) check(ctx context.Context, settings config.Export) bool {
 	return e.showOutcome(findings.Outcome)
 }
 
-func (e *exports) showFindings(f *export.Findings) {
+func (e *exports) showFindings(f *replicate.Findings) {
 	mode, state := string(f.Mode), "a new table"
 	if len(f.Key) > 0 {
 		mode += ", on the key " + strings.Join(f.Key, ", ")
 	}
 	if f.TableRows != nil {
-		if state = count(*f.TableRows, "row"); f.Mode == export.CDC {
+		if state = count(*f.TableRows, "row"); f.Mode == replicate.CDC {
 			state += " in its log"
 		}
 	}

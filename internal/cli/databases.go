@@ -15,7 +15,7 @@ import (
 
 	"lading/internal/bucket"
 	"lading/internal/config"
-	"lading/internal/export"
+	"lading/internal/replicate"
 	"lading/internal/report"
 	"lading/internal/source/database"
 	"lading/internal/source/mysql"
@@ -121,10 +121,10 @@ func (e *exports) all(ctx context.Context, picked []config.Export, each func(con
 
 // exporter returns an export's Exporter even with an error, so that the failure
 // can be reported in its name. Without one, the caller closes its Destination.
-func (e *exports) exporter(ctx context.Context, settings config.Export, reads bool) (*export.Exporter, error) {
-	x := &export.Exporter{
-		Export: export.Export{
-			Name: settings.Name, Table: settings.Target, Mode: export.Mode(settings.Mode), AllowEmpty: settings.AllowEmpty,
+func (e *exports) exporter(ctx context.Context, settings config.Export, reads bool) (*replicate.Exporter, error) {
+	x := &replicate.Exporter{
+		Export: replicate.Export{
+			Name: settings.Name, Table: settings.Target, Mode: replicate.Mode(settings.Mode), AllowEmpty: settings.AllowEmpty,
 			Key: settings.Load.Key, Cleanup: e.config.Load.CleanupSource || settings.Destination == nil,
 			Slot: settings.CDC.Slot, Publication: settings.CDC.Publication, ServerID: settings.CDC.ServerID,
 			Materialize: *cmp.Or(settings.Materialize, &e.config.Load.Materialize),
@@ -177,7 +177,7 @@ func (e *exports) destination(settings config.Export) (bucket.Location, error) {
 }
 
 // showOutcome prints notes and any error on standard error, and reports whether the export succeeded.
-func (e *exports) showOutcome(o export.Outcome) (ok bool) {
+func (e *exports) showOutcome(o replicate.Outcome) (ok bool) {
 	if !e.json {
 		e.showNotes(o.Notes)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/config"
-	"lading/internal/export"
+	"lading/internal/replicate"
 )
 
 func (a *app) syncCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func (a *app) syncCommand() *cobra.Command {
 Each export succeeds or fails on its own, and a table changes whole or not at
 all. If the command is stopped at any point, run it again.`,
 		Example: "  lading sync -c lading.yaml\n  lading sync -c lading.yaml -e invoices --restart\n  lading sync -c lading.yaml --follow",
-	}, e.move((*export.Exporter).Sync, true))))
+	}, e.move((*replicate.Exporter).Sync, true))))
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:     "run -c FILE",
 		Short:   "Extract a database's tables to Parquet parts and a manifest",
 		Example: "  lading run -c lading.yaml -e invoices",
-	}, e.move((*export.Exporter).Run, true)))
+	}, e.move((*replicate.Exporter).Run, true)))
 }
 
 func (a *app) loadCommand() *cobra.Command {
@@ -41,7 +41,7 @@ func (a *app) loadCommand() *cobra.Command {
 A run is published only if its parts match their hashes and have the rows that
 the source counted. The source database is not needed.`,
 		Example: "  lading load -c lading.yaml",
-	}, e.move((*export.Exporter).Load, false)))
+	}, e.move((*replicate.Exporter).Load, false)))
 }
 
 func (e *exports) withRestart(command *cobra.Command) *cobra.Command {
@@ -49,9 +49,9 @@ func (e *exports) withRestart(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (e *exports) move(step func(*export.Exporter, context.Context) *export.Receipt, reads bool) func(context.Context, config.Export) bool {
+func (e *exports) move(step func(*replicate.Exporter, context.Context) *replicate.Receipt, reads bool) func(context.Context, config.Export) bool {
 	return func(ctx context.Context, settings config.Export) bool {
-		var receipt *export.Receipt
+		var receipt *replicate.Receipt
 		if x, err := e.exporter(ctx, settings, reads); err != nil {
 			receipt = x.Failure(err)
 		} else {
@@ -63,8 +63,8 @@ func (e *exports) move(step func(*export.Exporter, context.Context) *export.Rece
 }
 
 // showReceipt reports whether the export succeeded.
-func (e *exports) showReceipt(r *export.Receipt) (ok bool) {
-	e.changed = e.changed || len(r.Runs) > 0 || r.Status == export.Extracted
+func (e *exports) showReceipt(r *replicate.Receipt) (ok bool) {
+	e.changed = e.changed || len(r.Runs) > 0 || r.Status == replicate.Extracted
 	if e.json {
 		e.out.json(r)
 	} else {
@@ -73,26 +73,26 @@ func (e *exports) showReceipt(r *export.Receipt) (ok bool) {
 	return e.showOutcome(r.Outcome)
 }
 
-func (e *exports) showMove(r *export.Receipt) {
+func (e *exports) showMove(r *replicate.Receipt) {
 	counts := count(r.SourceRows, "row") + " in the source = " + number(r.FileRows) + " in the files"
 	switch {
-	case r.Status == export.Extracted:
+	case r.Status == replicate.Extracted:
 		e.out.printf("Extracted %s: %s (%s)\n"+indent+"%s\n", r.Export, counts, size(r.Bytes), r.Manifest)
-	case r.Status == export.Planned:
+	case r.Status == replicate.Planned:
 		e.log.printf("Nothing was loaded into %s: this was a dry run.\n", r.Table)
 	case len(r.Runs) > 0 && r.Log != "":
 		e.out.printf("%s\n", describeCapture(r, counts))
-	case r.Status == export.Skipped && r.TableRows != nil && r.Log != "":
+	case r.Status == replicate.Skipped && r.TableRows != nil && r.Log != "":
 		e.out.printf("Skipped %s: %s is up to date.\n", r.Export, r.Table)
 	case len(r.Runs) > 0:
 		e.out.printf("Loaded %s into %s: %s = %s in the target\n", r.Export, r.Table, counts, number(r.TargetRows))
-		if r.TableRows != nil && r.Mode != export.Full {
+		if r.TableRows != nil && r.Mode != replicate.Full {
 			e.out.printf(indent+"%s, %s replaced; the table now has %s\n",
 				count(len(r.Runs), "run"), count(r.RowsReplaced, "stored row"), number(*r.TableRows))
 		}
-	case r.Status == export.Skipped && r.TableRows != nil:
+	case r.Status == replicate.Skipped && r.TableRows != nil:
 		e.out.printf("Skipped %s: %s is up to date, with %s.\n", r.Export, r.Table, count(*r.TableRows, "row"))
-	case r.Status == export.Skipped:
+	case r.Status == replicate.Skipped:
 		e.out.printf("Skipped %s: nothing has changed since its last run.\n", r.Export)
 	}
 }

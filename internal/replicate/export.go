@@ -1,11 +1,11 @@
-// Package export moves a database's rows into a table, in two halves that meet
+// Package replicate moves a database's rows into a table, in two halves that meet
 // only at a destination: a folder, on disk or in an object store.
 //
 // Run extracts a snapshot into Parquet parts, and writes a manifest last. Load
 // checks finished runs and publishes each together with its place in the chain
 // of runs. Neither keeps anything elsewhere, so either may be killed at any
 // moment, and may be run on any machine, any number of times at once.
-package export
+package replicate
 
 import (
 	"context"
