@@ -1,6 +1,9 @@
 FUZZTIME ?= 10s
 
-.PHONY: build dist test lint bench fuzz
+# The packages in which goroutines share work.
+CONCURRENT = api jobs load part source/... state tables target/iceberg upload watch
+
+.PHONY: build dist test test-quick test-race lint bench fuzz
 
 build:
 	go build -o lading ./cmd/lading
@@ -10,6 +13,12 @@ dist:
 
 test:
 	bash scripts/test.sh
+
+test-quick:
+	go test -short -vet=off ./...
+
+test-race:
+	go test -short -vet=off -race $(addprefix ./internal/,$(CONCURRENT))
 
 lint:
 	bash scripts/lint.sh

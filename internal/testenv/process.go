@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -10,15 +11,25 @@ import (
 	"time"
 )
 
-// FreePort returns a loopback port that nothing listens on.
+// FreePort returns a loopback port that nothing listens on, and that no other
+// test is given until this one ends, in this process or another.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	const first, end = 20000, 32000 // below the ports that the system hands out by itself
+	for port := first; port < end; port++ {
+		address := fmt.Sprint("127.0.0.1:", port)
+		reservation, err := net.ListenPacket("udp", address) // the servers use TCP alone
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { reservation.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil {
+			listener.Close()
+			return port
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+	t.Fatal("no port is free")
+	return 0
 }
 
 // Start runs a server until the test ends, when it is sent stop. It returns

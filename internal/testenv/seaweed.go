@@ -44,13 +44,10 @@ func StartSeaweed(t testing.TB) *Seaweed {
 	}
 	args := []string{"server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=" + dir, "-filer", "-s3", "-s3.config=" + identities,
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256", "-volume.max=2000", "-volume.minFreeSpace=0"}
-	ports, taken := map[string]int{}, map[int]bool{0: true}
+	ports := map[string]int{}
 	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc",
 		"filer.port", "filer.port.grpc", "s3.port", "s3.port.grpc", "s3.port.iceberg"} {
-		for taken[ports[flag]] {
-			ports[flag] = FreePort(t)
-		}
-		taken[ports[flag]] = true
+		ports[flag] = FreePort(t)
 		args = append(args, fmt.Sprintf("-%s=%d", flag, ports[flag]))
 	}
 	s.Endpoint = fmt.Sprint("http://127.0.0.1:", ports["s3.port"])

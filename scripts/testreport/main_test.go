@@ -11,7 +11,8 @@ func TestShowsFailuresAndNamesSkips(t *testing.T) {
 {"Action":"build-output","Output":"c.go:1: undefined: x\n"}
 {"Action":"output","Package":"a","Test":"TestGood","Output":"=== RUN   TestGood\n"}
 {"Action":"output","Package":"a","Test":"TestGood","Output":"    a log line\n"}
-{"Action":"pass","Package":"a","Test":"TestGood"}
+{"Action":"pass","Package":"a","Test":"TestGood","Elapsed":0.5}
+{"Action":"pass","Package":"a","Test":"TestSlow","Elapsed":12}
 {"Action":"output","Package":"a","Test":"TestPeer","Output":"    needs the test tools\n"}
 {"Action":"output","Package":"a","Test":"TestPeer","Output":"--- SKIP: TestPeer\n"}
 {"Action":"skip","Package":"a","Test":"TestPeer"}
@@ -26,7 +27,7 @@ func TestShowsFailuresAndNamesSkips(t *testing.T) {
 {"Action":"skip","Package":"no-tests"}
 `
 	var shown strings.Builder
-	skipped, err := summarize(strings.NewReader(events), func(text string) { shown.WriteString(text) })
+	skipped, passed, err := summarize(strings.NewReader(events), func(text string) { shown.WriteString(text) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,5 +36,8 @@ func TestShowsFailuresAndNamesSkips(t *testing.T) {
 	}
 	if want := []string{"  a TestPeer\n    needs the test tools\n"}; !slices.Equal(skipped, want) {
 		t.Errorf("skipped %q, want %q", skipped, want)
+	}
+	if got, want := describeSlowest(passed, 1), "  12.0s a TestSlow\n"; got != want {
+		t.Errorf("the slowest is %q, want %q", got, want)
 	}
 }
