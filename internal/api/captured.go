@@ -7,15 +7,17 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
 // A captured table may be a view, whose rows take a query over its whole log
 // to work out. So the routes count them only where the count is asked for,
 // and bound how many such queries run in the server's own process.
+
+func (s *Server) tables() *tables.Service { return tables.New(s.Loader.Target, s.Target) }
 
 // outline describes a table, with 0 for the Rows of a view.
 func (s *Server) outline(ctx context.Context, name schema.TableName) (*target.Table, error) {
@@ -34,7 +36,7 @@ func (s *Server) table(ctx context.Context, in Named) (*target.Table, error) {
 	if table, err := s.outline(ctx, name); err != nil || table.Exists() {
 		return table, err
 	}
-	return load.Existing(ctx, s.Loader.Target, name)
+	return s.tables().Existing(ctx, name)
 }
 
 // counted completes an outline. The target remembers a view's count, so those who wait here mostly find it done.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/state"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -83,8 +83,8 @@ func (s *Server) connection(ctx context.Context, id string) (*state.Connection, 
 	}
 	if len(history) == 0 || history[0].ID != c.FirstLoad {
 		err = s.State.Archive(ctx, c, "")
-	} else if standing := load.Standing(history); len(standing) > 0 {
-		err = s.restOn(ctx, c, standing[0])
+	} else if standing := tables.HistoryOf(history).Held(); len(standing) > 0 {
+		err = s.restOn(ctx, c, standing[0].Entry)
 	}
 	if err != nil {
 		return nil, err

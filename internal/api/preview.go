@@ -15,7 +15,7 @@ import (
 	"lading/internal/profile"
 	"lading/internal/reading"
 	"lading/internal/report"
-	"lading/internal/schema"
+	"lading/internal/spec"
 	"lading/internal/state"
 )
 
@@ -99,7 +99,7 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*reply[Preview]
 
 	request := settings.request(d.table.Name, file)
 	if d.refusal != nil {
-		request.Table = schema.TableName{}
+		request.Load = spec.Load{Options: request.Options, Strict: request.Strict}
 	}
 	seen, failure := s.Loader.Preview(ctx, request, in.Rows, s.previewBudget(u))
 	p := previewOf(seen, in.Text)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/spec"
 	"lading/internal/state"
 )
 
@@ -122,7 +122,7 @@ func (s *Server) examine(ctx context.Context, u *state.Upload, settings Settings
 	}
 	defer file.Close()
 	options := reading.Options{Format: settings.Options.Format, Encoding: settings.Options.Encoding}
-	if err := load.CheckOptions(&options); err != nil {
+	if err := spec.CheckOptions(&options); err != nil {
 		return err
 	}
 	u.Settings = mustJSON(settings)

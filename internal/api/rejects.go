@@ -5,15 +5,14 @@ import (
 	"encoding/csv"
 	"io"
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -36,21 +35,16 @@ type RejectsOf struct {
 	Load string `query:"load" doc:"Only the rows of this load."`
 }
 
-func (s *Server) rejects(ctx context.Context, in RejectsOf) (*target.Table, iter.Seq2[load.Rejected, error], error) {
+func (s *Server) rejects(ctx context.Context, in RejectsOf) (*target.Table, iter.Seq2[tables.Rejected, error], error) {
 	if _, hasFiles := s.Loader.Target.(target.Files); !hasFiles {
 		return nil, nil, s.unsupported("read rejected rows")
 	}
-	table, history, err := s.history(ctx, in.Named)
-	if err == nil && in.Load != "" && !slices.ContainsFunc(history, func(e target.Entry) bool { return e.ID == in.Load }) {
-		err = report.Missing.Errorf("no_such_load", "table %s has no load with the id %s", table.Name, report.Quote(in.Load)).Try("find the id in the table's history")
+	table, err := s.table(ctx, in.Named)
+	if err != nil {
+		return nil, nil, err
 	}
-	return table, func(yield func(load.Rejected, error) bool) {
-		for row, err := range load.Rejects(ctx, s.Loader.Target, table) {
-			if (err != nil || in.Load == "" || row.LoadID == in.Load) && !yield(row, err) {
-				return
-			}
-		}
-	}, err
+	rows, err := s.tables().Rejects(ctx, table, in.Load)
+	return table, rows, err
 }
 
 type rejectsInput struct {
@@ -102,7 +96,7 @@ func (s *Server) downloadRejects(ctx context.Context, in *rejectsDownloadInput) 
 	return s.send(ctx, name+".txt", "text/plain; charset=utf-8", func(w io.Writer) error { return writeRaw(w, first.Header, rows) }), nil
 }
 
-func writeReasons(w io.Writer, rows iter.Seq2[load.Rejected, error]) error {
+func writeReasons(w io.Writer, rows iter.Seq2[tables.Rejected, error]) error {
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"file", "line", "column", "reason", "raw"})
 	for row, failure := range rows {
@@ -120,7 +114,7 @@ func writeReasons(w io.Writer, rows iter.Seq2[load.Rejected, error]) error {
 }
 
 // sharedLayout returns the first row, having checked that the rest can stand under its header.
-func sharedLayout(rows iter.Seq2[load.Rejected, error]) (first load.Rejected, _ error) {
+func sharedLayout(rows iter.Seq2[tables.Rejected, error]) (first tables.Rejected, _ error) {
 	for row, err := range rows {
 		switch {
 		case err != nil:
@@ -135,7 +129,7 @@ func sharedLayout(rows iter.Seq2[load.Rejected, error]) (first load.Rejected, _ 
 	return first, nil
 }
 
-func writeRaw(w io.Writer, header string, rows iter.Seq2[load.Rejected, error]) error {
+func writeRaw(w io.Writer, header string, rows iter.Seq2[tables.Rejected, error]) error {
 	if header != "" {
 		if _, err := io.WriteString(w, strings.TrimRight(header, "\r\n")+"\n"); err != nil {
 			return err

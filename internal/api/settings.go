@@ -20,6 +20,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/spec"
 	"lading/internal/state"
 	"lading/internal/target"
 )
@@ -117,7 +118,7 @@ func (s *Server) check(settings Settings) error {
 		return err
 	}
 	options := settings.options()
-	return load.CheckOptions(&options)
+	return spec.CheckOptions(&options)
 }
 
 // checkLabels checks a connection's name and description.
@@ -166,7 +167,9 @@ func (s Settings) options() reading.Options {
 }
 
 func (s Settings) request(table schema.TableName, file *input.File) load.Request {
-	return load.Request{File: file, Options: s.options(), Table: table, Mode: s.mode(), Key: s.Key, Evolve: s.Evolve, Force: s.Force, Strict: s.Strict}
+	return load.Request{File: file, Load: spec.Load{
+		Options: s.options(), Table: table, Mode: s.mode(), Key: s.Key, Evolve: s.Evolve, Force: s.Force, Strict: s.Strict,
+	}}
 }
 
 // destination is where settings send an upload.

@@ -10,6 +10,7 @@ import (
 	"lading/internal/query"
 	"lading/internal/schema"
 	"lading/internal/state"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -171,7 +172,7 @@ func (s *Server) dropTable(ctx context.Context, in *Named) (*nothing, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := keeper.Drop(ctx, name); err != nil {
+	if err := keeper.Drop(ctx, name, ""); err != nil {
 		return nil, err
 	}
 	return nil, s.State.TableDropped(context.WithoutCancel(ctx), name.String(), actorOf(ctx))
@@ -267,7 +268,7 @@ func (s *Server) alter(ctx context.Context, in *alterInput) (*reply[*Receipt], e
 		return nil, err
 	}
 	defer release()
-	done, err := s.Loader.Alter(ctx, name, Settings{ColumnTypes: in.Body.ColumnTypes, Options: in.Body.Options}.options(), actorOf(ctx))
+	done, err := s.tables().Alter(ctx, tables.Request{Table: name, Actor: actorOf(ctx)}, Settings{ColumnTypes: in.Body.ColumnTypes, Options: in.Body.Options}.options())
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/reading"
+	"lading/internal/tables"
 )
 
 func (a *app) alterCommand() *cobra.Command {
 	flags := &readFlags{limits: reading.DefaultLimits()}
+	var seen string
 	command := a.tableCommand(&cobra.Command{
 		Use:   "alter TABLE --type COL=TYPE",
 		Short: "Convert stored columns to other types",
@@ -17,19 +19,20 @@ func (a *app) alterCommand() *cobra.Command {
 fit, the table stays as it was.`,
 		Example: `  lading alter sales --type shipped=date --date-order dmy
   lading alter sales --type 'price=decimal(10,2)' --decimal-separator ,`,
-		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error { return a.alter(ctx, args[0], flags) }),
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.alter(ctx, args[0], seen, flags) }),
 	})
 	command.Flags().Var(pairs{&flags.options.Types, "COL=TYPE"}, "type", "a column and its new type; repeatable")
+	addSeenFlag(command, &seen)
 	addSections(command, valueSection(&flags.options))
 	return command
 }
 
-func (a *app) alter(ctx context.Context, table string, flags *readFlags) error {
-	request, err := flags.request()
+func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags) error {
+	asked, err := flags.describe(nil)
 	if err != nil {
 		return err
 	}
-	if len(request.Options.Types) == 0 {
+	if len(asked.Options.Types) == 0 {
 		return usagef("alter needs --type COL=TYPE, to say which column changes")
 	}
 	name, err := a.openFor(ctx, table)
@@ -37,7 +40,7 @@ func (a *app) alter(ctx context.Context, table string, flags *readFlags) error {
 		return err
 	}
 	a.progress.start("Altering " + name.String())
-	receipt, err := a.loader(flags).Alter(ctx, name, request.Options, actor())
+	receipt, err := a.service.Alter(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, asked.Options)
 	if err != nil {
 		return a.failure(receipt)
 	}
@@ -49,6 +52,6 @@ func (a *app) alter(ctx context.Context, table string, flags *readFlags) error {
 	a.out.printf("Altered %s\n", name.String())
 	a.showColumns(receipt)
 	a.showNotes(receipt.Notes)
-	a.log.printf("To take it back: %s\n", a.suggest("undo", shortName(name.String())))
+	a.log.printf("To take it back: %s\n", a.suggest("undo", shortName(name.String()), "--load", receipt.LoadID))
 	return nil
 }

@@ -13,10 +13,10 @@ import (
 
 	"lading/internal/config"
 	"lading/internal/home"
-	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/shell"
+	"lading/internal/tables"
 	"lading/internal/target"
 	"lading/internal/target/iceberg"
 )
@@ -44,6 +44,7 @@ type app struct {
 	home      *home.Home
 	target    target.Target
 	warehouse *iceberg.Warehouse
+	service   *tables.Service
 }
 
 func newApp(program string, in, out, log *os.File) *app {
@@ -104,6 +105,7 @@ func (a *app) open(ctx context.Context) (err error) {
 		return err
 	}
 	a.target, err = a.openTarget(ctx)
+	a.service = tables.New(a.target, cmp.Or(a.config.Load.Kind, "iceberg"))
 	a.warehouse, _ = a.target.(*iceberg.Warehouse)
 	return err
 }
@@ -144,7 +146,7 @@ func (a *app) openTable(ctx context.Context, text string) (*target.Table, error)
 	if err != nil {
 		return nil, err
 	}
-	return load.Existing(ctx, a.target, name)
+	return a.service.Existing(ctx, name)
 }
 
 // tableCommand completes a command whose one argument is a table.

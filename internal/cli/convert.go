@@ -27,17 +27,17 @@ or .jsonl. OUT appears whole or not at all, and no table is touched.`,
 }
 
 func (a *app) convert(ctx context.Context, path, out string, flags *readFlags) error {
-	request, err := flags.request()
+	asked, err := flags.describe(nil)
 	if err != nil {
 		return err
 	}
 	if err := load.CheckOutput(out); err != nil {
-		return usageError{err}
+		return err
 	}
 	if sameFile(path, out) {
 		return usagef("OUT is the file being read; give it another name, so that the original is kept")
 	}
-	loader := a.loader(flags)
+	request, loader := load.Request{Load: asked}, a.loader(flags)
 	a.progress.start(nameOf(path))
 	if request.File, err = a.openFile(ctx, path, loader); err != nil {
 		return a.failure(load.Failure(nameOf(path), err))

@@ -2,19 +2,21 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/tables"
 )
 
 func (a *app) dropCommand() *cobra.Command {
 	var yes bool
+	var seen string
 	command := a.tableCommand(&cobra.Command{
 		Use:   "drop TABLE",
 		Short: "Remove a table and its history",
@@ -22,23 +24,26 @@ func (a *app) dropCommand() *cobra.Command {
 table's files stay on disk until gc deletes them.`,
 		Example: `  lading drop sales
   lading drop sales --yes`,
-		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error { return a.drop(ctx, args[0], yes) }),
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.drop(ctx, args[0], seen, yes) }),
 	})
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	addSeenFlag(command, &seen)
 	return command
 }
 
-func (a *app) drop(ctx context.Context, table string, yes bool) error {
+func (a *app) drop(ctx context.Context, table, seen string, yes bool) error {
 	name, err := a.openFor(ctx, table)
 	if err != nil {
 		return err
 	}
-	if !yes {
-		if err := a.confirmDrop(ctx, name); err != nil {
+	if !yes && a.service.Can().Drop {
+		shown, err := a.confirmDrop(ctx, name)
+		if err != nil {
 			return err
 		}
+		seen = cmp.Or(seen, shown)
 	}
-	if err := a.warehouse.Drop(ctx, name); err != nil {
+	if err := a.service.Drop(ctx, tables.Request{Table: name, Seen: seen}); err != nil {
 		return err
 	}
 	a.changed = true
@@ -53,20 +58,24 @@ func (a *app) drop(ctx context.Context, table string, yes bool) error {
 	return nil
 }
 
-func (a *app) confirmDrop(ctx context.Context, name schema.TableName) error {
+// confirmDrop returns the version of the table that the user agreed to drop. One too damaged to describe has none.
+func (a *app) confirmDrop(ctx context.Context, name schema.TableName) (version string, _ error) {
 	what := name.String()
-	// A table too damaged to describe can still be dropped.
-	switch table, err := load.Existing(ctx, a.warehouse, name); {
+	table, err := a.service.Existing(ctx, name)
+	if err == nil {
+		table, err = a.service.Counted(ctx, table)
+	}
+	switch {
 	case err == nil:
-		what += ", with its " + count(table.Rows, "row")
+		what, version = what+", with its "+count(table.Rows, "row"), table.Version
 		if table.Log != nil {
 			what += " and its change log, " + table.Log.Name.String()
 		}
 	case report.HasCode(err, "no_such_table"):
-		return err
+		return "", err
 	}
 	if !isTerminal(a.in) {
-		return report.Data.Errorf("not_confirmed", "%s was not dropped, because there is no terminal to ask on", name).
+		return "", report.Invalid.Errorf("not_confirmed", "%s was not dropped, because there is no terminal to ask on", name).
 			Try("add --yes to drop it without asking")
 	}
 	a.log.printf("Drop %s? This cannot be undone. [y/N] ", what)
@@ -74,8 +83,8 @@ func (a *app) confirmDrop(ctx context.Context, name schema.TableName) error {
 	if err != nil {
 		a.log.printf("\n")
 	} else if slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return nil
+		return version, nil
 	}
 	a.log.printf("Kept %s.\n", name.String())
-	return shownError{}
+	return "", shownError{}
 }

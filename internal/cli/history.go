@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lading/internal/setting"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -22,8 +24,7 @@ func (a *app) historyCommand() *cobra.Command {
 // change is a ledger entry as --json prints it.
 type change struct {
 	Table string `json:"table"`
-	target.Entry
-	Undone bool `json:"undone"`
+	tables.Change
 }
 
 func (a *app) history(ctx context.Context, args []string) error {
@@ -31,16 +32,12 @@ func (a *app) history(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	entries, err := a.target.History(ctx, table)
+	history, err := a.service.History(ctx, table)
 	if err != nil {
 		return err
 	}
-	undone := map[string]bool{}
-	for _, entry := range entries {
-		undone[entry.Undoes] = true
-	}
-	for i, entry := range entries {
-		c := change{table.Name.String(), entry, undone[entry.ID]}
+	for i, entry := range history {
+		c := change{table.Name.String(), entry}
 		if a.json {
 			a.out.json(c)
 			continue
@@ -54,7 +51,7 @@ func (a *app) history(ctx context.Context, args []string) error {
 }
 
 func (a *app) showChange(c change) {
-	title := c.Time.Local().Format(time.DateTime+" MST") + "  " + describeChange(c.Entry)
+	title := c.Time.Local().Format(time.DateTime+" MST") + "  " + c.Title()
 	if c.Actor != "" {
 		title += ", by " + c.Actor
 	}
@@ -73,7 +70,13 @@ func (a *app) showChange(c change) {
 		detail("sha256", c.SHA256)
 		detail("size", size(c.Bytes))
 	}
-	detail("options", flagsOf(c.Options))
+	options := flagsOf(c.Options)
+	for i, on := range []bool{c.Evolve, c.Force, c.Strict} {
+		if on {
+			options += " " + []setting.Name{setting.Evolve, setting.Force, setting.Strict}[i].String()
+		}
+	}
+	detail("options", strings.TrimSpace(options))
 	detail("key", strings.Join(c.Key, ","))
 	var rows []string
 	if c.Operation != target.OperationUndo && c.Operation != target.OperationAlter && c.Operation != target.OperationCompact {
@@ -86,15 +89,4 @@ func (a *app) showChange(c change) {
 		}
 	}
 	detail("rows", strings.Join(append(rows, number(c.TableRows)+" in the table"), "; "))
-}
-
-func describeChange(entry target.Entry) string {
-	text := entry.Operation
-	if entry.File != "" {
-		text += " of " + entry.File
-	}
-	if entry.Sheet != "" {
-		text += " (sheet " + entry.Sheet + ")"
-	}
-	return text
 }

@@ -52,6 +52,7 @@ their types together, and load in name order.`,
 	a.addJSONFlag(command)
 	im.table.addTo(a, command, "the table, as `NAME` or NAMESPACE.NAME (default: the file's name)")
 	command.Flags().BoolVar(&im.allSheets, "all-sheets", false, "load each sheet into its own table, named FILE_SHEET or TABLE_SHEET")
+	addSeenFlag(command, &im.table.seen)
 	im.read.addTo(command)
 	return a.addDryRunFlag(command)
 }
@@ -82,10 +83,7 @@ type job struct {
 }
 
 func (im *importer) run(ctx context.Context, args []string) (err error) {
-	if im.common, err = im.read.request(); err != nil {
-		return err
-	}
-	if err := im.table.fill(&im.common); err != nil {
+	if im.common.Load, err = im.read.describe(&im.table); err != nil {
 		return err
 	}
 	shared := im.table.table != ""

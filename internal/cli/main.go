@@ -69,6 +69,8 @@ func (a *app) exit(command *cobra.Command, err error) int {
 		a.showError(usage.error)
 		a.log.printf("See %s --help.\n", command.CommandPath())
 		return exitUsage
+	case !errors.As(err, &shown) && report.From(err).Class == report.Usage:
+		return a.exit(command, usageError{err})
 	case !errors.As(err, &shown):
 		a.showError(err)
 		return exitFailed

@@ -10,6 +10,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/schema"
 	"lading/internal/shell"
+	"lading/internal/spec"
 	"lading/internal/target"
 )
 
@@ -35,12 +36,15 @@ func (r *readFlags) addTo(command *cobra.Command) {
 	}))
 }
 
-// request checks the options, and returns a request that still lacks its file.
-func (r *readFlags) request() (load.Request, error) {
-	if err := load.CheckOptions(&r.options); err != nil {
-		return load.Request{}, usageError{err}
+// describe returns the load that the flags ask for, once it is checked. Without table flags it has no table.
+func (r *readFlags) describe(t *tableFlags) (l spec.Load, err error) {
+	if t != nil {
+		l = spec.Load{Mode: target.Mode(t.mode), Key: t.key, Evolve: t.evolve, Force: t.force, Seen: t.seen}
+		l.Table, _ = schema.ParseTableName(t.table) // checked before the command runs, if it was given
 	}
-	return load.Request{Options: r.options, Strict: r.strict}, nil
+	l.Options, l.Strict = r.options, r.strict
+	err = l.Check()
+	return l, err
 }
 
 // loader has a target only if the warehouse has been opened.
@@ -127,6 +131,7 @@ type tableFlags struct {
 	table, mode   string
 	key           []string
 	evolve, force bool
+	seen          string
 }
 
 func (t *tableFlags) addTo(a *app, command *cobra.Command, tableUsage string) {
@@ -149,19 +154,7 @@ func (t *tableFlags) addTo(a *app, command *cobra.Command, tableUsage string) {
 	}
 }
 
-// fill checks the flags and adds them to a request. Its Table stays zero unless one was named.
-func (t *tableFlags) fill(r *load.Request) (err error) {
-	r.Mode, r.Evolve, r.Force = target.Mode(t.mode), t.evolve, t.force
-	for _, name := range t.key {
-		r.Key = append(r.Key, strings.TrimSpace(name))
-	}
-	switch {
-	case r.Mode == target.Merge && len(r.Key) == 0:
-		return usagef("--mode merge needs --key, with the columns that identify a row")
-	case r.Mode != target.Merge && len(r.Key) > 0:
-		return usagef("--key applies only with --mode merge")
-	case t.table != "":
-		r.Table, err = schema.ParseTableName(t.table)
-	}
-	return err
+// addSeenFlag completes a command that changes a table.
+func addSeenFlag(command *cobra.Command, seen *string) {
+	command.Flags().Var(given{seen}, "if-version", "change the table only if it still has this `VERSION`, as schema and preview give it with --json")
 }

@@ -30,7 +30,7 @@ func (a *app) previewCommand() *cobra.Command {
 common values, its first rows and any warnings. Nothing is written.`,
 		Example: `  lading preview sales.csv
   lading preview book.xlsx --sheet Orders --rows 5
-  lading preview june.csv --table sales`,
+  lading preview june.csv --table sales --mode merge --key id`,
 		Args: takes("a FILE"),
 		RunE: a.run(func(ctx context.Context, args []string) error { return a.preview(ctx, args[0], flags) }),
 	}
@@ -42,13 +42,11 @@ common values, its first rows and any warnings. Nothing is written.`,
 }
 
 func (a *app) preview(ctx context.Context, path string, flags *previewFlags) error {
-	request, err := flags.read.request()
+	asked, err := flags.read.describe(&flags.table)
 	if err != nil {
 		return err
 	}
-	if err := flags.table.fill(&request); err != nil {
-		return err
-	}
+	request := load.Request{Load: asked}
 	if flags.table.table != "" {
 		if err := a.open(ctx); err != nil {
 			return a.failure(load.Failure(nameOf(path), err))
@@ -85,7 +83,20 @@ func (a *app) showPreview(p *load.Preview) {
 	a.showOtherColumns(fields[shown:])
 	a.out.printf("\n")
 	a.showCounts(p.Receipt, "to load")
+	a.showReplaced(p)
 	a.showRemarks(p.Receipt)
+}
+
+// showReplaced says how many stored rows a replace or a merge would take out.
+func (a *app) showReplaced(p *load.Preview) {
+	if p.Replaces == nil {
+		return
+	}
+	rows := number(p.Replaces.Rows)
+	if !p.Replaces.Exact {
+		rows = "at most " + rows
+	}
+	a.out.printf(indent+"The %s would take out %s of the table's %s\n", p.Mode, rows, count(p.StoredRows, "stored row"))
 }
 
 // showSample shows the first rows, in as many columns as fit the terminal.

@@ -2,24 +2,19 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"io"
-	"iter"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"lading/internal/load"
 	"lading/internal/report"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
 type rejectsFlags struct{ export, load string }
-
-type rejectedRows = iter.Seq2[load.Rejected, error]
 
 func (a *app) rejectsCommand() *cobra.Command {
 	flags := &rejectsFlags{}
@@ -47,11 +42,9 @@ func (a *app) rejects(ctx context.Context, name string, flags *rejectsFlags) err
 	if err != nil {
 		return err
 	}
-	rows := load.Rejects(ctx, a.target, table)
-	if flags.load != "" {
-		if rows, err = a.ofLoad(ctx, table, flags.load, rows); err != nil {
-			return err
-		}
+	rows, err := a.service.Rejects(ctx, table, flags.load)
+	if err != nil {
+		return err
 	}
 	if flags.export != "" {
 		return a.exportRejects(table, rows, flags.export)
@@ -77,45 +70,15 @@ func (a *app) rejects(ctx context.Context, name string, flags *rejectsFlags) err
 	return nil
 }
 
-func (a *app) ofLoad(ctx context.Context, table *target.Table, id string, rows rejectedRows) (rejectedRows, error) {
-	entries, err := a.target.History(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(entries, func(entry target.Entry) bool { return entry.ID == id }) {
-		return nil, report.Missing.Errorf("no_such_load", "table %s has no load with the id %s", table.Name, report.Quote(id)).
-			Try("find the id with %s", a.suggest("history", shortName(table.Name.String())))
-	}
-	return func(yield func(load.Rejected, error) bool) {
-		for row, err := range rows {
-			if (err != nil || row.LoadID == id) && !yield(row, err) {
-				return
-			}
-		}
-	}, nil
-}
-
 // exportRejects reads the rows twice, so that nothing is written unless they fit one file.
-func (a *app) exportRejects(table *target.Table, rows rejectedRows, path string) error {
-	var first load.Rejected
-	var total int64
-	for row, err := range rows {
-		if err != nil {
-			return err
-		}
-		if total++; total == 1 {
-			first = row
-		}
-		if row.Header != first.Header || row.Format != first.Format {
-			return report.Conflict.Errorf("mixed_rejects", "the rejects of %s and %s have different headers, so they cannot share a file",
-				report.Quote(first.File), report.Quote(row.File)).
-				Try("export one load at a time, adding --load %s or --load %s; without --export, this command lists every load",
-					first.LoadID, row.LoadID)
-		}
+func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path string) error {
+	header, total, err := tables.SharedLayout(rows)
+	if err != nil {
+		return err
 	}
 	if total == 0 {
 		a.log.printf("There are no rejected rows, so %s was not written.\n", path)
-	} else if err := writeRejects(path, first.Header, rows); err != nil {
+	} else if err := writeRejects(path, header, rows); err != nil {
 		return report.Internal.Errorf("export_failed", "cannot export the rows: %w", err).Try("name a file in a folder that you can write to")
 	}
 	switch {
@@ -132,21 +95,12 @@ func (a *app) exportRejects(table *target.Table, rows rejectedRows, path string)
 	return nil
 }
 
-func writeRejects(path, header string, rows rejectedRows) (err error) {
+func writeRejects(path, header string, rows tables.RejectedRows) (err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	w := bufio.NewWriter(file) // it keeps its first error for Flush
-	if header != "" {
-		_, _ = io.WriteString(w, strings.TrimRight(header, "\r\n")+"\n")
-	}
-	for row, err := range rows {
-		if err != nil {
-			return err
-		}
-		_, _ = io.WriteString(w, row.Raw+"\n")
-	}
-	return w.Flush()
+	w := bufio.NewWriter(file)
+	return cmp.Or(tables.WriteRaw(w, header, rows), w.Flush())
 }

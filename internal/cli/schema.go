@@ -24,11 +24,15 @@ func (a *app) schema(ctx context.Context, args []string) error {
 		return err
 	}
 	if a.json {
+		if table, err = a.service.Counted(ctx, table); err != nil {
+			return err
+		}
 		a.out.json(struct {
 			Table   string        `json:"table"`
 			Rows    int64         `json:"rows"`
 			Columns schema.Schema `json:"columns"`
-		}{table.Name.String(), table.Rows, table.Columns})
+			Version string        `json:"version"`
+		}{table.Name.String(), table.Rows, table.Columns, table.Version})
 		return nil
 	}
 	list := render.NewTable("column", "type", "in the file")

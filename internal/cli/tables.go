@@ -25,25 +25,22 @@ func (a *app) tables(ctx context.Context, _ []string) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	names, err := a.target.Tables(ctx)
+	listed, err := a.service.List(ctx)
 	if err != nil {
 		return err
 	}
-	if len(names) == 0 && !a.json {
+	if len(listed) == 0 && !a.json {
 		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.home.Dir(), a.suggest("import", "FILE"))
 		return nil
 	}
 	list := render.NewTable("table", "rows", "columns").AlignRight(1, 2)
 	list.CellWidth = 0
 	var failed error
-	for _, name := range names {
-		switch table, err := a.target.Describe(ctx, name); {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err != nil: // one damaged table must not hide the rest
-			a.showError(err)
+	for _, table := range listed {
+		switch name := table.Name; {
+		case table.Err != nil:
+			a.showError(table.Err)
 			failed = shownError{}
-		case !table.Exists(): // dropped since it was listed
 		case a.json:
 			a.out.json(struct {
 				Table   string `json:"table"`

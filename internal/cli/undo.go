@@ -3,48 +3,43 @@ package cli
 import (
 	"context"
 
-	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
-	"lading/internal/target"
+	"lading/internal/tables"
 )
 
 func (a *app) undoCommand() *cobra.Command {
-	return a.tableCommand(&cobra.Command{
+	var id, seen string
+	command := a.tableCommand(&cobra.Command{
 		Use:   "undo TABLE",
 		Short: "Take back a table's last change",
 		Long: `Restore a table's rows and columns to what they were before its last load or
-alter. Run it again to go further back. It shows in the history, and deletes no file.`,
-		Example: "  lading undo sales",
-		RunE:    a.runOnIceberg(a.undo),
+alter. Run it again to go further back. It shows in the history, and deletes no file.
+
+With --load it takes back that change or none, whatever has landed meanwhile.`,
+		Example: `  lading undo sales
+  lading undo sales --load 0b6f1c52-7c0e-4a53-9d55-3f1f0c9e8a41`,
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.undo(ctx, args[0], id, seen) }),
 	})
+	command.Flags().Var(given{&id}, "load", "the `ID` of the change to take back, as history shows it")
+	addSeenFlag(command, &seen)
+	return command
 }
 
-func (a *app) undo(ctx context.Context, args []string) error {
-	table, err := a.openTable(ctx, args[0])
+func (a *app) undo(ctx context.Context, table, id, seen string) error {
+	name, err := a.openFor(ctx, table)
 	if err != nil {
 		return err
 	}
-	entries, err := a.warehouse.History(ctx, table)
-	if err != nil {
-		return err
-	}
-	entry, err := a.warehouse.Undo(ctx, table.Name, target.Entry{ID: uuid.NewString(), Actor: actor()})
+	done, err := a.service.Undo(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, id)
 	if err != nil {
 		return err
 	}
 	a.changed = true
 	if a.json {
-		entry.Memory = nil
-		a.out.json(change{Table: table.Name.String(), Entry: entry})
+		a.out.json(change{name.String(), done.Change})
 		return nil
 	}
-	undone := "change " + entry.Undoes // one that landed since the history was read
-	for _, earlier := range entries {
-		if earlier.ID == entry.Undoes {
-			undone = describeChange(earlier)
-		}
-	}
-	a.out.printf("Undid the %s; %s now has %s.\n", undone, table.Name.String(), count(entry.TableRows, "row"))
+	a.out.printf("Undid the %s; %s now has %s.\n", done.Of.Title(), name.String(), count(done.TableRows, "row"))
 	return nil
 }

@@ -36,6 +36,19 @@ func (c choice) Set(text string) error {
 	return nil
 }
 
+// given is text that narrows what a command does. Empty, it is most often a script's unset variable, and is refused.
+type given struct{ value *string }
+
+func (g given) String() string { return *g.value }
+func (given) Type() string     { return "string" }
+func (g given) Set(text string) error {
+	if text == "" {
+		return errors.New("give it a value, or leave it out")
+	}
+	*g.value = text
+	return nil
+}
+
 // atLeast is a whole number with a floor.
 type atLeast struct {
 	value *int

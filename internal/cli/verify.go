@@ -16,7 +16,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Read a table's files again, and compare them with the counts and checksums
 recorded when they were loaded. The exit status is 1 if any is missing or differs.`,
 		Example: "  lading verify sales",
-		RunE:    a.runOnIceberg(a.verify),
+		RunE:    a.run(a.verify),
 	})
 }
 
@@ -26,7 +26,7 @@ func (a *app) verify(ctx context.Context, args []string) error {
 		return err
 	}
 	a.progress.start("Verifying " + name.String())
-	found, err := a.warehouse.Verify(ctx, name)
+	found, err := a.service.Verify(ctx, name)
 	if err != nil {
 		return err
 	}

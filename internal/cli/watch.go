@@ -16,8 +16,6 @@ import (
 	"lading/internal/config"
 	"lading/internal/load"
 	"lading/internal/report"
-	"lading/internal/schema"
-	"lading/internal/target"
 	"lading/internal/watch"
 )
 
@@ -105,10 +103,7 @@ func (w *watching) run(ctx context.Context, args []string) error {
 }
 
 func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Watcher, error) {
-	request, err := w.read.request()
-	if err == nil {
-		err = w.table.fill(&request)
-	}
+	asked, err := w.read.describe(&w.table)
 	switch {
 	case err != nil:
 		return nil, err
@@ -122,7 +117,7 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 		return w.configuredWatchers(ctx, w.loader(&w.read), w.show, w.showTrouble)
 	}
 	watcher, err := w.newWatcher(ctx, watch.Config{
-		Location: args[0], Include: w.include, Request: request, Loader: w.loader(&w.read),
+		Location: args[0], Include: w.include, Request: load.Request{Load: asked}, Loader: w.loader(&w.read),
 		Interval: max(w.interval, time.Millisecond), Settle: max(w.settle, time.Nanosecond), Notify: w.show, Trouble: w.showTrouble,
 	})
 	if report.HasCode(err, "invalid_option") {
@@ -135,24 +130,16 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 func (a *app) configuredWatchers(ctx context.Context, loader *load.Loader, notify func(*load.Receipt), trouble func(error)) (watchers []*watch.Watcher, _ error) {
 	for _, section := range a.config.Watch {
 		watcher, err := a.newWatcher(ctx, watch.Config{
-			Name: section.Name, Location: section.From, Include: section.Include, Request: watchRequest(section), Loader: loader,
+			Name: section.Name, Location: section.From, Include: section.Include, Request: load.Request{Load: section.Load}, Loader: loader,
 			Interval: section.Interval, Settle: section.Settle, Notify: notify, Trouble: trouble,
 		})
 		if err != nil {
 			closeWatchers(watchers)
-			return nil, err
+			return nil, config.Blame(err)
 		}
 		watchers = append(watchers, watcher)
 	}
 	return watchers, nil
-}
-
-func watchRequest(section config.Watch) load.Request {
-	request := load.Request{Options: section.Reading, Mode: target.Mode(section.Mode), Key: section.Key, Evolve: section.Evolve, Strict: section.Strict}
-	if section.Table != "" {
-		request.Table, _ = schema.ParseTableName(section.Table) // checked with the config
-	}
-	return request
 }
 
 func (a *app) newWatcher(ctx context.Context, c watch.Config) (*watch.Watcher, error) {

@@ -2,15 +2,14 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
-	"lading/internal/reading"
 	"lading/internal/schema"
+	"lading/internal/spec"
+	"lading/internal/target"
 )
 
 // Watch is a drop folder. Its keys are the flags of the watch command.
@@ -27,24 +26,27 @@ type Watch struct {
 	Strict   bool          `yaml:"strict"`
 	Interval time.Duration `yaml:"interval"`
 	Settle   time.Duration `yaml:"settle"`
-	// Options are spelled as in a receipt. Reading is what they say.
-	Options map[string]any  `yaml:"options"`
-	Reading reading.Options `yaml:"-"`
+	// Options are spelled as in a receipt.
+	Options map[string]any `yaml:"options"`
+
+	// Load is what the keys above say of each load.
+	Load spec.Load `yaml:"-"`
 }
 
-func (w *Watch) check() error {
-	w.Mode = cmp.Or(w.Mode, "append")
-	switch {
+func (w *Watch) check() (err error) {
+	w.Load = spec.Load{Mode: target.Mode(w.Mode), Key: w.Key, Evolve: w.Evolve, Strict: w.Strict}
+	// The options are checked when the watch starts, so that a mistake in them stops no other command.
+	switch nonsense := w.Load.Check(); {
 	case w.From == "":
 		return invalid("a watch needs from").Try("give it a folder or a URL, such as from: s3://bucket/drop")
-	case !slices.Contains([]string{"append", "merge", "replace"}, w.Mode):
+	case errors.Is(nonsense, spec.ErrMode) || w.Load.Mode == target.Create:
 		return invalid("a watch has no mode %q", w.Mode).Try("use append, merge or replace")
-	case (w.Mode == "merge") != (len(w.Key) > 0):
-		return invalid("mode: merge and key go together").Try("give both, with the columns that identify a row, or neither")
+	case nonsense != nil:
+		return Blame(nonsense)
 	case w.Interval < 0 || w.Settle < 0:
 		return invalid("interval and settle cannot be negative").Try("give a length of time, such as 30s")
 	case w.Table != "":
-		if _, err := schema.ParseTableName(w.Table); err != nil {
+		if w.Load.Table, err = schema.ParseTableName(w.Table); err != nil {
 			return err
 		}
 	}
@@ -60,7 +62,7 @@ func (w *Watch) decodeOptions() error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	var mismatch *json.UnmarshalTypeError
-	switch err := decoder.Decode(&w.Reading); {
+	switch err := decoder.Decode(&w.Load.Options); {
 	case errors.As(err, &mismatch):
 		return invalid("the option %s must be %s", mismatch.Field, kindOf(mismatch.Type.String())).Try(remedy)
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/spec"
 	"lading/internal/target"
 	"lading/internal/target/iceberg"
 )
@@ -37,12 +38,20 @@ func newWarehouse(t *testing.T) warehouse {
 	return warehouse{t, &Loader{Target: store, ChunkBytes: 16}, store}
 }
 
-func (w warehouse) try(text string, r Request) (*Receipt, error) {
-	r.File, r.Table = fileOf(w.T, "t.csv", text), tableName
-	return w.Import(w.Context(), r)
+func (w warehouse) try(text string, r spec.Load) (*Receipt, error) {
+	r.Table = tableName
+	return w.Import(w.Context(), Request{File: fileOf(w.T, "t.csv", text), Load: r})
 }
 
-func (w warehouse) load(text string, r Request) *Receipt {
+func (w warehouse) alter(o reading.Options) (*Receipt, error) {
+	table, err := w.store.Describe(w.Context(), tableName)
+	if err != nil {
+		w.Fatal(err)
+	}
+	return Alter(w.Context(), w.store, table, o, target.Entry{ID: table.Version})
+}
+
+func (w warehouse) load(text string, r spec.Load) *Receipt {
 	w.Helper()
 	receipt, err := w.try(text, r)
 	if err != nil {
@@ -52,7 +61,7 @@ func (w warehouse) load(text string, r Request) *Receipt {
 }
 
 // refuse checks that a load fails with the code and words, and changes nothing.
-func (w warehouse) refuse(text string, r Request, code string, words ...string) {
+func (w warehouse) refuse(text string, r spec.Load, code string, words ...string) {
 	w.Helper()
 	before := w.contents()
 	receipt, err := w.try(text, r)
@@ -118,14 +127,14 @@ func (w warehouse) warns(r *Receipt, codes string) {
 	}
 }
 
-func with(o reading.Options) Request { return Request{Options: o} }
+func with(o reading.Options) spec.Load { return spec.Load{Options: o} }
 
-var evolve = Request{Evolve: true}
+var evolve = spec.Load{Evolve: true}
 
 func TestAppendMatchesByNameAndReadsAsTheTablesTypes(t *testing.T) {
 	w := newWarehouse(t)
-	w.load("Zip,Price,Seen\n02116,1.50,2024-01-31 10:00\n", Request{})
-	w.warns(w.load("Export\n\nSEEN;price;zip\n2024-02-01;7;97205\n2024-02-02;2.5;10001\n", Request{}), "")
+	w.load("Zip,Price,Seen\n02116,1.50,2024-01-31 10:00\n", spec.Load{})
+	w.warns(w.load("Export\n\nSEEN;price;zip\n2024-02-01;7;97205\n2024-02-02;2.5;10001\n", spec.Load{}), "")
 	w.holds("zip string, price decimal(18,2), seen timestamp|02116,1.50,2024-01-31T10:00:00|97205,7.00,2024-02-01T00:00:00|10001,2.50,2024-02-02T00:00:00")
 }
 
@@ -135,37 +144,37 @@ func TestTheTableRemembersOptions(t *testing.T) {
 		Rename: map[string]string{"No": "id"}, Exclude: []string{"secret"}, Types: map[string]string{"id": "integer", "size": "float"},
 		DateFormat: "%d/%m/%y", Nulls: []string{"-"}, SkipFooter: 1, OnError: reading.Quarantine,
 	}))
-	w.load("No,Secret,Day,Size\n008,y,01/02/20,-\n009,z,02/02/20,3\n", Request{})
-	w.load("No,Day,Size\n10,03/02/20,4\n", Request{})
+	w.load("No,Secret,Day,Size\n008,y,01/02/20,-\n009,z,02/02/20,3\n", spec.Load{})
+	w.load("No,Day,Size\n10,03/02/20,4\n", spec.Load{})
 	w.holds("id integer, day date, size float|7,2019-06-24,|8,2020-02-01,|9,2020-02-02,3|10,2020-02-03,4")
-	w.refuse("No,Day,Size\nx,03/02/20,4\n", Request{}, "bad_row", "line 2", `"x"`)
+	w.refuse("No,Day,Size\nx,03/02/20,4\n", spec.Load{}, "bad_row", "line 2", `"x"`)
 }
 
 func TestLayoutIsDetectedAfreshAndRememberedWhereThatFails(t *testing.T) {
 	w := newWarehouse(t)
 	w.load("a^b\n1^\xe6\xe5\n", with(reading.Options{Delimiter: "^", Encoding: "windows-1251"}))
-	w.warns(w.load("a^b\n2^\xe4\xe0\n", Request{}), "")
-	w.warns(w.load("a,b\n3,да é\n", Request{}), "")
+	w.warns(w.load("a^b\n2^\xe4\xe0\n", spec.Load{}), "")
+	w.warns(w.load("a,b\n3,да é\n", spec.Load{}), "")
 	w.holds("a integer, b string|1,же|2,да|3,да é")
 }
 
 func TestProofsAreRememberedButAFilesOwnOutranksThem(t *testing.T) {
 	w := newWarehouse(t)
-	w.load("day;sum\n25/12/2024;1,5\n", Request{})
-	w.warns(w.load("day;sum\n01/02/2024;1.250\n", Request{}), "")
-	w.warns(w.load("day;sum\n03/04/2024;2.5\n03/14/2024;1\n", Request{}), "date_order_changed decimal_separator_changed")
+	w.load("day;sum\n25/12/2024;1,5\n", spec.Load{})
+	w.warns(w.load("day;sum\n01/02/2024;1.250\n", spec.Load{}), "")
+	w.warns(w.load("day;sum\n03/04/2024;2.5\n03/14/2024;1\n", spec.Load{}), "date_order_changed decimal_separator_changed")
 	w.holds("day date, sum decimal(18,1)|2024-12-25,1.5|2024-02-01,1250.0|2024-03-04,2.5|2024-03-14,1.0")
 }
 
 func TestDifferencesAreRefusedUntilEvolve(t *testing.T) {
 	w := newWarehouse(t)
-	w.load("flag,n,price,day,code,gone\n1,5,1.5,2024-01-31,7,a\n0,6,2,2024-02-01,8,b\n", Request{})
+	w.load("flag,n,price,day,code,gone\n1,5,1.5,2024-01-31,7,a\n0,6,2,2024-02-01,8,b\n", spec.Load{})
 	const next = "flag,n,price,day,code,fresh\n2,5.25,1.125,2024-02-02 10:30,7-B,new\n"
 	quarantine := with(reading.Options{OnError: reading.Quarantine})
-	for _, r := range []Request{{}, quarantine, {Mode: target.Replace}} {
+	for _, r := range []spec.Load{{}, quarantine, {Mode: target.Replace}} {
 		w.refuse(next, r, "schema_difference", "--evolve", "flag", `"5.25" on line 2`, "price", "day", "fresh", "gone")
 	}
-	w.refuse("flag,n,price,day,code,gone\n1,5,1.5,2024-01-31,007,a\n", Request{}, "bad_row", "leading zeros", "--evolve")
+	w.refuse("flag,n,price,day,code,gone\n1,5,1.5,2024-01-31,007,a\n", spec.Load{}, "bad_row", "leading zeros", "--evolve")
 	w.warns(w.load(next, evolve), "column_became_text")
 	w.holds("flag integer, n decimal(38,2), price decimal(38,3), day timestamp, code string, gone string, fresh string|" +
 		"1,5.00,1.500,2024-01-31T00:00:00,7,a,|0,6.00,2.000,2024-02-01T00:00:00,8,b,|2,5.25,1.125,2024-02-02T10:30:00,7-B,,new")
@@ -173,7 +182,7 @@ func TestDifferencesAreRefusedUntilEvolve(t *testing.T) {
 
 func TestMergeUpsertsAndNamesTheLinesOfBadKeys(t *testing.T) {
 	w := newWarehouse(t)
-	merge := Request{Mode: target.Merge, Key: []string{"Order No", "part"}}
+	merge := spec.Load{Mode: target.Merge, Key: []string{"Order No", "part"}}
 	w.load("Order No,part,n\n1,a,10\n1,b,20\n", merge)
 	if r := w.load("Order No,part,n\n1,b,21\n2,a,30\n", merge); r.RowsReplaced != 1 || *r.TableRows != 3 {
 		t.Errorf("replaced %d rows and left %d", r.RowsReplaced, *r.TableRows)
@@ -181,84 +190,52 @@ func TestMergeUpsertsAndNamesTheLinesOfBadKeys(t *testing.T) {
 	w.holds("order_no integer, part string, n integer|1,a,10|1,b,21|2,a,30")
 	w.refuse("Order No,part,n\n5,a,1\n\n6,\"x\ny\",2\n5,a,3\n", merge, "repeated_key", "lines 2, 6", "5, a")
 	w.refuse("Order No,part,n\n5,a,1\n6,,2\n", merge, "null_key", "line 3")
-	w.refuse("Order No,part,n\n5,a,1\n", Request{Mode: target.Merge, Key: []string{"nope"}}, "unknown_column", "order_no")
-	w.refuse("Order No,part,n\n5,a,1\n", Request{Mode: target.Create}, "table_exists")
+	w.refuse("Order No,part,n\n5,a,1\n", spec.Load{Mode: target.Merge, Key: []string{"nope"}}, "unknown_column", "order_no")
+	w.refuse("Order No,part,n\n5,a,1\n", spec.Load{Mode: target.Create}, "table_exists")
 }
 
 func TestTheSameBytesAreSkipped(t *testing.T) {
 	w := newWarehouse(t)
 	const text = "a,b\n1,x\n"
-	first := w.load(text, Request{})
-	again := w.load(text, Request{})
+	first := w.load(text, spec.Load{})
+	again := w.load(text, spec.Load{})
 	if w.warns(again, ""); again.Status != Skipped || again.LoadID != first.LoadID || again.RowsLoaded != 0 {
 		t.Errorf("a repeat gave %+v", again)
 	}
-	shown, err := w.Preview(t.Context(), Request{File: fileOf(t, "t.csv", text), Table: tableName}, 1, 0)
+	shown, err := w.Preview(t.Context(), Request{File: fileOf(t, "t.csv", text), Load: spec.Load{Table: tableName}}, 1, 0)
 	if err != nil || len(shown.Notes) != 1 || shown.Notes[0].Code != "already_loaded" {
 		t.Errorf("a preview of a repeat gave %v, with the notes %v", err, shown.Notes)
 	}
 	other := w.load(text, with(reading.Options{Nulls: []string{"x"}}))
 	w.warns(other, "skipped_with_other_options")
 	requireWords(t, other.Warnings()[0].Message, "--null", "lading undo")
-	w.load("a,b\n2,y\n", Request{})
-	w.load(text, Request{Force: true})
+	w.load("a,b\n2,y\n", spec.Load{})
+	w.load(text, spec.Load{Force: true})
 	w.holds("a integer, b string|1,x|2,y|1,x")
 }
 
 func TestStrictFailsOnAWarning(t *testing.T) {
 	w := newWarehouse(t)
-	w.refuse("a,day\n1,01/02/2024\n", Request{Strict: true}, "strict", "--date-order")
+	w.refuse("a,day\n1,01/02/2024\n", spec.Load{Strict: true}, "strict", "--date-order")
 	w.holds("no table")
 }
 
 func TestAlterIsTheWayOutOfAmbiguousDates(t *testing.T) {
 	w := newWarehouse(t)
-	w.warns(w.load("n,day\n5,01/02/2024\n6,\n", Request{}), "ambiguous_date_order")
-	hint := w.load("n,day\n7,25/02/2024\n", Request{})
+	w.warns(w.load("n,day\n5,01/02/2024\n6,\n", spec.Load{}), "ambiguous_date_order")
+	hint := w.load("n,day\n7,25/02/2024\n", spec.Load{})
 	w.warns(hint, "column_can_be_typed")
 	requireWords(t, hint.Warnings()[0].Message, "lading alter main.t --type day=date --date-order dmy")
 	before := w.contents()
-	_, err := w.Alter(t.Context(), tableName, reading.Options{Types: map[string]string{"day": "date"}, DateOrder: "mdy"}, "")
+	_, err := w.alter(reading.Options{Types: map[string]string{"day": "date"}, DateOrder: "mdy"})
 	if w.holds(before); !report.HasCode(err, "bad_row") || !strings.Contains(err.Error(), "row 3") {
 		t.Errorf("altering by the wrong order: %v", err)
 	}
-	if _, err := w.Alter(t.Context(), tableName, reading.Options{Types: map[string]string{"Day": "date"}, DateOrder: "dmy"}, ""); err != nil {
+	if _, err := w.alter(reading.Options{Types: map[string]string{"Day": "date"}, DateOrder: "dmy"}); err != nil {
 		t.Fatal(err)
 	}
-	w.load("n,day\n8,03/04/2024\n", Request{})
+	w.load("n,day\n8,03/04/2024\n", spec.Load{})
 	w.holds("n integer, day date|5,2024-02-01|6,|7,2024-02-25|8,2024-04-03")
-}
-
-func TestRejectsAreThoseOfTheLoadsThatStand(t *testing.T) {
-	w := newWarehouse(t)
-	quarantine := with(reading.Options{OnError: reading.Quarantine})
-	rejects := func() (got []string) {
-		table, _ := w.store.Describe(t.Context(), tableName)
-		for r, err := range Rejects(t.Context(), w.store, table) {
-			got = append(got, fmt.Sprint(r.Line, " ", r.Header, " ", r.Raw, " ", err))
-		}
-		return got
-	}
-	w.load("a,b\n1,x\n2,y,z\n", quarantine)
-	if r := w.load("b;a\nx;3\ny;four\n\"z;5\n", quarantine); r.RowsRead != 3 || r.RowsLoaded != 1 || r.RowsRejected != 2 {
-		t.Errorf("counts: %+v", r)
-	}
-	all := []string{"3 a,b 2,y,z <nil>", "3 b;a y;four <nil>", "4 b;a \"z;5 <nil>"}
-	if got := rejects(); !slices.Equal(got, all) {
-		t.Errorf("rejects %q", got)
-	}
-	w.load("a,b\n9,x\n", Request{Mode: target.Replace})
-	if got := rejects(); got != nil {
-		t.Errorf("after a replace: %q", got)
-	}
-	for range 2 {
-		if _, err := w.store.Undo(t.Context(), tableName, target.Entry{ID: fmt.Sprint("undo", len(rejects()))}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got := rejects(); !slices.Equal(got, all[:1]) {
-		t.Errorf("after two undos: %q", got)
-	}
 }
 
 func TestFilesOfOneTablePoolTheirEvidence(t *testing.T) {
@@ -267,7 +244,7 @@ func TestFilesOfOneTablePoolTheirEvidence(t *testing.T) {
 	for i, text := range []string{
 		"day,sum,code\n01/02/2024,5,7\n", "day,sum,code\n13/13/2024,x,8,broken\n", "day,sum,code\n25/02/2024,2.25,9-B\n", "day,sum,code\n03/04/2024,3,10\n",
 	} {
-		requests = append(requests, Request{File: fileOf(t, fmt.Sprint(i, ".csv"), text), Table: tableName, Mode: target.Create})
+		requests = append(requests, Request{File: fileOf(t, fmt.Sprint(i, ".csv"), text), Load: spec.Load{Table: tableName, Mode: target.Create}})
 	}
 	var outcomes []string
 	for r := range w.ImportTogether(t.Context(), requests) {
@@ -285,7 +262,7 @@ func TestFilesOfOneTablePoolTheirEvidence(t *testing.T) {
 func TestASurpriseAfterTheSampleTakesASecondPassAndLeavesNoFiles(t *testing.T) {
 	w := newWarehouse(t)
 	w.ChunkBytes = 1 << 18
-	r := w.load("n,late\n"+strings.Repeat("123456,\n", sampleBytes/4)+"2.5,7\n", Request{})
+	r := w.load("n,late\n"+strings.Repeat("123456,\n", sampleBytes/4)+"2.5,7\n", spec.Load{})
 	if typesOf(r) != "n decimal(18,1), late integer" || r.Columns[1].Nulls != sampleBytes/4 {
 		t.Errorf("loaded as %+v", r.Columns)
 	}

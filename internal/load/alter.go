@@ -4,37 +4,22 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/google/uuid"
 
 	"lading/internal/infer"
 	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/source"
+	"lading/internal/spec"
 	"lading/internal/target"
 )
-
-// Alter converts the stored columns that o.Types names, reading their values'
-// text by the rules for a file. If any value does not fit, the table stays as
-// it was. In notes and errors a line is a row of the table. The receipt is never nil.
-func (l *Loader) Alter(ctx context.Context, name schema.TableName, o reading.Options, actor string) (*Receipt, error) {
-	for attempt := 1; ; attempt++ {
-		receipt := newReceipt("")
-		receipt.Table, receipt.Mode, receipt.Options = name.String(), target.OperationAlter, o
-		if err := l.alter(ctx, name, o, actor, receipt); err == nil {
-			return receipt, nil
-		} else if !errors.Is(err, target.ErrStale) || attempt == mostAttempts {
-			return receipt, receipt.fail(err)
-		}
-	}
-}
 
 // alteration converts some of a table's columns.
 type alteration struct {
@@ -50,15 +35,16 @@ type alteration struct {
 	rows  arrow.RecordBatch
 }
 
-func (l *Loader) alter(ctx context.Context, name schema.TableName, o reading.Options, actor string, receipt *Receipt) error {
-	alterer, ok := l.Target.(target.Alterer)
-	if !ok {
-		return unsupported("alter")
-	}
-	table, err := Existing(ctx, l.Target, name)
-	if err != nil {
-		return err
-	}
+// Alter converts the stored columns that o.Types names, reading their values'
+// text by the rules for a file. If any value does not fit, the table stays as
+// it was. In notes and errors a line is a row of the table. The caller fills in
+// the entry's ID, Actor and Seen, and starts over after target.ErrStale.
+func Alter(ctx context.Context, alterer target.Alterer, table *target.Table, o reading.Options, entry target.Entry) (*Receipt, error) {
+	receipt := newReceipt("")
+	return receipt, alter(ctx, alterer, table, o, entry, receipt)
+}
+
+func alter(ctx context.Context, alterer target.Alterer, table *target.Table, o reading.Options, entry target.Entry, receipt *Receipt) error {
 	var memory plan.Memory
 	if err := readMemory(table, &memory); err != nil {
 		return err
@@ -76,9 +62,10 @@ func (l *Loader) alter(ctx context.Context, name schema.TableName, o reading.Opt
 		columns[a.positions[i]].Type = c.Type
 	}
 	if columns.Equal(table.Columns) && len(o.Nulls) == 0 {
-		return report.Conflict.Errorf("nothing_to_alter", "table %s has those types already", name).Try("see them with: lading schema %s", name)
+		return report.Conflict.Errorf("nothing_to_alter", "table %s has those types already", table.Name).
+			Try("choose another type%s", report.Asidef("; %s shows those that it has", report.Run("schema", table.Name.String())))
 	}
-	entry := target.Entry{ID: uuid.NewString(), Actor: actor, Options: o, RowsRead: table.Rows, RowsLoaded: table.Rows}
+	entry.Options, entry.RowsRead, entry.RowsLoaded = o, table.Rows, table.Rows
 	if entry.Memory, err = json.Marshal(remember(memory, o, settled)); err != nil {
 		return err
 	}
@@ -99,23 +86,24 @@ func (l *Loader) alter(ctx context.Context, name schema.TableName, o reading.Opt
 }
 
 func newAlteration(table *target.Table, given reading.Options, memory plan.Memory) (*alteration, error) {
-	if err := CheckOptions(&given); err != nil {
+	if err := spec.CheckOptions(&given); err != nil {
 		return nil, err
 	}
 	if len(given.Types) == 0 || len(given.Rename)+len(given.Exclude) > 0 || given.OnError == reading.Quarantine {
-		return nil, invalid("alter needs --type, and takes no --rename, --exclude or --on-error quarantine")
+		return nil, report.Invalid.Errorf("invalid_option", "an alter needs %s, and takes no %s, %s or %s",
+			setting.Type, setting.Rename, setting.Exclude, setting.OnError.Is(reading.Quarantine))
 	}
 	o := memory.Fill(given)
 	o.KeepNames, o.AllText, o.Nulls, o.Types = true, false, given.Nulls, map[string]string{}
 	a := &alteration{table: table}
 	for _, spelling := range slices.Sorted(maps.Keys(given.Types)) {
-		i, err := findColumn(table.Columns, "--type", spelling)
+		i, err := findColumn(table.Columns, setting.Type, spelling)
 		if err != nil {
 			return nil, err
 		}
 		field := &table.Columns[i]
 		if _, twice := o.Types[field.Name]; twice {
-			return nil, invalid("--type names column %s twice", field.Name)
+			return nil, report.Invalid.Errorf("invalid_option", "%s names column %s twice", setting.Type, field.Name)
 		}
 		o.Types[field.Name], a.positions = given.Types[spelling], append(a.positions, i)
 		a.survey.Fields = append(a.survey.Fields, plan.Field{Key: field.Name, Header: field.Name, Declared: &field.Type, Evidence: &infer.Evidence{}})

@@ -26,7 +26,7 @@ const (
 
 const rejectsSuffix = ".rejects.jsonl"
 
-// badRows applies --on-error: it fails at the first bad row, or keeps each in a file.
+// badRows applies Options.OnError: it fails at the first bad row, or keeps each in a file.
 type badRows struct {
 	// fail is nil under quarantine, and create where the rows are only counted.
 	fail   func(report.Reject) error
@@ -115,7 +115,7 @@ func (b *badRows) abort() {
 }
 
 // note warns of the bad rows, of which there are some, and says where they are.
-func (b *badRows) note(where string) report.Note {
+func (b *badRows) note(where report.Text) report.Note {
 	first := b.first[0]
 	return report.Warnf("rows_rejected", "Rejected %s, the first on line %d: %s. %s", report.Count(b.count, "row"), first.Line, first.Reason, where).
 		At(first.Column, first.Line)

@@ -24,7 +24,7 @@ func CheckOutput(path string) error {
 	case ".parquet", ".csv", ".jsonl":
 		return nil
 	}
-	return invalid("%s must end in .parquet, .csv or .jsonl", report.Quote(path))
+	return report.Usage.Errorf("invalid_option", "%s must end in .parquet, .csv or .jsonl", report.Quote(path))
 }
 
 // Convert writes the file's typed rows to path, which appears whole or not at
@@ -58,7 +58,7 @@ func (l *Loader) convert(ctx context.Context, r Request, path string, receipt *R
 	out := done.output
 	defer out.discard()
 	if receipt.Rejects = out.first; receipt.RowsRejected > 0 {
-		receipt.Notes = append(receipt.Notes, out.note("They are in "+path+rejectsSuffix))
+		receipt.Notes = append(receipt.Notes, out.note(report.Textf("They are in %s", path+rejectsSuffix)))
 	}
 	if err := receipt.strictError(); err != nil && r.Strict {
 		return err
@@ -154,7 +154,8 @@ func (b *besideFiles) Create(_ context.Context, suffix string) (io.WriteCloser, 
 	folder := filepath.Dir(final)
 	file, err := os.OpenFile(filepath.Join(folder, ".lading-"+uuid.NewString()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, "", report.Passing.Errorf("unwritable_output", "cannot write in %s: %w", folder, errors.Unwrap(err)).Try("choose a folder that exists and that you may write in")
+		return nil, "", report.Passing.Errorf("unwritable_output", "cannot write in %s: %w", folder, errors.Unwrap(err)).
+			Try("choose a folder that exists and that you may write in")
 	}
 	b.files = append(b.files, syncedFile{file, final})
 	return b.files[len(b.files)-1], final, nil

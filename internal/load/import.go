@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -24,29 +25,43 @@ func (l *Loader) Import(ctx context.Context, r Request) (*Receipt, error) {
 }
 
 func (l *Loader) importPooled(ctx context.Context, r Request, pool *pooling) (*Receipt, error) {
-	r.Mode, r.ID = cmp.Or(r.Mode, target.Append), cmp.Or(r.ID, uuid.NewString())
+	refusal := r.Check()
+	r.ID = cmp.Or(r.ID, uuid.NewString())
 	for attempt := 1; ; attempt++ {
 		receipt := newReceipt(r.File.Name)
 		receipt.Table, receipt.Mode = r.Table.String(), string(r.Mode)
+		if refusal != nil {
+			return receipt, receipt.fail(refusal)
+		}
 		switch err := l.attempt(ctx, r, pool, receipt); {
 		case err == nil:
 			return receipt, nil
 		case !errors.Is(err, target.ErrStale):
 			return receipt, receipt.fail(err)
 		case attempt == mostAttempts:
-			return receipt, receipt.fail(report.Passing.Errorf("conflict", "%w, %d times over", err, attempt).Try("run the command again when the table is less busy"))
+			return receipt, receipt.fail(report.Passing.Errorf("conflict", "%w, %d times over", err, attempt).
+				Try("run the command again when the table is less busy"))
 		}
 	}
 }
 
-func checkMode(r Request, table *target.Table) error {
-	switch {
-	case r.Mode != target.Append && r.Mode != target.Create && r.Mode != target.Replace && r.Mode != target.Merge:
-		return invalid("--mode is %s, and must be append, create, replace or merge", report.Quote(string(r.Mode)))
-	case (r.Mode == target.Merge) != (len(r.Key) > 0):
-		return invalid("--mode merge and --key go together")
-	case r.Mode == target.Create && table.Exists():
-		return report.Conflict.Errorf("table_exists", "table %s already exists", r.Table).Try("choose another name with --table, or pass --mode append or --mode replace")
+// checkSeen spares a load that could not land its reading. One that has landed before goes on to find its own commit.
+func (l *Loader) checkSeen(ctx context.Context, r Request, table *target.Table) error {
+	refusal := target.CheckSeen(r.Table, table.Version, r.Seen)
+	if refusal == nil || !table.Exists() {
+		return refusal
+	}
+	history, err := l.Target.History(ctx, table)
+	if err != nil || slices.ContainsFunc(history, func(e target.Entry) bool { return e.ID == r.ID }) {
+		return err
+	}
+	return refusal
+}
+
+// checkTable refuses a table that no file may be loaded into in this mode.
+func checkTable(mode target.Mode, table *target.Table) error {
+	if mode == target.Create && table.Exists() {
+		return target.TableExists(table.Name)
 	}
 	return table.CheckUncaptured()
 }
@@ -57,7 +72,10 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 	if err != nil {
 		return err
 	}
-	if err := checkMode(r, table); err != nil {
+	if err := l.checkSeen(ctx, r, table); err != nil {
+		return err
+	}
+	if err := checkTable(r.Mode, table); err != nil {
 		return err
 	}
 	j, err := l.open(ctx, r, table, receipt)
@@ -90,7 +108,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 	case errors.As(err, &held):
 		return j.skip(&held.Entry, table)
 	case errors.As(err, &key):
-		return j.explainKeys(ctx, done, key)
+		return j.explainKeys(ctx, done.plan, done.output.key, key)
 	default:
 		return err
 	}
@@ -104,7 +122,8 @@ func (j *job) noteLoad(done *outcome[*staged], pool *pooling) {
 	r.Notes = append(r.Notes, pool.notes(j, done.plan)...)
 	r.Rejects = done.output.first
 	if r.RowsRejected > 0 {
-		r.Notes = append(r.Notes, done.output.note("To list or export them, run: lading rejects "+r.Table))
+		where := report.Textf("They are kept aside.%s", report.Asidef(" To list or export them, run: %s", report.Run("rejects", r.Table)))
+		r.Notes = append(r.Notes, done.output.note(where))
 	}
 }
 
@@ -120,6 +139,7 @@ func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 	}
 	entry := target.Entry{
 		ID: j.ID, Actor: j.Actor, Options: j.ask.Options, Key: out.key,
+		Evolve: j.Evolve, Force: j.Force, Strict: j.Strict, Seen: j.Seen,
 		RowsRead: counts.Read, RowsLoaded: counts.Loaded, RowsRejected: counts.Rejected, RowsSkipped: counts.Skipped,
 	}
 	if entry.Rejects, err = out.finish(j.layout.Header); err != nil {

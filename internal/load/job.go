@@ -35,7 +35,7 @@ type job struct {
 // open starts a job, which the caller closes. table may be nil.
 func (l *Loader) open(ctx context.Context, r Request, table *target.Table, receipt *Receipt) (*job, error) {
 	receipt.Bytes = r.File.Size
-	if err := CheckOptions(&r.Options); err != nil {
+	if err := r.Check(); err != nil {
 		return nil, err
 	}
 	j := &job{Loader: l, Request: r, receipt: receipt, ask: plan.Request{Table: r.Table.String(), Evolve: r.Evolve}}

@@ -13,6 +13,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/source"
 	"lading/internal/target"
 )
@@ -21,7 +22,7 @@ import (
 func (j *job) keyColumns(p *plan.Plan) (names []string, err error) {
 	columns := p.Schema()
 	for _, spelling := range j.Key {
-		i, err := findColumn(columns, "--key", spelling)
+		i, err := findColumn(columns, setting.Key, spelling)
 		if err != nil {
 			return nil, err
 		}
@@ -33,22 +34,22 @@ func (j *job) keyColumns(p *plan.Plan) (names []string, err error) {
 }
 
 // findColumn takes a column's name, or its header in any spelling.
-func findColumn(columns schema.Schema, flag, spelling string) (int, error) {
+func findColumn(columns schema.Schema, namedBy setting.Name, spelling string) (int, error) {
 	i, tidy := columns.Index(strings.TrimSpace(spelling)), schema.Tidy(spelling)
 	if i < 0 && tidy != "" {
 		i = slices.IndexFunc(columns, func(f schema.Field) bool { return f.Name == tidy || schema.Tidy(f.SourceName) == tidy })
 	}
 	if i < 0 {
-		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", flag, report.Quote(spelling)).
+		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", namedBy, report.Quote(spelling)).
 			Try("use one of: %s", strings.Join(columns.Names(), ", "))
 	}
 	return i, nil
 }
 
 // explainKeys reads the file once more to turn the positions of faulty keys into lines.
-func (j *job) explainKeys(ctx context.Context, done *outcome[*staged], fault *target.KeyError) error {
-	finder := &keyFinder{wanted: fault.Rows, columns: done.plan.Schema(), key: done.output.key}
-	pass := j.newPass(done.plan, finder)
+func (j *job) explainKeys(ctx context.Context, p *plan.Plan, names []string, fault *target.KeyError) error {
+	finder := &keyFinder{wanted: fault.Rows, columns: p.Schema(), key: names}
+	pass := j.newPass(p, finder)
 	pass.Final = true
 	if _, err := j.source.Read(ctx, pass); !errors.Is(err, errKeysFound) {
 		return errors.Join(fault, err)
@@ -56,14 +57,14 @@ func (j *job) explainKeys(ctx context.Context, done *outcome[*staged], fault *ta
 	key, lines := strings.Join(finder.key, ", "), strings.Join(finder.lines, ", ")
 	if fault.Null {
 		return report.Data.Errorf("null_key", "the key (%s) is null in %s, starting with line %s", key, report.Count(fault.Count, "row"), lines).
-			At("", finder.firstLine).Try("fill in the key, or choose other columns with --key")
+			At("", finder.firstLine).Try("fill in the key, or choose other columns with %s", setting.Key)
 	}
 	others := ""
 	if fault.Count > 1 {
 		others = fmt.Sprintf("; %d keys repeat in all", fault.Count)
 	}
 	return report.Data.Errorf("repeated_key", "the key (%s) is %s on each of lines %s%s", key, report.Quote(finder.value), lines, others).
-		At("", finder.firstLine).Try("keep one row for each key, or add columns to --key")
+		At("", finder.firstLine).Try("keep one row for each key, or add columns to %s", setting.Key)
 }
 
 var errKeysFound = errors.New("the keys were found")

@@ -6,17 +6,17 @@ import (
 	"cmp"
 	"context"
 	"runtime"
-	"strings"
 
 	"lading/internal/input"
 	"lading/internal/reading"
 	"lading/internal/report"
-	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/source"
 	"lading/internal/source/delimited"
 	"lading/internal/source/excel"
 	"lading/internal/source/json"
 	"lading/internal/source/parquet"
+	"lading/internal/spec"
 	"lading/internal/target"
 )
 
@@ -33,17 +33,9 @@ type Loader struct {
 
 // Request is one file to load.
 type Request struct {
+	spec.Load
 	// File stays the caller's to close.
-	File    *input.File
-	Options reading.Options
-
-	Table schema.TableName
-	// Mode is target.Append where it is empty.
-	Mode target.Mode
-	Key  []string
-	// Evolve accepts columns that differ from the table's, Force loads bytes that
-	// it already holds, and Strict fails on any warning.
-	Evolve, Force, Strict bool
+	File *input.File
 	// ID makes a repeat of the request find its own commit. Empty means a fresh one.
 	ID    string
 	Actor string
@@ -79,32 +71,8 @@ func (l *Loader) Sheets(ctx context.Context, file *input.File) ([]string, error)
 		return nil, err
 	}
 	if format != reading.Excel {
-		return nil, report.Data.Errorf("not_a_workbook", "the file is %s, which has no sheets", format).Try("leave out --all-sheets")
+		return nil, report.Data.Errorf("not_a_workbook", "the file is %s, which has no sheets", format).
+			Try("leave out %s", setting.AllSheets)
 	}
 	return excel.Sheets(ctx, l.sourceFile(file, reading.Options{}))
-}
-
-// Existing describes a table that must be there.
-func Existing(ctx context.Context, t target.Target, name schema.TableName) (*target.Table, error) {
-	table, err := t.Describe(ctx, name)
-	if err != nil || table.Exists() {
-		return table, err
-	}
-	names, err := t.Tables(ctx)
-	if err != nil {
-		return nil, err
-	}
-	missing := report.Missing.Errorf("no_such_table", "there is no table %s", name)
-	if len(names) == 0 {
-		return nil, missing.Try("load one with: lading import FILE")
-	}
-	const most = 20
-	var shown []string
-	for _, other := range names[:min(len(names), most)] {
-		shown = append(shown, other.String())
-	}
-	if len(names) > most {
-		shown = append(shown, "…")
-	}
-	return nil, missing.Try("use one of: %s", strings.Join(shown, ", "))
 }

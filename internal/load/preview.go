@@ -31,12 +31,18 @@ type Preview struct {
 	Estimated bool `json:"rows_estimated,omitempty"`
 	// Profiled counts the rows behind Profile.
 	Profiled int64 `json:"-"`
+
+	// TableVersion and StoredRows describe the table that the preview was made against. The version is for spec.Load.Seen.
+	TableVersion string `json:"table_version,omitempty"`
+	StoredRows   int64  `json:"stored_rows,omitempty"`
+	// Replaces is set for a replace or a merge of a table that exists.
+	Replaces *Replacement `json:"replaces,omitempty"`
 }
 
 // Preview reads the file as Import would, against r.Table if that is set, and
-// writes nothing. A budget other than 0 stops it after about so many bytes.
-// Where bad rows or the table's schema would fail the import, that error comes
-// with a preview that is complete all the same. The preview is never nil.
+// writes nothing. It ignores r.Seen. A budget other than 0 stops it after about so
+// many bytes. Where bad rows, keys or the table would fail the import, that error
+// comes with a preview that is complete all the same. The preview is never nil.
 func (l *Loader) Preview(ctx context.Context, r Request, rows int, budget int64) (*Preview, error) {
 	p := &Preview{Receipt: newReceipt(r.File.Name), Rows: []json.RawMessage{}, Profile: []profile.Column{}}
 	refusal, err := l.preview(ctx, r, rows, budget, p)
@@ -58,6 +64,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		if table, err = l.Target.Describe(ctx, r.Table); err != nil {
 			return nil, err
 		}
+		p.TableVersion, p.StoredRows = table.Version, table.Rows
 	}
 	j, err := l.open(ctx, r, table, p.Receipt)
 	if err != nil {
@@ -66,13 +73,18 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 	defer j.close()
 	j.budget, j.Evolve = budget, true // the plan is still made by what the user asked
 	done, err := read(ctx, j, func(p *plan.Plan) (*glimpse, error) {
-		return &glimpse{badRows: &badRows{}, wanted: int64(rows), profile: profile.New(p.Schema())}, nil
+		g := &glimpse{badRows: &badRows{}, wanted: int64(rows), profile: profile.New(p.Schema())}
+		if table != nil && j.Mode == target.Merge {
+			g.keys = j.gatherKeys(ctx, p)
+		}
+		return g, nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	j.Evolve = r.Evolve
 	out := done.output
+	defer out.discard()
 	p.Sample, p.Profile, p.Rejects = out.sample, out.profile.Columns(), out.first
 	for _, batch := range out.sample {
 		for line := range bytes.Lines(render.AppendJSONLines(nil, done.plan.Schema(), batch)) {
@@ -86,8 +98,14 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 	} else if _, err := j.identify(ctx); err != nil {
 		return nil, err
 	}
-	if table != nil && !p.Estimated {
-		j.Mode = cmp.Or(j.Mode, target.Append)
+	if table == nil {
+		return j.foresee(done), nil
+	}
+	p.Mode = string(j.Mode)
+	if refusal = checkTable(j.Mode, table); refusal != nil {
+		return refusal, nil
+	}
+	if !p.Estimated {
 		held, err := j.findHeld(ctx, table)
 		if err != nil {
 			return nil, err
@@ -96,7 +114,8 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 			p.Notes = append(p.Notes, heldNote(p.Table, held))
 		}
 	}
-	return j.foresee(done), nil
+	badKey := j.foreseeReplaced(ctx, table, done, p)
+	return cmp.Or(j.foresee(done), badKey), ctx.Err()
 }
 
 // foresee notes what the import would, and returns the error that it would end in.
@@ -110,7 +129,7 @@ func (j *job) foresee(done *outcome[*glimpse]) error {
 	if out := done.output; out.count > 0 && j.Options.OnError != reading.Quarantine {
 		return j.badRowError(out.first[0], done.plan)
 	} else if out.count > 0 {
-		j.receipt.Notes = append(j.receipt.Notes, out.note("An import keeps them aside."))
+		j.receipt.Notes = append(j.receipt.Notes, out.note(report.Textf("An import keeps them aside.")))
 	}
 	if j.Strict {
 		return j.receipt.strictError()
@@ -124,11 +143,13 @@ type glimpse struct {
 	wanted  int64
 	sample  []arrow.RecordBatch
 	profile *profile.Profile
+	// keys is set for a merge.
+	keys *gatheredKeys
 }
 
-func (g *glimpse) NewLane() source.Lane { return &inOrder{deliver: g.deliver} }
+func (g *glimpse) NewLane() source.Lane { return g.keys.beside(&inOrder{deliver: g.deliver}) }
 
-func (g *glimpse) discard() {}
+func (g *glimpse) discard() { g.keys.discard() }
 
 func (g *glimpse) deliver(rows arrow.RecordBatch, _ int64, _ []int64) (err error) {
 	g.profile.Add(rows)

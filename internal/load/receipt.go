@@ -1,13 +1,11 @@
 package load
 
 import (
-	"fmt"
-	"strings"
-
 	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/target"
 )
 
 // Status is how a load ended.
@@ -100,10 +98,5 @@ func (r *Receipt) strictError() error {
 	if len(warnings) == 0 {
 		return nil
 	}
-	var list strings.Builder
-	for _, note := range warnings {
-		fmt.Fprintf(&list, "\n  %s", note.Message)
-	}
-	return report.Data.Errorf("strict", "--strict allows no warnings, and there were these:%s", list.String()).
-		Try("settle each as it says, or leave out --strict")
+	return target.StrictError(warnings)
 }

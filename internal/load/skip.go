@@ -10,6 +10,7 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -39,9 +40,10 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 		r.Columns = append(r.Columns, Column{Field: field})
 	}
 	r.Notes = append(r.Notes, heldNote(r.Table, held))
-	if flags := differingOptions(j.Options, held.Options); len(flags) > 0 {
+	if others := differingOptions(j.Options, held.Options); len(others) > 0 {
+		undo := report.Run("undo", r.Table, setting.Load.String(), held.ID)
 		r.Notes = append(r.Notes, report.Warnf("skipped_with_other_options", "That load had other options (%s), and these were not applied. "+
-			"To load the file with them, first take it out with: lading undo %s", strings.Join(flags, ", "), r.Table))
+			"To load the file with them, first take it out with: %s", report.Join(others, ", "), undo))
 	}
 	if *j.receipt = *r; j.Strict {
 		return r.strictError()
@@ -50,12 +52,12 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 }
 
 func heldNote(table string, held *target.Entry) report.Note {
-	return report.Infof("already_loaded", "Table %s already holds these bytes, loaded from %s at %s. To add them again, pass --force",
-		table, report.Quote(held.File), held.Time.UTC().Format(time.RFC3339))
+	return report.Infof("already_loaded", "Table %s already holds these bytes, loaded from %s at %s. "+
+		"To add them again, %s", table, report.Quote(held.File), held.Time.UTC().Format(time.RFC3339), setting.Force.On().Pass())
 }
 
-// differingOptions names the flags that are given now and were otherwise then.
-func differingOptions(now, then reading.Options) (flags []string) {
+// differingOptions names the settings that are given now and were otherwise then.
+func differingOptions(now, then reading.Options) (settings []report.Text) {
 	now.OnError, then.OnError = "", ""
 	given, earlier := optionValues(now), optionValues(then)
 	if now.SkipFooter == 0 { // it is never remembered, so leaving it out is a difference too
@@ -63,10 +65,11 @@ func differingOptions(now, then reading.Options) (flags []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if string(given[name]) != string(earlier[name]) {
-			flags = append(flags, "--"+strings.NewReplacer("_", "-", "types", "type", "nulls", "null").Replace(name))
+			spelled := strings.NewReplacer("_", "-", "types", "type", "nulls", "null").Replace(name)
+			settings = append(settings, report.Textf("%s", setting.Name(spelled)))
 		}
 	}
-	return flags
+	return settings
 }
 
 func optionValues(o reading.Options) (values map[string]json.RawMessage) {

@@ -27,6 +27,9 @@ func (l *Loader) ImportTogether(ctx context.Context, requests []Request) iter.Se
 			if started && (r.Mode == target.Create || r.Mode == target.Replace) {
 				r.Mode = target.Append
 			}
+			if started {
+				r.Seen = "" // it was for the table as the first file found it
+			}
 			receipt, err := l.importPooled(ctx, r, pool)
 			if started = started || err == nil; !yield(receipt, err) {
 				return

@@ -149,7 +149,7 @@ func captureOtherDDL(f *fixture) {
 		f.Restart = true
 		f.refuses(f.Sync, codeDrift, "lading drop main.t,")
 		f.Restart = false
-		_ = f.warehouse.Drop(f.t.Context(), f.Table)
+		_ = f.warehouse.Drop(f.t.Context(), f.Table, "")
 		f.sync(Skipped)
 	} else {
 		f.restart()
@@ -255,7 +255,7 @@ func captureGuards(f *fixture) {
 	f.Mode, f.Materialize = CDC, !f.Materialize
 	if !f.Materialize {
 		f.refuses(f.Sync, "table_exists", "materialize: true")
-		_ = f.warehouse.Drop(f.t.Context(), f.Table)
+		_ = f.warehouse.Drop(f.t.Context(), f.Table, "")
 	}
 	f.sync(Skipped)
 	f.isExact()

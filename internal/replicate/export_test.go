@@ -294,7 +294,7 @@ func followsUndo(f *fixture) {
 	must(f.warehouse.Undo(f.t.Context(), f.Table, target.Entry{ID: "undo"}))
 	f.sync(Loaded)
 	f.isExact()
-	if err := f.warehouse.Drop(f.t.Context(), f.Table); err != nil {
+	if err := f.warehouse.Drop(f.t.Context(), f.Table, ""); err != nil {
 		f.t.Fatal(err)
 	}
 	f.sync(Loaded)

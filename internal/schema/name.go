@@ -77,3 +77,12 @@ func ParseTableName(text string) (TableName, error) {
 }
 
 func (n TableName) String() string { return n.Namespace + "." + n.Name }
+
+// MarshalText implements encoding.TextMarshaler.
+func (n TableName) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *TableName) UnmarshalText(text []byte) (err error) {
+	*n, err = ParseTableName(string(text))
+	return err
+}

@@ -69,6 +69,8 @@ const (
 const (
 	DryRun Name = "dry-run"
 	Engine Name = "engine"
+	// Load picks one load of a table by its id.
+	Load Name = "load"
 )
 
 // The limits, which on a server are its operator's to set.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // DryRun is the code of the error with which Publish ends where it has only shown what it would do.
@@ -20,7 +22,7 @@ func (c Change) Check(base *Table) error {
 		}
 	}
 	switch {
-	case !slices.Contains([]Mode{Append, Create, Replace, Merge}, c.Mode):
+	case !slices.Contains(Modes, c.Mode):
 		return fmt.Errorf("%q is not a mode of loading", c.Mode)
 	case c.Mode == Create && base.Exists():
 		return TableExists(base.Name)
@@ -47,16 +49,17 @@ func (c Change) KeyColumns(columns schema.Schema) (key schema.Schema, err error)
 		return nil, nil
 	}
 	if len(c.Key) == 0 {
-		return nil, report.Data.Errorf("bad_key", "a merge needs a key").Try("name the columns that identify a row with --key")
+		return nil, report.Data.Errorf("bad_key", "a merge needs a key").
+			Try("name the columns that identify a row with %s", setting.Key)
 	}
 	for _, name := range c.Key {
 		switch i := columns.Index(name); {
 		case i < 0:
 			return nil, report.Data.Errorf("bad_key", "there is no column %s for the key", report.Quote(name)).
-				Try("give --key the names that `lading preview` shows")
+				Try("give %s the names that a preview shows", setting.Key)
 		case columns[i].Type.Kind.Nested():
 			return nil, report.Data.Errorf("bad_key", "a %s cannot be part of a key", columns[i].Type.Kind).At(name, 0).
-				Try("give --key columns of single values")
+				Try("give %s columns of single values", setting.Key)
 		case key.Index(name) < 0:
 			key = append(key, columns[i])
 		}
@@ -64,8 +67,39 @@ func (c Change) KeyColumns(columns schema.Schema) (key schema.Schema, err error)
 	return key, nil
 }
 
+// Shared counts the values of a key that several stored rows have, and those rows.
+type Shared struct{ Keys, Rows int64 }
+
+// Note warns that a merge puts one row in the place of several. The verb, such as "took", says how surely.
+func (s Shared) Note(key []string, verb string) report.Note {
+	return report.Warnf("key_takes_several", "The key (%s) does not identify a row of the table: %s %s the place of %s. "+
+		"To tell those rows apart, add columns to %s.",
+		strings.Join(key, ", "), report.Count(s.Keys, "row"), verb, report.Count(s.Rows, "stored row"), setting.Key)
+}
+
+// Review returns the warnings for a merge whose keys take these shared rows, or under Strict refuses it.
+func (c Change) Review(taken Shared) ([]report.Note, error) {
+	switch {
+	case taken.Keys == 0:
+		return nil, nil
+	case c.Strict:
+		return nil, StrictError([]report.Note{taken.Note(c.Key, "would take")})
+	}
+	return []report.Note{taken.Note(c.Key, "took")}, nil
+}
+
+// StrictError is the refusal of a strict load that has these warnings.
+func StrictError(warnings []report.Note) error {
+	var list report.Text
+	for _, note := range warnings {
+		list = list.Add(report.Textf("\n  %s", note.Text()))
+	}
+	return report.Data.Errorf("strict", "%s allows no warnings, and there were these:%s", setting.Strict, list).
+		Try("settle each as it says, or leave out %s", setting.Strict)
+}
+
 // TableExists is the error of a Create where there is a table.
 func TableExists(name schema.TableName) error {
 	return report.Conflict.Errorf("table_exists", "table %s already exists", name).
-		Try("use --mode append or --mode replace, or name another table with --table")
+		Try("choose another name with %s, or %s or %s", setting.Table, setting.Mode.Pass(Append), setting.Mode.To(Replace))
 }

@@ -31,6 +31,13 @@ type Entry struct {
 	// Options are the reading options that the user gave or the table remembered.
 	Options reading.Options `json:"options"`
 	Key     []string        `json:"key,omitempty"`
+	// Evolve, Force and Strict are as the load asked. With Operation, Key and Options they are all that it did.
+	Evolve bool `json:"evolve,omitempty"`
+	Force  bool `json:"force,omitempty"`
+	Strict bool `json:"strict,omitempty"`
+	// Seen, unless empty, is the only Version of the table on which the entry may land.
+	// On any other the commit fails with CheckSeen's error. It is not stored.
+	Seen string `json:"-"`
 	// Run is set where the rows came from a database. Such an entry lands only
 	// on the very version that its load began on: if the ledger has gained any
 	// entry since, Publish fails with ErrStale.
@@ -53,8 +60,20 @@ type Entry struct {
 	Undoes string `json:"undoes,omitempty"`
 	// Memory becomes the table's Memory. History leaves it out.
 	Memory json.RawMessage `json:"memory,omitempty"`
-	// Notes, in what Publish returns, say what the target did not keep of the values.
+	// Notes, in what Publish returns, say what the target did not keep of the values or of the stored rows.
 	Notes []report.Note `json:"-"`
+}
+
+// Title names the change in a sentence, as in "append of june.csv".
+func (e Entry) Title() string {
+	title := e.Operation
+	if e.File != "" {
+		title += " of " + e.File
+	}
+	if e.Sheet != "" {
+		title += " (sheet " + e.Sheet + ")"
+	}
+	return title
 }
 
 // Source says what was loaded.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"lading/internal/part"
 	"lading/internal/schema"
 )
 
@@ -27,6 +28,13 @@ type Adopter interface {
 	Adopts(location string) bool
 }
 
+// Matcher is a target that can tell what a merge would take out, and write nothing.
+type Matcher interface {
+	// Match counts the stored rows that have one of the keys, which are local parts with
+	// only a key's columns. Those that the table has are of its types. It may fail with a *KeyError.
+	Match(ctx context.Context, table *Table, keys part.Manifest) (rows int64, shared Shared, err error)
+}
+
 // Alterer is a target that can convert stored columns.
 type Alterer interface {
 	// Scan yields the table's rows in order. A batch is valid until the next.
@@ -43,10 +51,11 @@ type Alterer interface {
 type Keeper interface {
 	// Undo restores rows, schema and memory to what they were before the last
 	// change that is not yet undone. It destroys nothing, and adds entry (of
-	// which the caller fills in ID and Actor) to the ledger.
+	// which the caller fills in ID, Actor and Seen) to the ledger. Where the caller
+	// fills in Undoes too, any other change is refused.
 	Undo(ctx context.Context, name schema.TableName, entry Entry) (Entry, error)
-	// Drop removes the table. Collect removes its files.
-	Drop(ctx context.Context, name schema.TableName) error
+	// Drop removes the table, unless CheckSeen refuses. Collect removes its files.
+	Drop(ctx context.Context, name schema.TableName, seen string) error
 	// Verify reads the table's files again and compares them with the ledger.
 	Verify(ctx context.Context, name schema.TableName) (Verification, error)
 	// Collect expires old versions and deletes the files that nothing needs.

@@ -25,6 +25,8 @@ type Target interface {
 	// replaced) and whose source had this many bytes. Asking by size lets a
 	// load hash its input as it reads, unless it may be a repeat.
 	Held(ctx context.Context, table *Table, bytes int64) ([]Entry, error)
+	// SharedKeys counts the values of a key that several of the table's rows have. It writes nothing.
+	SharedKeys(ctx context.Context, table *Table, key schema.Schema) (Shared, error)
 	// Begin starts a load against a described version of a table. Nothing is
 	// visible to readers, not even a new table, until it is published.
 	Begin(ctx context.Context, base *Table, change Change) (Load, error)
@@ -41,8 +43,11 @@ type Table struct {
 	Memory json.RawMessage
 	// Log is set where the table is a view that Lading itself works out from a change log.
 	Log *Table
-	// Version is the target's own record of which version this is.
-	Version any
+	// Version is opaque, and never empty. It differs after each change to the rows or
+	// the columns, and is NoTable where the table does not exist. A view has its log's.
+	Version string
+	// Handle is the target's own record of what it described.
+	Handle any
 }
 
 // Exists reports whether the table was there when it was described.
@@ -59,6 +64,9 @@ const (
 	Merge   Mode = "merge" // replaces the rows whose key the load has, and appends the rest
 )
 
+// Modes lists the modes.
+var Modes = []Mode{Append, Create, Replace, Merge}
+
 // Change is what a load will do to a table.
 type Change struct {
 	Mode Mode
@@ -70,7 +78,7 @@ type Change struct {
 	Columns schema.Schema
 	// Force loads bytes that the table already holds.
 	Force bool
-	// Strict refuses values that the target would publish with a warning.
+	// Strict refuses what the target would publish with a warning.
 	Strict bool
 	// Captured marks a change by change capture, whose tables take no other.
 	Captured bool
@@ -83,7 +91,7 @@ type Load interface {
 	Columns() schema.Schema
 	// Publish commits the parts, the schema and the ledger entry at once, or
 	// nothing. The caller fills in the entry's ID, Source, Options, counts of
-	// rows, Rejects, Actor and Memory; the target fills in the rest.
+	// rows, Rejects, Actor, Seen and Memory; the target fills in the rest.
 	//
 	// Losing a race is no error where the change still applies to the newer
 	// version. Otherwise the error is ErrStale. An entry whose ID is already

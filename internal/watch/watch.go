@@ -73,7 +73,6 @@ type Watcher struct {
 // New checks the config and reads the saved state. The caller closes the watcher.
 func New(ctx context.Context, config Config) (*Watcher, error) {
 	config.Interval, config.Settle = cmp.Or(config.Interval, DefaultInterval), cmp.Or(config.Settle, DefaultSettle)
-	config.Request.Mode = cmp.Or(config.Request.Mode, target.Append)
 	if err := config.check(); err != nil {
 		return nil, err
 	}
@@ -105,7 +104,7 @@ func (c *Config) check() error {
 			return report.Invalid.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
 		}
 	}
-	return load.CheckOptions(&c.Request.Options)
+	return c.Request.Check()
 }
 
 // Close releases the watcher, once Run has returned.

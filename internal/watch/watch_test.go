@@ -20,6 +20,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/spec"
 	"lading/internal/target"
 	"lading/internal/target/iceberg"
 	"lading/internal/testenv"
@@ -41,7 +42,7 @@ func newSite(t *testing.T, mode target.Mode, key ...string) *site {
 	t.Cleanup(func() { check(t, warehouse.Close()) })
 	return &site{t, warehouse, Config{
 		Location: t.TempDir(), StateDir: t.TempDir(), Settle: time.Nanosecond, Interval: time.Nanosecond,
-		Request: load.Request{Table: sales, Mode: mode, Key: key}, Loader: &load.Loader{Target: warehouse, TempDir: t.TempDir()},
+		Request: load.Request{Load: spec.Load{Table: sales, Mode: mode, Key: key}}, Loader: &load.Loader{Target: warehouse, TempDir: t.TempDir()},
 	}}
 }
 
@@ -179,7 +180,7 @@ func TestGrownFileWaitsForAnUndo(t *testing.T) {
 	s.lookTwice(3, "a.csv=loaded b.csv=loaded")
 	s.undo()
 	s.lookTwice(1, "a.csv=loaded b.csv=undone")
-	check(t, s.warehouse.Drop(t.Context(), sales))
+	check(t, s.warehouse.Drop(t.Context(), sales, ""))
 	s.lookTwice(3, "a.csv=loaded b.csv=loaded")
 }
 

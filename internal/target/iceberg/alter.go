@@ -71,7 +71,7 @@ func (w *Warehouse) Alter(ctx context.Context, base *target.Table, columns schem
 	var failure error
 	rewritten := false
 	p := &proposal{entry: entry, columns: assignIDs(before, columns, v.metadata.LastColumnID())}
-	return k.commit(ctx, v, entry.ID, func(latest *version) (*proposal, error) {
+	return k.commit(ctx, v, entry, func(latest *version) (*proposal, error) {
 		// Only a commit that changes neither rows nor schema, such as Collect's, may come between.
 		if latest.metadata.TableUUID() != v.metadata.TableUUID() || latest.state() != v.state() ||
 			latest.metadata.LastColumnID() != v.metadata.LastColumnID() {

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,6 +104,10 @@ func (c *restCatalog) swap(ctx context.Context, m move) (err error) {
 	id := table.Identifier{m.name.Namespace, m.name.Name}
 	switch {
 	case m.drops():
+		// A drop takes no requirements. The turn that the caller holds keeps other Ladings out after this look.
+		if now, err := c.lookup(ctx, m.name); err != nil || now.stamp != m.from.stamp {
+			return cmp.Or(err, errConflict)
+		}
 		err = c.client.DropTable(ctx, id)
 	case m.from.pointer == "":
 		if exists, _ := c.client.CheckNamespaceExists(ctx, id[:1]); !exists {

@@ -27,7 +27,7 @@ func TestGraceRunsFromWhenAFileWasLastNeeded(t *testing.T) {
 			_, err := f.Load(t.Context(), tt.Loading(target.Replace, nil))
 			return err
 		},
-		"drop": func(f *fixture) error { return f.Drop(t.Context(), f.Name) },
+		"drop": func(f *fixture) error { return f.Drop(t.Context(), f.Name, "") },
 	} {
 		f, policy := newFixture(t), target.Retention{Grace: time.Hour}
 		tt.Must(f.Load(t.Context(), tt.Loading(target.Append, tt.Numbered(1, 2, "a"))))
@@ -148,7 +148,7 @@ func TestCollectLeavesWhatItCannotJudge(t *testing.T) {
 	if !slices.Equal(f.files(), before) {
 		t.Error("files went although a table could not be read")
 	}
-	tt.Must(0, f.Drop(t.Context(), f.Name))
+	tt.Must(0, f.Drop(t.Context(), f.Name, ""))
 	tt.Must(f.Collect(t.Context(), target.Retention{}))
 	if left := f.files(); !slices.Equal(left, []string{foreign}) {
 		t.Errorf("after the damaged table was dropped, the files are %v", left)

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,8 +44,10 @@ var errUnsure = errors.New("the catalog did not confirm the commit")
 // and moves the catalog's pointer if it is still where it was read. So a change
 // lands only on the very version that it was checked against. An attempt fails
 // only because another change landed, so attempts are not counted.
-func (k *work) commit(ctx context.Context, base *version, id string, propose func(*version) (*proposal, error)) (target.Entry, error) {
-	if id == "" {
+func (k *work) commit(ctx context.Context, base *version, entry target.Entry,
+	propose func(*version) (*proposal, error),
+) (target.Entry, error) {
+	if entry.ID == "" {
 		return target.Entry{}, errors.New("a ledger entry needs an id")
 	}
 	name := base.name
@@ -53,14 +56,14 @@ func (k *work) commit(ctx context.Context, base *version, id string, propose fun
 		if base, err = k.refresh(ctx, base); err != nil {
 			return target.Entry{}, err
 		}
-		done, err := base.ledger.withID(id)
+		done, err := base.ledger.withID(entry.ID)
 		if err == nil && done == nil {
-			done, err = k.attempt(ctx, base, propose)
+			done, err = k.attempt(ctx, base, entry.Seen, propose)
 		}
 		var broken *damage
 		switch {
 		case errors.Is(err, errUnsure):
-			return k.settle(ctx, name, id, err)
+			return k.settle(ctx, name, entry.ID, err)
 		case err == nil:
 			return done.Entry, nil
 		case errors.Is(err, errConflict):
@@ -92,8 +95,10 @@ func commitFailed(name schema.TableName, failure error) error {
 		"is not there, and try again", report.Asidef(" (%s)", report.Run("history", name.String())))
 }
 
-func (k *work) attempt(ctx context.Context, base *version, propose func(*version) (*proposal, error)) (*record, error) {
-	if err := base.writable(); err != nil {
+func (k *work) attempt(ctx context.Context, base *version, seen string,
+	propose func(*version) (*proposal, error),
+) (*record, error) {
+	if err := cmp.Or(target.CheckSeen(base.name, base.label(), seen), base.writable()); err != nil {
 		return nil, err
 	}
 	p, err := propose(base)

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,13 +9,14 @@ import (
 	"path"
 
 	"lading/internal/schema"
+	"lading/internal/target"
 )
 
-// Drop implements target.Keeper. It works on a damaged table too. A view goes with its log.
+// Drop implements target.Keeper. Without seen, it works on a damaged table too. A view goes with its log.
 //
 // A mark named for the table's folder and last metadata file tells Collect when
 // the table went, and so when the grace period of its files began.
-func (w *Warehouse) Drop(ctx context.Context, name schema.TableName) error {
+func (w *Warehouse) Drop(ctx context.Context, name schema.TableName, seen string) error {
 	name = w.stored(ctx, name)
 	for attempt := 0; ; attempt++ {
 		found, err := w.catalog.lookup(ctx, name)
@@ -22,7 +24,18 @@ func (w *Warehouse) Drop(ctx context.Context, name schema.TableName) error {
 			return err
 		}
 		if found.pointer == "" {
-			return noSuchTable(name)
+			return cmp.Or(target.CheckSeen(name, target.NoTable, seen), noSuchTable(name))
+		}
+		if seen != "" {
+			v, err := w.readVersion(name, found)
+			if err != nil && w.moved(ctx, name, found.stamp) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			if err := target.CheckSeen(name, v.label(), seen); err != nil {
+				return err
+			}
 		}
 		if err := w.markDrop(found); err != nil {
 			return err

@@ -53,7 +53,7 @@ func changes() []change {
 			if table, err := f.Warehouse.Describe(ctx, f.Name); err != nil || !table.Exists() {
 				return err
 			}
-			return f.Drop(ctx, f.Name)
+			return f.Drop(ctx, f.Name, "")
 		}},
 	}
 }
@@ -61,7 +61,7 @@ func changes() []change {
 // prepare starts the table afresh, as a change expects it.
 func (f *fixture) prepare(t *testing.T, c change) {
 	if f.Table.Describe(t).Exists() {
-		tt.Must(0, f.Drop(t.Context(), f.Name))
+		tt.Must(0, f.Drop(t.Context(), f.Name, ""))
 	}
 	f.wait(2 * leaseTerm)
 	tt.Must(f.Collect(t.Context(), target.Retention{}))

@@ -187,10 +187,13 @@ func (l *ledger) held(size int64) ([]record, error) {
 	return l.search(
 		func(s segment) bool { return s.end() > since && bytes.Contains(s.Sizes, hash) },
 		func(r record) bool {
-			undone := func(span [2]int) bool { return span[0] <= r.Number && r.Number <= span[1] }
-			return r.Bytes == size && r.Number >= since && r.Operation != target.OperationAlter &&
-				!slices.ContainsFunc(l.head.Undone, undone)
+			return r.Bytes == size && r.Number >= since && r.Operation != target.OperationAlter && !l.undone(r.Number)
 		})
+}
+
+// undone reports whether a record is undone, or is an undo.
+func (l *ledger) undone(number int) bool {
+	return slices.ContainsFunc(l.head.Undone, func(span [2]int) bool { return span[0] <= number && number <= span[1] })
 }
 
 // extended returns the head that follows this one with a record more, sealing a segment where one is full.

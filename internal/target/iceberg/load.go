@@ -67,7 +67,7 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 	}
 	reviser := l.newReviser()
 	defer reviser.close()
-	return l.commit(ctx, l.base, entry.ID, func(latest *version) (*proposal, error) {
+	return l.commit(ctx, l.base, entry, func(latest *version) (*proposal, error) {
 		if entry.Run != nil && latest.ledger.last().ID != l.base.ledger.last().ID {
 			return nil, target.ErrStale // or an older run could land over a newer
 		}
@@ -91,7 +91,11 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 			return nil, err
 		}
 		kept, err := reviser.keep(ctx, latest, old, rewrites, p.files)
+		if err != nil {
+			return nil, err
+		}
 		p.files, p.entry.RowsReplaced = append(kept, p.files...), countRows(old)-countRows(kept)
+		p.entry.Notes, err = reviser.review(ctx, old)
 		return p, err
 	})
 }

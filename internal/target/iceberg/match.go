@@ -2,16 +2,21 @@ package iceberg
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"lading/internal/duck"
+	"lading/internal/part"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
@@ -25,39 +30,104 @@ func (w *Warehouse) spillPrefix() string {
 	return "merge-" + digest([]byte(w.store.location("")))[:8] + "-"
 }
 
+// Match implements target.Matcher.
+func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest) (rows int64, _ target.Shared, _ error) {
+	v, err := versionOf(table)
+	if err != nil || len(keys.Parts) == 0 {
+		return 0, target.Shared{}, err
+	}
+	m, err := w.newMatcher(ctx, filepath.Join(w.config.Temp, "match-"+rand.Text()), keys)
+	if err != nil {
+		return 0, target.Shared{}, err
+	}
+	defer m.close()
+	key := target.Pick(table.Columns, keys.Schema.Names())
+	if len(key) < len(keys.Schema) { // a new column is null in every stored row
+		return 0, target.Shared{}, nil
+	}
+	stored, err := v.dataFiles()
+	if err != nil {
+		return 0, target.Shared{}, err
+	}
+	for files := range w.fitting(stored) {
+		counts, err := m.match(ctx, files, key)
+		if err != nil {
+			return 0, target.Shared{}, err
+		}
+		for _, n := range counts {
+			rows += n
+		}
+	}
+	shared, err := m.shared(ctx, stored)
+	return rows, shared, err
+}
+
+// SharedKeys implements target.Target.
+func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key schema.Schema) (target.Shared, error) {
+	reading, release := context.WithCancel(ctx)
+	defer release()
+	paths, err := w.DataFiles(reading, table)
+	if err != nil || len(paths) == 0 {
+		return target.Shared{}, err
+	}
+	m, err := w.newMatcher(ctx, filepath.Join(w.config.Temp, "match-"+rand.Text()), part.Manifest{Schema: key})
+	if err != nil {
+		return target.Shared{}, err
+	}
+	defer m.close()
+	whole := strings.Join(m.names, " IS NOT NULL AND ") + " IS NOT NULL"
+	return m.repeats(ctx, m.relation(paths, key)+" WHERE "+whole, m.keys)
+}
+
+// fitting yields the files in order, as many at a time as may be had on this machine.
+func (w *Warehouse) fitting(files []dataFile) iter.Seq[[]dataFile] {
+	return func(yield func([]dataFile) bool) {
+		for rest := files; len(rest) > 0; {
+			n, size := 1, rest[0].FileSizeBytes()
+			for ; n < len(rest) && size+rest[n].FileSizeBytes() <= w.localBytes(); n++ {
+				size += rest[n].FileSizeBytes()
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
 // matcher finds the stored rows that have a merge's keys. The work is DuckDB's,
 // which spills to disk; no result that grows with the table comes back whole.
+//
+// Its table "matches" has each such row's file and place, and the incoming row that takes it.
 type matcher struct {
 	warehouse *Warehouse
 	db        *sql.DB
 	spill     string
-	// key has the key's field ids under names that cannot clash with DuckDB's virtual columns.
-	key schema.Schema
+	// names stand for the key's columns, so that none can clash with DuckDB's virtual ones.
+	names []string
 	// keys lists those names, and incoming is the relation of the load's rows.
 	keys, incoming string
-	// release gives up the local copies of the load's parts.
-	release context.CancelFunc
+	// numbers has the number in "matches" of each file with a match, by its location, and next the first that is free.
+	numbers map[string]int
+	next    int
 }
 
-// newMatcher fails with a *target.KeyError unless the incoming keys are whole and distinct.
-func (k *work) newMatcher(ctx context.Context, key schema.Schema, incoming []dataFile) (m *matcher, err error) {
-	m = &matcher{warehouse: k.Warehouse, spill: filepath.Join(k.config.Temp, k.spillPrefix()+k.id)}
-	for i, column := range key {
-		if column.Name = fmt.Sprintf("key_%d", i); column.Type.Kind == schema.JSON {
-			column.Type = schema.Of(schema.String)
-		}
-		m.key = append(m.key, column)
+// newMatcher makes the folder spill. It fails with a *target.KeyError unless the keys, which are local, are whole and distinct.
+func (w *Warehouse) newMatcher(ctx context.Context, spill string, keys part.Manifest) (m *matcher, err error) {
+	m = &matcher{warehouse: w, spill: spill, numbers: map[string]int{}}
+	for i := range keys.Schema {
+		m.names = append(m.names, fmt.Sprintf("key_%d", i))
 	}
-	m.keys = strings.Join(m.key.Names(), ", ")
+	m.keys = strings.Join(m.names, ", ")
 	if err := os.MkdirAll(m.spill, 0o700); err != nil {
 		return nil, writeError(err)
 	}
-	ctx, m.release = context.WithCancel(ctx)
-	if m.incoming, err = m.relation(ctx, incoming); err == nil {
-		m.db, err = duck.Open(ctx, duck.Config{MemoryLimit: k.config.MergeMemory, TempDir: m.spill})
-	}
+	m.db, err = duck.Open(ctx, duck.Config{MemoryLimit: w.config.MergeMemory, TempDir: m.spill})
 	if err == nil {
-		err = m.checkKeys(ctx, incoming)
+		_, err = m.db.ExecContext(ctx, "CREATE TABLE matches (file BIGINT, place BIGINT, taker BIGINT)")
+	}
+	if err == nil && len(keys.Parts) > 0 {
+		err = m.checkKeys(ctx, keys)
 	}
 	if err != nil {
 		m.close()
@@ -70,27 +140,30 @@ func (m *matcher) close() {
 	if m.db != nil {
 		_ = m.db.Close()
 	}
-	m.release()
-	_ = os.RemoveAll(m.spill) // Collect removes what is left
+	_ = os.RemoveAll(m.spill) // Collect removes what a merge leaves
 }
 
-// relation has the keys of files, with each row's file (its index) and place in that file.
-// It can be read until ctx ends.
-func (m *matcher) relation(ctx context.Context, files []dataFile) (string, error) {
-	paths, err := m.warehouse.store.local(ctx, files)
-	if err != nil {
-		return "", err
+// relation has the keys of local files, with each row's file (its index) and place in that file.
+func (m *matcher) relation(paths []string, key schema.Schema) string {
+	key = slices.Clone(key)
+	for i := range key {
+		if key[i].Name = m.names[i]; key[i].Type.Kind == schema.JSON {
+			key[i].Type = schema.Of(schema.String)
+		}
 	}
-	return fmt.Sprintf("(SELECT %s, file_index::BIGINT AS file, file_row_number AS place FROM %s)", m.keys, duck.ReadParts(paths, m.key)), nil
+	return fmt.Sprintf("(SELECT %s, file_index::BIGINT AS file, file_row_number AS place FROM %s)",
+		m.keys, duck.ReadParts(paths, key))
 }
 
-func (m *matcher) checkKeys(ctx context.Context, incoming []dataFile) error {
-	starts := make([]int64, len(incoming))
-	for i := 1; i < len(incoming); i++ {
-		starts[i] = starts[i-1] + incoming[i-1].Count()
+// checkKeys takes the keys as the incoming ones.
+func (m *matcher) checkKeys(ctx context.Context, keys part.Manifest) error {
+	paths, starts := make([]string, len(keys.Parts)), make([]int64, len(keys.Parts)+1)
+	for i, p := range keys.Parts {
+		paths[i], starts[i+1] = p.Location, starts[i]+p.Rows
 	}
+	m.incoming = m.relation(paths, keys.Schema)
 	failure := &target.KeyError{Null: true}
-	offenders := m.incoming + " WHERE " + strings.Join(m.key.Names(), " IS NULL OR ") + " IS NULL"
+	offenders := m.incoming + " WHERE " + strings.Join(m.names, " IS NULL OR ") + " IS NULL"
 	count := func(n, _ int64) { failure.Count = n }
 	if err := m.pairs(ctx, "SELECT count(*), 0 FROM "+offenders, count); err != nil {
 		return err
@@ -111,17 +184,19 @@ func (m *matcher) checkKeys(ctx context.Context, incoming []dataFile) error {
 	return failure
 }
 
-// match returns how many rows of each file have an incoming key, and keeps their places for rowsOf.
-func (m *matcher) match(ctx context.Context, files []dataFile) ([]int64, error) {
-	counts := make([]int64, len(files))
+// match returns how many rows of each file have an incoming key, and keeps their places. The key has the files' field ids.
+func (m *matcher) match(ctx context.Context, files []dataFile, key schema.Schema) ([]int64, error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
-	stored, err := m.relation(ctx, files)
+	paths, err := m.warehouse.store.local(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := m.db.ExecContext(ctx, fmt.Sprintf("CREATE OR REPLACE TABLE matches AS SELECT file, place FROM %s SEMI JOIN %s USING (%s)",
-		stored, m.incoming, m.keys)); err != nil {
+	first := m.next
+	m.next += len(files)
+	_, err = m.db.ExecContext(ctx, fmt.Sprintf("INSERT INTO matches SELECT s.file + %d, s.place, (i.file << 40) + i.place "+
+		"FROM %s AS s JOIN %s AS i USING (%s)", first, m.relation(paths, key), m.incoming, m.keys))
+	if err != nil {
 		for _, file := range files {
 			if err := m.warehouse.store.checkFooter(ctx, file); err != nil {
 				return nil, m.warehouse.store.damaged(file.FilePath(), err)
@@ -129,11 +204,35 @@ func (m *matcher) match(ctx context.Context, files []dataFile) ([]int64, error) 
 		}
 		return nil, matchFailed(ctx, err)
 	}
-	return counts, m.pairs(ctx, "SELECT file, count(*) FROM matches GROUP BY file", func(file, n int64) { counts[file] = n })
+	counts := make([]int64, len(files))
+	return counts, m.pairs(ctx, fmt.Sprintf("SELECT file - %d, count(*) FROM matches WHERE file >= %[1]d GROUP BY 1", first),
+		func(i, n int64) { counts[i], m.numbers[files[i].FilePath()] = n, first+int(i) })
 }
 
-// rowsOf returns a bitmap of the matched rows in one file of the last match.
-func (m *matcher) rowsOf(ctx context.Context, file int, rows int64) ([]byte, error) {
+// shared counts the incoming keys that several rows of these files have. Files that were not matched count for nothing.
+func (m *matcher) shared(ctx context.Context, files []dataFile) (target.Shared, error) {
+	var numbers []string
+	for _, file := range files {
+		if number, found := m.numbers[file.FilePath()]; found {
+			numbers = append(numbers, strconv.Itoa(number))
+		}
+	}
+	if len(numbers) == 0 {
+		return target.Shared{}, nil
+	}
+	return m.repeats(ctx, "matches WHERE file IN ("+strings.Join(numbers, ", ")+")", "taker")
+}
+
+func (m *matcher) repeats(ctx context.Context, rows, key string) (shared target.Shared, err error) {
+	err = m.pairs(ctx, fmt.Sprintf("SELECT count(*), coalesce(sum(n), 0)::BIGINT "+
+		"FROM (SELECT count(*) AS n FROM %s GROUP BY %s HAVING n > 1)", rows, key),
+		func(keys, rows int64) { shared = target.Shared{Keys: keys, Rows: rows} })
+	return shared, err
+}
+
+// rowsOf returns a bitmap of the matched rows in a file that has some.
+func (m *matcher) rowsOf(ctx context.Context, matchedFile dataFile) ([]byte, error) {
+	file, rows := m.numbers[matchedFile.FilePath()], matchedFile.Count()
 	// Each result has a bounded number of rows, however many the file has.
 	const window = 1 << 22
 	matched := make([]byte, bitutil.BytesForBits(rows))

@@ -55,7 +55,7 @@ func (w *Warehouse) Materialize(ctx context.Context, log *target.Table, entry ta
 	}
 	entry.Operation, entry.Key, entry.Memory, entry.File = string(refresh.Mode), refresh.Key, refresh.Memory, log.Name.String()
 	entry.RowsRead, entry.RowsLoaded, entry.RowsReplaced = countRows(current), countRows(current), countRows(old)-countRows(kept)
-	_, err = l.commit(ctx, l.base, entry.ID, func(latest *version) (*proposal, error) {
+	_, err = l.commit(ctx, l.base, entry, func(latest *version) (*proposal, error) {
 		if latest.ledger.last().ID != l.base.ledger.last().ID || latest.state() != l.base.state() {
 			return nil, target.ErrStale
 		}

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"lading/internal/part"
+	"lading/internal/report"
 	"lading/internal/target"
 )
 
@@ -19,6 +22,8 @@ import (
 type reviser struct {
 	*load
 	matcher *matcher
+	// release gives up the local copies of the load's parts, which the matcher reads.
+	release context.CancelFunc
 	// widened and trimmed have the files that replace a file, by its location.
 	widened, trimmed map[string][]dataFile
 	// untouched has the locations of files in which a merge found none of its keys.
@@ -32,7 +37,40 @@ func (l *load) newReviser() *reviser {
 func (r *reviser) close() {
 	if r.matcher != nil {
 		r.matcher.close()
+		r.release()
 	}
+}
+
+func (r *reviser) startMatcher(ctx context.Context, incoming []dataFile) error {
+	reading, release := context.WithCancel(ctx)
+	paths, err := r.store.local(reading, incoming)
+	if err == nil {
+		keys := part.Manifest{Schema: r.key}
+		for i, path := range paths {
+			keys.Parts = append(keys.Parts, part.Part{Location: path, Rows: incoming[i].Count()})
+		}
+		r.matcher, err = r.newMatcher(ctx, filepath.Join(r.config.Temp, r.spillPrefix()+r.id), keys)
+	}
+	if r.release = release; err != nil {
+		release()
+	}
+	return err
+}
+
+// review returns the warnings on what keep took out of the old files.
+func (r *reviser) review(ctx context.Context, old []dataFile) ([]report.Note, error) {
+	if r.matcher == nil {
+		return nil, nil
+	}
+	matched := slices.Clone(old)
+	for _, file := range old {
+		matched = append(matched, r.widened[file.FilePath()]...)
+	}
+	shared, err := r.matcher.shared(ctx, matched)
+	if err != nil {
+		return nil, err
+	}
+	return r.change.Review(shared)
 }
 
 // keep returns the files that hold what stays of the old ones, in their order.
@@ -42,7 +80,7 @@ func (r *reviser) keep(ctx context.Context, latest *version, old []dataFile, wid
 	}
 	merges := r.change.Mode == target.Merge && len(incoming) > 0
 	if merges && r.matcher == nil {
-		if r.matcher, err = r.newMatcher(ctx, r.key, incoming); err != nil {
+		if err := r.startMatcher(ctx, incoming); err != nil {
 			return nil, err
 		}
 	}
@@ -81,15 +119,10 @@ func (r *reviser) trim(ctx context.Context, rewriter *rewriter, old []dataFile) 
 			unseen = append(unseen, file)
 		}
 	}
-	for len(unseen) > 0 { // as many at a time as fit on this machine
-		n, size := 1, unseen[0].FileSizeBytes()
-		for ; n < len(unseen) && size+unseen[n].FileSizeBytes() <= r.localBytes(); n++ {
-			size += unseen[n].FileSizeBytes()
-		}
-		if err := r.trimEach(ctx, rewriter, unseen[:n]); err != nil {
+	for files := range r.fitting(unseen) {
+		if err := r.trimEach(ctx, rewriter, files); err != nil {
 			return nil, err
 		}
-		unseen = unseen[n:]
 	}
 	for _, file := range old {
 		if r.untouched[file.FilePath()] {
@@ -103,7 +136,7 @@ func (r *reviser) trim(ctx context.Context, rewriter *rewriter, old []dataFile) 
 
 // trimEach records the fate of each file.
 func (r *reviser) trimEach(ctx context.Context, rewriter *rewriter, files []dataFile) error {
-	matches, err := r.matcher.match(ctx, files)
+	matches, err := r.matcher.match(ctx, files, r.key)
 	if err != nil {
 		return err
 	}
@@ -113,7 +146,7 @@ func (r *reviser) trimEach(ctx context.Context, rewriter *rewriter, files []data
 			r.untouched[file.FilePath()] = true
 			continue
 		} else if matches[i] < file.Count() {
-			dropped, err := r.matcher.rowsOf(ctx, i, file.Count())
+			dropped, err := r.matcher.rowsOf(ctx, file)
 			if err != nil {
 				return err
 			}

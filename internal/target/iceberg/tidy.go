@@ -66,7 +66,7 @@ func (w *Warehouse) Compact(ctx context.Context, name schema.TableName, entry ta
 		return err
 	}
 	entry.Operation, entry.Memory = target.OperationCompact, base.ledger.last().Memory
-	_, err = k.commit(ctx, base, entry.ID, func(latest *version) (*proposal, error) {
+	_, err = k.commit(ctx, base, entry, func(latest *version) (*proposal, error) {
 		if latest.ledger.last().ID != base.ledger.last().ID || latest.state() != base.state() {
 			return nil, target.ErrStale
 		}

@@ -28,8 +28,8 @@ func (w *Warehouse) Undo(ctx context.Context, name schema.TableName, entry targe
 		return target.Entry{}, err
 	}
 	defer k.end()
-	return k.commit(ctx, base, entry.ID, func(latest *version) (*proposal, error) {
-		change, err := latest.undoable()
+	return k.commit(ctx, base, entry, func(latest *version) (*proposal, error) {
+		change, err := latest.undoable(entry.Undoes)
 		if err != nil {
 			return nil, err
 		}
@@ -54,8 +54,8 @@ func (w *Warehouse) Undo(ctx context.Context, name schema.TableName, entry targe
 	})
 }
 
-// undoable returns the last change that is not yet undone, if it can be.
-func (v *version) undoable() (*record, error) {
+// undoable returns the last change that is not yet undone, if it can be. Given an id, it must be that one.
+func (v *version) undoable(id string) (*record, error) {
 	if !v.exists() {
 		return nil, noSuchTable(v.name)
 	}
@@ -64,6 +64,8 @@ func (v *version) undoable() (*record, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case id != "" && (change == nil || change.ID != id):
+		return nil, v.notNext(id, change)
 	case change == nil:
 		return nil, report.Conflict.Errorf("nothing_to_undo", "table %s has no change left to undo", v.name).
 			Try("remove the table with %s", report.Run("drop", v.name.String()))
@@ -74,6 +76,26 @@ func (v *version) undoable() (*record, error) {
 			"or another program has changed table %s since", change.Operation, change.Time.Format(time.RFC3339), v.name).Try("%s", remedy)
 	}
 	return change, nil
+}
+
+// notNext says why the change with an id is not next, which is the one that an undo would take back.
+func (v *version) notNext(id string, next *record) error {
+	named, err := v.ledger.withID(id)
+	switch {
+	case err != nil:
+		return err
+	case named == nil:
+		return target.Changed(v.name, "been made anew")
+	case named.Operation == target.OperationUndo:
+		return report.Conflict.Errorf("undo_unavailable", "change %s is itself an undo, which cannot be undone", id).
+			Try("import the file again")
+	case next == nil || v.ledger.undone(named.Number):
+		return report.Conflict.Errorf("already_undone", "the %s is already undone, so nothing was done", named.Title()).
+			Try("look at the table's history%s", report.Asidef(": %s", report.Run("history", v.name.String())))
+	}
+	return report.Conflict.Errorf("not_last_change", "the %s is not the last change to table %s, so nothing was undone",
+		named.Title(), v.name).Try("first undo what came after it, starting with the %s%s", next.Title(),
+		report.Asidef(": %s", report.Run("undo", v.name.String(), setting.Load.String(), next.ID)))
 }
 
 // restore returns the files of an earlier state, to be committed on this version.

@@ -58,7 +58,7 @@ func (d store) damaged(location string, err error) error {
 }
 
 func versionOf(described *target.Table) (*version, error) {
-	if v, ok := described.Version.(*version); ok {
+	if v, ok := described.Handle.(*version); ok {
 		return v, nil
 	}
 	return nil, fmt.Errorf("table %s was not described by this warehouse", described.Name)
@@ -145,6 +145,14 @@ func (w *Warehouse) missedElsewhere(location string, err error) bool {
 }
 
 func (v *version) exists() bool { return v.pointer != "" }
+
+// label is the version as target.Table gives it. A commit of Collect's leaves it as it was.
+func (v *version) label() string {
+	if !v.exists() {
+		return target.NoTable
+	}
+	return target.NewVersion(v.metadata.TableUUID(), v.ledger.last().Number, v.state())
+}
 
 // folder returns the folder for the table's new files.
 func (v *version) folder() string {

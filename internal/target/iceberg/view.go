@@ -53,7 +53,8 @@ func (w *Warehouse) view(ctx context.Context, name schema.TableName) (*target.Ta
 	if err != nil || !log.IsLog() || log.Capture().Materialized {
 		return nil, err
 	}
-	return &target.Table{Name: name, Columns: target.Pick(log.Columns, log.Capture().Columns), Log: log, Version: log.Version}, nil
+	columns := target.Pick(log.Columns, log.Capture().Columns)
+	return &target.Table{Name: name, Columns: columns, Log: log, Version: log.Version, Handle: log.Handle}, nil
 }
 
 // stored returns the name of the log where a name is its view's, and any other name as it is.
@@ -84,7 +85,7 @@ func (w *Warehouse) Describe(ctx context.Context, name schema.TableName) (*targe
 	if err != nil || table.Log == nil {
 		return table, err
 	}
-	entry := table.Version.(*version).ledger.last().ID
+	entry := table.Handle.(*version).ledger.last().ID
 	if known, ok := w.viewCounts.Load(name); ok && known.(viewCount).entry == entry {
 		table.Rows = known.(viewCount).rows
 		return table, nil

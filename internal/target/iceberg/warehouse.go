@@ -83,6 +83,7 @@ type Warehouse struct {
 var (
 	_ target.Target  = (*Warehouse)(nil)
 	_ target.Files   = (*Warehouse)(nil)
+	_ target.Matcher = (*Warehouse)(nil)
 	_ target.Alterer = (*Warehouse)(nil)
 	_ target.Keeper  = (*Warehouse)(nil)
 )
@@ -140,7 +141,7 @@ func (w *Warehouse) describeStored(ctx context.Context, name schema.TableName) (
 	if err != nil {
 		return nil, err
 	}
-	table := &target.Table{Name: name, Version: v}
+	table := &target.Table{Name: name, Version: v.label(), Handle: v}
 	if v.exists() {
 		table.Rows, table.Memory = v.rows(), v.ledger.last().Memory
 		if table.Columns, err = v.columns(); err != nil {

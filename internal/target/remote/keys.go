@@ -22,8 +22,34 @@ const (
 )
 
 // keyOf returns a key column in a form that the warehouse can compare.
-func (l *load) keyOf(value string, column schema.Field) string {
-	return l.dialect.Key(value, column.Type)
+func (w *Warehouse) keyOf(value string, column schema.Field) string {
+	return w.dialect.Key(value, column.Type)
+}
+
+// SharedKeys implements target.Target.
+func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key schema.Schema) (shared target.Shared, err error) {
+	whole := w.list(key, " AND ", func(name string, _ schema.Field) string { return name + " IS NOT NULL" })
+	err = w.inSession(ctx, func(s Session) (err error) {
+		_, shared, err = w.countByKey(ctx, s, "FROM "+w.from(table.Name)+" WHERE "+whole, key)
+		return err
+	})
+	return shared, err
+}
+
+// countByKey counts the stored rows that a FROM clause gives, and those of them that share a key. A dry run has none.
+func (w *Warehouse) countByKey(ctx context.Context, s Session, from string, key schema.Schema) (rows int64, shared target.Shared, err error) {
+	grouping := w.list(key, ", ", func(name string, column schema.Field) string {
+		return w.keyOf(storedAlias+"."+name, column)
+	})
+	row, err := w.oneRow(ctx, s, fmt.Sprintf("SELECT COUNT(*), COUNT(NULLIF(LADING_ROWS, 1)), COALESCE(SUM(LADING_ROWS), 0) "+
+		"FROM (SELECT COUNT(*) AS LADING_ROWS %s GROUP BY %s) AS LADING_KEYS", from, grouping), 3)
+	if row == nil {
+		return 0, shared, err
+	}
+	var keys int64
+	_, err = fmt.Sscan(text(row[0])+" "+text(row[1])+" "+text(row[2]), &keys, &shared.Keys, &rows)
+	shared.Rows = rows - (keys - shared.Keys)
+	return rows, shared, err
 }
 
 // checkKeys fails unless a merge's incoming keys are whole and distinct.

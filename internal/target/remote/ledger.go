@@ -61,10 +61,22 @@ type version struct {
 }
 
 func versionOf(table *target.Table) (*version, error) {
-	if v, ours := table.Version.(*version); ours {
+	if v, ours := table.Handle.(*version); ours {
 		return v, nil
 	}
 	return nil, fmt.Errorf("table %s was not described by this warehouse", table.Name)
+}
+
+// label is the version as target.Table gives it. It sees others' changes only where they alter the columns or the count of rows.
+func (v *version) label() string {
+	if v.columns == nil {
+		return target.NoTable
+	}
+	columns := make([]string, len(v.columns))
+	for i, column := range v.columns {
+		columns[i] = column.Name + " " + column.Type.String()
+	}
+	return target.NewVersion(v.name, v.head.Loaded, v.rows, columns)
 }
 
 func ledgerOf(table schema.TableName) schema.TableName {

@@ -49,7 +49,7 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 	if err != nil {
 		return target.Entry{}, err
 	}
-	done.Notes = l.remarks(manifest)
+	done.Notes = append(done.Notes, l.remarks(manifest)...)
 	return done, nil
 }
 
@@ -131,6 +131,9 @@ func (p *publication) attempt(ctx context.Context) (target.Entry, error) {
 		if reshaped {
 			return target.Entry{}, ErrConflict
 		}
+		if err := p.reviewEarly(ctx, v); err != nil {
+			return target.Entry{}, err
+		}
 		if err := p.reshape(ctx, v); err != nil {
 			return target.Entry{}, err
 		}
@@ -143,6 +146,12 @@ func (p *publication) attempt(ctx context.Context) (target.Entry, error) {
 
 // admit decides whether the load still applies to a version.
 func (p *publication) admit(ctx context.Context, v *version) error {
+	// The load's own DDL changes the label too, so the columns are left to the end of this function.
+	if err := target.CheckSeen(p.name, p.base.label(), p.entry.Seen); err != nil {
+		return err
+	} else if p.entry.Seen != "" && (v.head.Loaded != p.base.head.Loaded || v.rows != p.base.rows) {
+		return target.Changed(p.name, "changed")
+	}
 	if p.change.Mode == target.Create && v.columns != nil {
 		return target.TableExists(p.name)
 	}
@@ -168,6 +177,26 @@ func (p *publication) admit(ctx context.Context, v *version) error {
 	return target.ErrStale
 }
 
+// replaced is the FROM and WHERE clauses that find the stored rows which a merge takes out.
+func (p *publication) replaced() string {
+	sameKey := p.list(p.key, " AND ", func(name string, column schema.Field) string {
+		return p.keyOf(incomingAlias+"."+name, column) + " = " + p.keyOf(storedAlias+"."+name, column)
+	})
+	return fmt.Sprintf("FROM %s WHERE EXISTS (SELECT 1 FROM %s WHERE %s)", p.from(p.name), p.incoming, sameKey)
+}
+
+// reviewEarly refuses a strict merge before its DDL, which would stay, where the stored key can be compared already.
+func (p *publication) reviewEarly(ctx context.Context, v *version) error {
+	if !p.change.Strict || p.key == nil || !target.Pick(v.columns, p.key.Names()).Equal(p.key) {
+		return nil
+	}
+	_, shared, err := p.countByKey(ctx, p.session, p.replaced(), p.key)
+	if err == nil {
+		_, err = p.change.Review(shared)
+	}
+	return err
+}
+
 // write runs the one transaction that readers see.
 func (p *publication) write(ctx context.Context, v *version) (entry target.Entry, err error) {
 	entry, r, table := p.entry, v.next(), p.table(p.name)
@@ -177,11 +206,12 @@ func (p *publication) write(ctx context.Context, v *version) (entry target.Entry
 		entry.RowsReplaced, r.Since = v.rows, r.Number
 		statements = append(statements, "DELETE FROM "+table+" WHERE TRUE")
 	case target.Merge:
-		sameKey := p.list(p.key, " AND ", func(name string, column schema.Field) string {
-			return p.keyOf(incomingAlias+"."+name, column) + " = " + p.keyOf(storedAlias+"."+name, column)
-		})
-		replaced := fmt.Sprintf("FROM %s WHERE EXISTS (SELECT 1 FROM %s WHERE %s)", p.from(p.name), p.incoming, sameKey)
-		if entry.RowsReplaced, err = p.count(ctx, p.session, "SELECT COUNT(*) "+replaced); err != nil {
+		replaced := p.replaced()
+		var shared target.Shared
+		if entry.RowsReplaced, shared, err = p.countByKey(ctx, p.session, replaced, p.key); err != nil {
+			return target.Entry{}, err
+		}
+		if entry.Notes, err = p.change.Review(shared); err != nil {
 			return target.Entry{}, err
 		}
 		statements = append(statements, "DELETE "+replaced)

@@ -83,5 +83,6 @@ func (w *Warehouse) describeView(ctx context.Context, s Session, name schema.Tab
 	if err != nil {
 		return nil, err
 	}
-	return &target.Table{Name: name, Columns: target.Pick(log.Columns, log.Capture().Columns), Rows: rows, Log: log, Version: log.Version}, nil
+	columns := target.Pick(log.Columns, log.Capture().Columns)
+	return &target.Table{Name: name, Columns: columns, Rows: rows, Log: log, Version: log.Version, Handle: log.Handle}, nil
 }

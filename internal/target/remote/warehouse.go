@@ -106,7 +106,9 @@ func (w *Warehouse) describe(ctx context.Context, s Session, name schema.TableNa
 	} else if err != nil {
 		return nil, err
 	}
-	return &target.Table{Name: name, Columns: v.columns, Rows: v.rows, Memory: v.head.Memory, Version: v}, nil
+	return &target.Table{
+		Name: name, Columns: v.columns, Rows: v.rows, Memory: v.head.Memory, Version: v.label(), Handle: v,
+	}, nil
 }
 
 // History implements target.Target.

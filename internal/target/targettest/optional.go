@@ -123,11 +123,11 @@ func testUndo(t *testing.T, tb Table) {
 
 func testDrop(t *testing.T, tb Table) {
 	ctx, keeper := t.Context(), needs[target.Keeper](t, tb)
-	WantCode(t, keeper.Drop(ctx, tb.Name), "no_such_table")
+	WantCode(t, keeper.Drop(ctx, tb.Name, ""), "no_such_table")
 	in := Loading(target.Append, Numbered(1, 2, "a"))
 	Must(tb.Load(ctx, in))
 	late := Must(tb.Stage(ctx, Loading(target.Append, Numbered(3, 3, "late"))))
-	if err := keeper.Drop(ctx, tb.Name); err != nil || tb.Describe(t).Exists() {
+	if err := keeper.Drop(ctx, tb.Name, ""); err != nil || tb.Describe(t).Exists() {
 		t.Fatalf("the table is there after a drop: %v", err)
 	}
 	_, err := keeper.Verify(ctx, tb.Name)

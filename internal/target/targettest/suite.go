@@ -17,7 +17,10 @@ import (
 // call of open returns a Table, not yet made, in an empty target.
 func Run(t *testing.T, open func(t *testing.T) Table) {
 	RunRequired(t, open)
-	runEach(t, open, []test{{"Files", testFiles}, {"Alter", testAlter}, {"Undo", testUndo}, {"Drop", testDrop}, {"Collect", testCollect}})
+	runEach(t, open, []test{
+		{"Files", testFiles}, {"Alter", testAlter}, {"Undo", testUndo}, {"Drop", testDrop},
+		{"Collect", testCollect}, {"SeenByKeeper", testSeenByKeeper},
+	})
 }
 
 // RunRequired is Run without the tests of optional interfaces.
@@ -27,7 +30,7 @@ func RunRequired(t *testing.T, open func(t *testing.T) Table) {
 		{"SameID", testSameID}, {"Cancel", testCancel}, {"BadChange", testBadChange}, {"Stale", testStale}, {"StaleRun", testStaleRun},
 		{"RacingAppend", testRacingAppend}, {"Writers", testWriters},
 		{"Merge", testMerge}, {"MergeKeys", testMergeKeys}, {"AddColumn", testAddColumn}, {"Widen", testWiden},
-		{"Model", testModel},
+		{"Seen", testSeen}, {"SharedKeys", testSharedKeys}, {"Model", testModel},
 	})
 }
 

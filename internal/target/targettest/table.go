@@ -49,6 +49,8 @@ type Input struct {
 	Rows []Row
 	// ID is the entry's, or else random.
 	ID string
+	// Seen is the entry's.
+	Seen string
 	// Source stands for the file's content. It is the rows, unless it is set.
 	Source string
 	// Memory and Rejects are what the load asks the table to remember and to keep.
@@ -64,7 +66,7 @@ func (in Input) Entry() target.Entry {
 		content = fmt.Sprint(in.Rows)
 	}
 	entry := target.Entry{
-		ID: in.ID, Actor: "tester", RowsRead: int64(len(in.Rows)), RowsLoaded: int64(len(in.Rows)),
+		ID: in.ID, Seen: in.Seen, Actor: "tester", RowsRead: int64(len(in.Rows)), RowsLoaded: int64(len(in.Rows)),
 		Source: target.Source{File: "input.csv", Format: "csv", Bytes: int64(len(content)), SHA256: digest(content)},
 	}
 	if in.ID == "" {

@@ -1,0 +1,76 @@
+// Package spec describes a load, apart from its file. The command line, the
+// config file and the API each only build a Load; Check is the one place that
+// says whether it makes sense.
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"lading/internal/reading"
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/setting"
+	"lading/internal/target"
+)
+
+// Load says where a file goes and how it is read. It is stored as this JSON:
+// fields may be added, but never renamed or given another meaning.
+type Load struct {
+	// Table is zero where the front end has yet to name one, or where there is none, as in a conversion.
+	Table schema.TableName `json:"table,omitzero"`
+	// Mode is target.Append where it is empty.
+	Mode target.Mode `json:"mode,omitempty"`
+	// Key names the columns that identify a row in a merge, as typed or as tidied.
+	Key []string `json:"key,omitempty"`
+	// Evolve accepts columns that differ from the table's.
+	Evolve bool `json:"evolve,omitempty"`
+	// Force loads bytes that the table already holds.
+	Force bool `json:"force,omitempty"`
+	// Strict fails on any warning.
+	Strict  bool            `json:"strict,omitempty"`
+	Options reading.Options `json:"options,omitzero"`
+
+	// Seen, unless empty, is the table's Version as the user saw it. The load lands on no other.
+	Seen string `json:"seen,omitempty"`
+}
+
+// Check's errors have these causes where they apply.
+var (
+	// ErrMode is a mode that does not exist.
+	ErrMode = errors.New("there is no such mode")
+	// ErrKey is a merge without a key, or a key without a merge. Nothing else is wrong then.
+	ErrKey = errors.New("a merge and a key go together")
+)
+
+// Check puts the load in its usual spelling, and refuses one that makes no
+// sense whatever the file and the table hold. Its errors are of class report.Usage.
+func (l *Load) Check() error {
+	given := l.Mode
+	l.Mode = cmp.Or(target.Mode(strings.ToLower(string(given))), target.Append)
+	if !slices.Contains(target.Modes, l.Mode) {
+		return because(ErrMode, invalid("%s is %s, and must be append, create, replace or merge",
+			setting.Mode, report.Quote(string(given))))
+	}
+	if err := CheckOptions(&l.Options); err != nil {
+		return err
+	}
+	switch merge := setting.Mode.Is(target.Merge); {
+	case l.Mode == target.Merge && len(l.Key) == 0:
+		return because(ErrKey, invalid("%s needs %s, with the columns that identify a row", merge, setting.Key))
+	case l.Mode != target.Merge && len(l.Key) > 0:
+		return because(ErrKey, invalid("%s applies only with %s", setting.Key, merge))
+	}
+	return nil
+}
+
+func invalid(format string, args ...any) *report.Error {
+	return report.Usage.Errorf("invalid_option", format, args...)
+}
+
+func because(cause error, err *report.Error) error {
+	err.Cause = cause
+	return err
+}

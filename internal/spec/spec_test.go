@@ -1,0 +1,81 @@
+package spec
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+
+	"lading/internal/report"
+)
+
+func parse(t *testing.T, text string) (l Load) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &l); err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+func TestALoadIsStoredUnderTheseNames(t *testing.T) {
+	const stored = `{"table":"shop.sales","mode":"merge","key":["id"],"evolve":true,"force":true,"strict":true,` +
+		`"options":{"skip_rows":0},"seen":"abc"}`
+	l := parse(t, stored)
+	for field, value := range reflect.ValueOf(l).Fields() {
+		if value.IsZero() {
+			t.Errorf("%s is not in the stored form", field.Name)
+		}
+	}
+	if again, err := json.Marshal(l); err != nil || string(again) != stored {
+		t.Errorf("stored again as %s, %v", again, err)
+	}
+	if empty, _ := json.Marshal(Load{}); string(empty) != "{}" {
+		t.Errorf("the zero load is %s", empty)
+	}
+	if err := json.Unmarshal([]byte(`{"table":"../x"}`), &l); err == nil {
+		t.Error("a path was taken for a table's name")
+	}
+}
+
+func TestCheckTidiesSpellings(t *testing.T) {
+	for given, want := range map[string]string{
+		`{}`:                            `{"mode":"append"}`,
+		`{"mode":"MERGE","key":["Id"]}`: `{"mode":"merge","key":["Id"]}`,
+		`{"options":{"format":"TSV","delimiter":"tab","date_order":"DMY"}}`: `{"mode":"append",` +
+			`"options":{"format":"csv","delimiter":"\t","date_order":"dmy"}}`,
+	} {
+		if l := parse(t, given); l.Check() != nil || !reflect.DeepEqual(l, parse(t, want)) {
+			t.Errorf("%s became %+v, want %s", given, l, want)
+		}
+	}
+}
+
+func TestCheckRefusesNonsenseAsWrongUsage(t *testing.T) {
+	for _, c := range []struct {
+		load, names string
+		cause       error
+	}{
+		{`{"mode":"upsert"}`, "--mode", ErrMode},
+		{`{"mode":"merge"}`, "--key", ErrKey},
+		{`{"key":["id"]}`, "--mode merge", ErrKey},
+		{`{"mode":"merge","options":{"date_order":"ymd"}}`, "--date-order", nil},
+		{`{"options":{"encoding":"klingon"}}`, "--encoding", nil},
+		{`{"options":{"timezone":"Mars/Base"}}`, "--timezone", nil},
+		{`{"options":{"types":{"a":"number-ish"}}}`, "--type", nil},
+		{`{"options":{"rename":{"a":" "}}}`, "--rename", nil},
+		{`{"options":{"header_row":0,"header_lines":2}}`, "--header-row 0", nil},
+	} {
+		l := parse(t, c.load)
+		err := l.Check()
+		if !report.HasCode(err, "invalid_option") || report.From(err).Class != report.Usage ||
+			!strings.Contains(err.Error(), c.names) {
+			t.Errorf("%s gave %v, want wrong usage that names %s", c.load, err, c.names)
+		}
+		for _, cause := range []error{ErrMode, ErrKey} {
+			if errors.Is(err, cause) != errors.Is(c.cause, cause) {
+				t.Errorf("%s gave %v, want the cause %v", c.load, err, c.cause)
+			}
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package tables
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"lading/internal/load"
+	"lading/internal/reading"
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/target"
+)
+
+// Request is what every change to a table says.
+type Request struct {
+	Table schema.TableName
+	// Seen, unless empty, is the table's Version as the user saw it. No other is changed.
+	Seen string
+	// ID makes a repeat of an undo find its own commit. Empty means a fresh one.
+	ID    string
+	Actor string
+}
+
+func (r Request) entry() target.Entry {
+	return target.Entry{ID: cmp.Or(r.ID, uuid.NewString()), Actor: r.Actor, Seen: r.Seen}
+}
+
+// Undoing is an undo, and the change that it took back.
+type Undoing struct {
+	Change
+	Of Change
+}
+
+// Undo takes back the table's last change. Given a change's id, it takes back that one or none.
+func (s *Service) Undo(ctx context.Context, r Request, id string) (Undoing, error) {
+	keeper, ok := s.target.(target.Keeper)
+	if !ok {
+		return Undoing{}, s.Unsupported("undoing")
+	}
+	history, err := s.changeable(ctx, r)
+	if err == nil {
+		err = history.check(r.Table, id)
+	}
+	if err != nil {
+		return Undoing{}, err
+	}
+	entry := r.entry()
+	entry.Undoes = id
+	if entry, err = keeper.Undo(ctx, r.Table, entry); err != nil {
+		return Undoing{}, err
+	}
+	entry.Memory = nil
+	if history.Find(entry.Undoes) == nil { // it landed after the history was read
+		history, _ = s.changeable(ctx, r) // the undo stands either way
+	}
+	undone := cmp.Or(history.Find(entry.Undoes), &Change{Entry: target.Entry{ID: entry.Undoes, Operation: "last change"}})
+	return Undoing{Change{Entry: entry}, Change{Entry: undone.Entry, Undone: true}}, nil
+}
+
+// changeable returns the history of a table that change capture does not keep.
+func (s *Service) changeable(ctx context.Context, r Request) (History, error) {
+	table, err := s.existing(ctx, r)
+	if err == nil {
+		err = table.CheckUncaptured()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.History(ctx, table)
+}
+
+// Drop removes a table, even one too damaged to describe. Collect removes its files.
+func (s *Service) Drop(ctx context.Context, r Request) error {
+	keeper, ok := s.target.(target.Keeper)
+	if !ok {
+		return s.Unsupported("dropping")
+	}
+	return keeper.Drop(ctx, r.Table, r.Seen)
+}
+
+// Alter is load.Alter on the table as it is now. The receipt is never nil.
+func (s *Service) Alter(ctx context.Context, r Request, o reading.Options) (*load.Receipt, error) {
+	const mostAttempts = 20
+	receipt, err := s.alter(ctx, r, o)
+	for attempt := 1; errors.Is(err, target.ErrStale) && attempt < mostAttempts; attempt++ {
+		receipt, err = s.alter(ctx, r, o)
+	}
+	if errors.Is(err, target.ErrStale) {
+		err = report.Passing.Errorf("conflict", "table %s changed during each of %d tries", r.Table, mostAttempts).
+			Try("try again when the table is less busy")
+	}
+	if err != nil {
+		receipt = load.Failure("", err)
+		err = receipt.ErrorDetail
+	}
+	receipt.Table, receipt.Mode, receipt.Options = r.Table.String(), target.OperationAlter, o
+	return receipt, err
+}
+
+func (s *Service) alter(ctx context.Context, r Request, o reading.Options) (*load.Receipt, error) {
+	alterer, ok := s.target.(target.Alterer)
+	if !ok {
+		return nil, s.Unsupported("changing a type")
+	}
+	table, err := s.existing(ctx, r)
+	if err == nil {
+		err = cmp.Or(target.CheckSeen(r.Table, table.Version, r.Seen), table.CheckUncaptured())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return load.Alter(ctx, alterer, table, o, r.entry())
+}
+
+// Verify reads the table's files again and compares them with its ledger.
+func (s *Service) Verify(ctx context.Context, name schema.TableName) (target.Verification, error) {
+	keeper, ok := s.target.(target.Keeper)
+	if !ok {
+		return target.Verification{}, s.Unsupported("verifying")
+	}
+	return keeper.Verify(ctx, name)
+}
+
+// Collect expires old versions, and deletes the files that nothing needs.
+func (s *Service) Collect(ctx context.Context, policy target.Retention) (target.Collection, error) {
+	keeper, ok := s.target.(target.Keeper)
+	if !ok {
+		return target.Collection{}, s.Unsupported("deleting old versions")
+	}
+	return keeper.Collect(ctx, policy)
+}

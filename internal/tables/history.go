@@ -1,0 +1,70 @@
+package tables
+
+import (
+	"context"
+	"slices"
+
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/target"
+)
+
+// Change is a ledger's entry, with what later entries have made of it.
+type Change struct {
+	target.Entry
+	Undone bool `json:"undone"`
+	// Held says that the change still counts: it is no undo, and was neither undone
+	// nor followed by a replace. A merge may have taken some of its rows all the same.
+	Held bool `json:"-"`
+}
+
+// History is a table's changes, oldest first.
+type History []Change
+
+// HistoryOf works out what became of each of a ledger's entries.
+func HistoryOf(entries []target.Entry) History {
+	history, undone, replaced := make(History, len(entries)), map[string]bool{}, false
+	for i, entry := range slices.Backward(entries) {
+		if entry.Undoes != "" {
+			undone[entry.Undoes] = true
+		}
+		held := entry.Undoes == "" && !undone[entry.ID] && !replaced
+		history[i] = Change{Entry: entry, Undone: undone[entry.ID], Held: held}
+		replaced = replaced || held && entry.Operation == string(target.Replace)
+	}
+	return history
+}
+
+// History returns the changes up to the described version. A table that does not exist has none.
+func (s *Service) History(ctx context.Context, table *target.Table) (History, error) {
+	if !table.Exists() {
+		return nil, nil
+	}
+	entries, err := s.target.History(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	return HistoryOf(entries), nil
+}
+
+// Held returns the changes that still count. The first is the last replace, or else the first load.
+func (h History) Held() History {
+	return slices.DeleteFunc(slices.Clone(h), func(c Change) bool { return !c.Held })
+}
+
+// Find returns the change with an id, or nil.
+func (h History) Find(id string) *Change {
+	if i := slices.IndexFunc(h, func(c Change) bool { return c.ID == id }); i >= 0 {
+		return &h[i]
+	}
+	return nil
+}
+
+// check refuses a load's id that is given, and is not in the history.
+func (h History) check(table schema.TableName, id string) error {
+	if id == "" || h.Find(id) != nil {
+		return nil
+	}
+	return report.Missing.Errorf("no_such_load", "table %s has no load with the id %s", table, report.Quote(id)).
+		Try("find the id in the table's history%s", report.Asidef(": %s", report.Run("history", table.String())))
+}

@@ -1,0 +1,120 @@
+package tables
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/target"
+)
+
+// Rejected is a quarantined row, with the load that it came from.
+type Rejected struct {
+	report.Reject
+	LoadID string `json:"load_id"`
+	File   string `json:"file"`
+	Format string `json:"-"`
+	// Header is the text under which Raw can be read again.
+	Header string `json:"-"`
+}
+
+// RejectedRows can be ranged over more than once. An error is its last element.
+type RejectedRows = iter.Seq2[Rejected, error]
+
+// opener is a target that can read a file that its ledger names.
+type opener interface {
+	Open(ctx context.Context, location string) (io.ReadCloser, error)
+}
+
+// Rejects returns the bad rows of the loads that the table still holds, oldest first; or, given an id, of that load.
+func (s *Service) Rejects(ctx context.Context, table *target.Table, id string) (RejectedRows, error) {
+	files, ok := s.target.(opener)
+	if !ok {
+		return nil, s.Unsupported("reading rejected rows")
+	}
+	history, err := s.History(ctx, table)
+	if err == nil {
+		err = history.check(table.Name, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(Rejected, error) bool) {
+		for _, change := range history.Held() {
+			if change.Rejects == nil || id != "" && change.ID != id {
+				continue
+			}
+			if err := readRejects(ctx, files, change.Entry, yield); errors.Is(err, errStopped) {
+				return
+			} else if err != nil {
+				yield(Rejected{}, err)
+				return
+			}
+		}
+	}, nil
+}
+
+var errStopped = errors.New("the caller has seen enough")
+
+func readRejects(ctx context.Context, files opener, entry target.Entry, yield func(Rejected, error) bool) error {
+	file, err := files.Open(ctx, entry.Rejects.Location)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	for lines := json.NewDecoder(file); ; {
+		r := Rejected{LoadID: entry.ID, File: entry.File, Format: entry.Format, Header: entry.Rejects.Header}
+		if err := lines.Decode(&r.Reject); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("read the rejects of %s: %w", entry.File, err)
+		}
+		if !yield(r, nil) {
+			return errStopped
+		}
+	}
+}
+
+// SharedLayout counts the rows and returns their header, having checked that they can all stand under it.
+func SharedLayout(rows RejectedRows) (header string, count int64, _ error) {
+	var first Rejected
+	for row, err := range rows {
+		if err != nil {
+			return "", 0, err
+		}
+		if count++; count == 1 {
+			first = row
+		}
+		if row.Header != first.Header || row.Format != first.Format {
+			return "", 0, report.Conflict.Errorf("mixed_rejects",
+				"the rejects of %s and %s have different headers, so they cannot share a file",
+				report.Quote(first.File), report.Quote(row.File)).
+				Try("take one load at a time, with %s or %s", setting.Load.To(first.LoadID), setting.Load.To(row.LoadID))
+		}
+	}
+	return first.Header, count, nil
+}
+
+// WriteRaw writes the rows as they were read, under their header, to be mended and imported.
+func WriteRaw(w io.Writer, header string, rows RejectedRows) error {
+	if header != "" {
+		if _, err := io.WriteString(w, strings.TrimRight(header, "\r\n")+"\n"); err != nil {
+			return err
+		}
+	}
+	for row, err := range rows {
+		if err == nil {
+			_, err = io.WriteString(w, row.Raw+"\n")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

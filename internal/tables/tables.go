@@ -1,0 +1,170 @@
+// Package tables is the one service for operations on a target's tables, which
+// every front end calls. It alone asks what the target can do beyond loading.
+package tables
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/target"
+)
+
+// A captured table may be a view, whose rows take a query over its whole log to
+// work out. So they are counted only where the count is asked for, and so many
+// such queries of each kind run in the process at once.
+const viewCountsAtOnce, viewScansAtOnce = 1, 2
+
+// Service works on the tables of one target. It is safe for concurrent use, and a process needs only one.
+type Service struct {
+	target                target.Target
+	kind                  string
+	viewCounts, viewScans *semaphore.Weighted
+}
+
+// New returns the service for a target, which stays the caller's to close. Its kind names it in messages.
+func New(t target.Target, kind string) *Service {
+	return &Service{t, kind, semaphore.NewWeighted(viewCountsAtOnce), semaphore.NewWeighted(viewScansAtOnce)}
+}
+
+// Abilities says which of the service's methods the target can serve. The others fail with the code "unsupported".
+type Abilities struct {
+	Undo, Drop, Alter, Verify, Collect, Scan bool
+	// Rejects says that rejected rows can be read from any machine. Without it they stay on the one that loaded them.
+	Rejects bool
+}
+
+// Can returns the target's abilities.
+func (s *Service) Can() Abilities {
+	_, keeps := s.target.(target.Keeper)
+	_, alters := s.target.(target.Alterer)
+	_, hasFiles := s.target.(target.Files)
+	return Abilities{
+		Undo: keeps, Drop: keeps, Verify: keeps, Collect: keeps, Alter: alters, Scan: alters, Rejects: hasFiles,
+	}
+}
+
+// Unsupported is the error for something that the target cannot do, such as "dropping".
+func (s *Service) Unsupported(what string) error {
+	return report.Unsupported.Errorf("unsupported", "%s works on Iceberg tables only, and the target is %s", what, s.kind).
+		Try("use %s's own tools for that", s.kind)
+}
+
+// Names lists the tables' names in order.
+func (s *Service) Names(ctx context.Context) ([]schema.TableName, error) { return s.target.Tables(ctx) }
+
+// Listed is a table in a list. One that cannot be read has only its Name, and Err.
+type Listed struct {
+	*target.Table
+	Err error
+}
+
+// List describes every table, in name order. A damaged one hides no other.
+func (s *Service) List(ctx context.Context) ([]Listed, error) {
+	names, err := s.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	const atOnce = 8 // each table costs round trips, where the warehouse is remote
+	var describing errgroup.Group
+	describing.SetLimit(atOnce)
+	listed := make([]Listed, len(names))
+	for i, name := range names {
+		describing.Go(func() error {
+			table, err := s.Outline(ctx, name)
+			if err == nil {
+				table, err = s.Counted(ctx, table)
+			}
+			if err != nil {
+				table = &target.Table{Name: name}
+			}
+			listed[i] = Listed{table, err}
+			return ctx.Err()
+		})
+	}
+	if err := describing.Wait(); err != nil {
+		return nil, err
+	}
+	droppedSince := func(l Listed) bool { return l.Err == nil && !l.Exists() }
+	return slices.DeleteFunc(listed, droppedSince), nil
+}
+
+// Outline describes a table that need not exist. The Rows of a view may be left 0.
+func (s *Service) Outline(ctx context.Context, name schema.TableName) (*target.Table, error) {
+	if views, ok := s.target.(target.Materializer); ok {
+		return views.Outline(ctx, name)
+	}
+	return s.target.Describe(ctx, name)
+}
+
+// Existing outlines a table that must be there.
+func (s *Service) Existing(ctx context.Context, name schema.TableName) (*target.Table, error) {
+	return s.existing(ctx, Request{Table: name})
+}
+
+func (s *Service) existing(ctx context.Context, r Request) (*target.Table, error) {
+	table, err := s.Outline(ctx, r.Table)
+	if err != nil || table.Exists() {
+		return table, err
+	}
+	return nil, cmp.Or(target.CheckSeen(r.Table, table.Version, r.Seen), s.missing(ctx, r.Table))
+}
+
+func (s *Service) missing(ctx context.Context, name schema.TableName) error {
+	names, err := s.Names(ctx)
+	if err != nil {
+		return err
+	}
+	missing := report.Missing.Errorf("no_such_table", "there is no table %s", name)
+	if len(names) == 0 {
+		return missing.Try("import a file first")
+	}
+	const most = 20
+	var shown []string
+	for _, other := range names[:min(len(names), most)] {
+		shown = append(shown, other.String())
+	}
+	if len(names) > most {
+		shown = append(shown, "…")
+	}
+	return missing.Try("use one of: %s", strings.Join(shown, ", "))
+}
+
+// Counted completes an outline. The target remembers a view's count, so those who wait here mostly find it done.
+func (s *Service) Counted(ctx context.Context, table *target.Table) (*target.Table, error) {
+	if _, uncounted := s.target.(target.Materializer); !uncounted || table.Log == nil {
+		return table, nil
+	}
+	if err := s.viewCounts.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.viewCounts.Release(1)
+	return s.target.Describe(ctx, table.Name)
+}
+
+// Scan returns a table's rows in order. A batch is valid until the next.
+func (s *Service) Scan(ctx context.Context, table *target.Table) (iter.Seq2[arrow.RecordBatch, error], error) {
+	scanner, ok := s.target.(target.Alterer)
+	if !ok {
+		return nil, s.Unsupported("downloading")
+	}
+	if table.Log == nil {
+		return scanner.Scan(ctx, table), nil
+	}
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		if err := s.viewScans.Acquire(ctx, 1); err != nil {
+			yield(nil, err)
+			return
+		}
+		defer s.viewScans.Release(1)
+		scanner.Scan(ctx, table)(yield)
+	}, nil
+}
