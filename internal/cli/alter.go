@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/reading"
+	"lading/internal/report"
 	"lading/internal/tables"
 )
 
@@ -40,18 +41,18 @@ func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags) e
 		return err
 	}
 	a.progress.start("Altering " + name.String())
-	receipt, err := a.service.Alter(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, asked.Options)
+	receipt, err := a.site.Tables.Alter(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, asked.Options)
 	if err != nil {
 		return a.failure(receipt)
 	}
 	a.changed = true
 	if a.json {
-		a.out.json(receipt)
+		a.out.json(receipt.In(a.voice()))
 		return nil
 	}
 	a.out.printf("Altered %s\n", name.String())
 	a.showColumns(receipt)
 	a.showNotes(receipt.Notes)
-	a.log.printf("To take it back: %s\n", a.suggest("undo", shortName(name.String()), "--load", receipt.LoadID))
+	a.log.printf("To take it back: %s\n", report.Run("undo", shortName(name.String()), "--load", receipt.LoadID))
 	return nil
 }

@@ -1,16 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"lading/internal/bucket"
-	"lading/internal/target/iceberg/engines"
 )
 
 func (a *app) catalogCommand() *cobra.Command {
@@ -29,7 +24,7 @@ They hold no secret: each program takes passwords and keys from its environment.
 			}
 			return nil
 		},
-		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
+		RunE: a.run(func(ctx context.Context, args []string) error {
 			if len(args) == 0 {
 				args = programs
 			}
@@ -39,34 +34,10 @@ They hold no secret: each program takes passwords and keys from its environment.
 }
 
 func (a *app) printSettings(ctx context.Context, programs []string) error {
-	if err := a.open(ctx); err != nil {
-		return err
-	}
-	settings, err := a.warehouseSettings()
+	texts, err := a.site.ReaderSettings(ctx)
 	if err != nil {
 		return err
 	}
-	if storage := &settings.Storage; strings.HasPrefix(settings.Warehouse, bucket.S3+"://") {
-		storage.Endpoint = cmp.Or(storage.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
-		storage.Region = cmp.Or(storage.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), bucket.DefaultRegion)
-	}
-	setup, err := engines.New(settings)
-	if err != nil {
-		return err
-	}
-	names, err := a.warehouse.Tables(ctx)
-	if err != nil {
-		return err
-	}
-	var tables []engines.Table
-	for _, name := range names {
-		if metadata, err := a.warehouse.MetadataLocation(ctx, name); err != nil {
-			return err
-		} else if metadata != "" {
-			tables = append(tables, engines.Table{Name: name, Metadata: metadata})
-		}
-	}
-	texts := map[string]string{"trino": setup.Trino(), "spark": setup.Spark(), "pyiceberg": setup.PyIceberg(), "duckdb": setup.DuckDB(tables)}
 	for i, program := range programs {
 		if i > 0 {
 			a.out.printf("\n")

@@ -50,6 +50,7 @@ func (e *exports) ask(step func(*replicate.Exporter, context.Context) *replicate
 		}
 		switch e.changed = e.changed || len(standing.Removed) > 0; {
 		case e.json:
+			standing.Outcome = standing.In(e.voice())
 			e.out.json(standing)
 		case len(standing.Removed) > 0:
 			e.out.printf("Dropped %s, of export %s.\n", strings.Join(standing.Removed, " and "), standing.Export)

@@ -31,6 +31,7 @@ func (e *exports) check(ctx context.Context, settings config.Export) bool {
 		_ = x.Destination.Close() // nothing is left open in it
 	}
 	if e.json {
+		findings.Outcome = findings.In(e.voice())
 		e.out.json(findings)
 	} else if len(findings.Columns) > 0 {
 		e.showFindings(findings)

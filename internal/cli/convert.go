@@ -50,7 +50,7 @@ func (a *app) convert(ctx context.Context, path, out string, flags *readFlags) e
 	}
 	a.changed = true
 	if a.json {
-		a.out.json(receipt)
+		a.out.json(receipt.In(a.voice()))
 		return nil
 	}
 	a.out.printf("Converted %s to %s\n", receipt.File, out)

@@ -36,14 +36,14 @@ func (a *app) drop(ctx context.Context, table, seen string, yes bool) error {
 	if err != nil {
 		return err
 	}
-	if !yes && a.service.Can().Drop {
+	if !yes && a.site.Tables.Can().Drop {
 		shown, err := a.confirmDrop(ctx, name)
 		if err != nil {
 			return err
 		}
 		seen = cmp.Or(seen, shown)
 	}
-	if err := a.service.Drop(ctx, tables.Request{Table: name, Seen: seen}); err != nil {
+	if err := a.site.Tables.Drop(ctx, tables.Request{Table: name, Seen: seen}); err != nil {
 		return err
 	}
 	a.changed = true
@@ -61,9 +61,9 @@ func (a *app) drop(ctx context.Context, table, seen string, yes bool) error {
 // confirmDrop returns the version of the table that the user agreed to drop. One too damaged to describe has none.
 func (a *app) confirmDrop(ctx context.Context, name schema.TableName) (version string, _ error) {
 	what := name.String()
-	table, err := a.service.Existing(ctx, name)
+	table, err := a.site.Tables.Existing(ctx, name)
 	if err == nil {
-		table, err = a.service.Counted(ctx, table)
+		table, err = a.site.Tables.Counted(ctx, table)
 	}
 	switch {
 	case err == nil:

@@ -31,11 +31,11 @@ that never finished. Current rows, histories and running loads are never touched
 }
 
 func (a *app) gc(ctx context.Context, policy target.Retention) error {
-	if err := a.open(ctx); err != nil {
+	if err := a.site.Open(ctx); err != nil {
 		return err
 	}
 	a.progress.start("Collecting")
-	removed, err := a.service.Collect(ctx, policy)
+	removed, err := a.site.Tables.Collect(ctx, policy)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (a *app) history(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	history, err := a.service.History(ctx, table)
+	history, err := a.site.Tables.History(ctx, table)
 	if err != nil {
 		return err
 	}

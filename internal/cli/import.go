@@ -16,6 +16,7 @@ import (
 	"lading/internal/query"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -94,10 +95,10 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 		return usagef("standard input has no name to give its table, so name one with --table")
 	}
 	paths := im.expand(ctx, args)
-	if err := im.open(ctx); err != nil {
+	if err := im.site.Open(ctx); err != nil {
 		if im.json {
 			for _, path := range paths {
-				im.out.json(load.Failure(nameOf(path), err))
+				im.out.json(load.Failure(nameOf(path), err).In(im.voice()))
 			}
 		}
 		return err
@@ -163,7 +164,7 @@ func (im *importer) jobsOf(ctx context.Context, file *input.File) []job {
 	}
 	var sheets []string
 	if sheets, whole.err = im.loader.Sheets(ctx, file); whole.err == nil && len(sheets) == 0 {
-		whole.err = report.Data.Errorf("empty_file", "no visible sheet has data").Try("name a hidden sheet with --sheet")
+		whole.err = report.Data.Errorf("empty_file", "no visible sheet has data").Try("name a hidden sheet with %s", setting.Sheet)
 	}
 	if whole.err != nil {
 		return []job{whole}
@@ -186,11 +187,13 @@ func (im *importer) jobsOf(ctx context.Context, file *input.File) []job {
 func (im *importer) claim(text, file string) (schema.TableName, error) {
 	name, err := schema.ParseTableName(text)
 	if err != nil {
-		return name, report.Invalid.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).Try("name the table with --table")
+		return name, report.Invalid.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).
+			Try("name the table with %s", setting.Table)
 	}
 	if owner, taken := im.owners[name]; taken && im.table.table == "" {
 		return name, report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", name, report.Quote(owner)).
-			Try("add --table %s to load both into one table, or import this file by itself with another --table", shortName(name.String()))
+			Try("add %s to load both into one table, or import this file by itself with another %s",
+				setting.Table.To(shortName(name.String())), setting.Table)
 	}
 	im.owners[name] = file
 	return name, nil
@@ -229,7 +232,7 @@ func (im *importer) account(ctx context.Context, j job, receipt *load.Receipt) {
 		return
 	}
 	if im.json {
-		im.out.json(receipt)
+		im.out.json(receipt.In(im.voice()))
 	}
 	switch receipt.Status {
 	case load.Failed:
@@ -288,7 +291,7 @@ func (im *importer) finish() error {
 				number(im.loaded), number(im.skipped), number(len(im.failed)), count(im.warnings, "warning"))
 		}
 		if !im.config.Load.IsRemote() {
-			im.log.printf("Try: %s\n", im.suggest("query", "SELECT * FROM "+query.TableRef(im.last)+" LIMIT 10"))
+			im.log.printf("Try: %s\n", report.Run("query", "SELECT * FROM "+query.TableRef(im.last)+" LIMIT 10"))
 		}
 	}
 	if len(im.failed) == 0 {

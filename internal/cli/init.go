@@ -13,6 +13,7 @@ import (
 	"lading/internal/config"
 	"lading/internal/report"
 	"lading/internal/source/database"
+	"lading/internal/wiring"
 )
 
 type initializer struct {
@@ -53,7 +54,7 @@ func (in *initializer) run(ctx context.Context, args []string) error {
 	if url == "" {
 		return usagef("init needs a database's URL, as its argument or in the environment variable that --url-env names (default DATABASE_URL)")
 	}
-	source, err := connect(ctx, url, "")
+	source, err := wiring.Connect(ctx, url, "")
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (in *initializer) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	text, err := config.Starter(source.engine, in.urlEnv, tables)
+	text, err := config.Starter(source.Engine, in.urlEnv, tables)
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (in *initializer) run(ctx context.Context, args []string) error {
 	if os.Getenv(in.urlEnv) != url {
 		in.log.printf("The file does not hold the URL: put it in the environment variable %s.\n", in.urlEnv)
 	}
-	in.log.printf("Try: %s\n", in.suggest("check"))
+	in.log.printf("Try: %s\n", report.Run("check"))
 	return nil
 }
 
@@ -93,7 +94,7 @@ func (in *initializer) pick(ctx context.Context, source database.Source) ([]data
 	for _, name := range in.tables {
 		if !slices.ContainsFunc(tables, func(t database.Table) bool { return name == t.Name || name == t.Bare }) {
 			return nil, report.Invalid.Errorf("unknown_table", "the database has no table %s that this user may read", report.Quote(name)).
-				Try("see its tables with lading init -o -")
+				Try("see its tables with %s", report.Run("init", "-o", "-", "--url-env", in.urlEnv))
 		}
 	}
 	if len(tables) == 0 {

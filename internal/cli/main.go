@@ -6,15 +6,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"lading/internal/report"
+	"lading/internal/shell"
 )
 
 // The exit statuses.
@@ -38,47 +39,42 @@ func Main(version string) int {
 	root := a.rootCommand(cmp.Or(version, buildVersion()))
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
-		err = usageError{err}
+		err = report.Usage.Of(err)
 	}
 	return a.exit(command, err)
 }
 
-// usageError is a command line that makes no sense, whatever the files hold.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+// usagef refuses a command line that makes no sense, whatever the files hold.
+func usagef(format string, args ...any) error { return report.Usage.Errorf("usage", format, args...) }
 
 // shownError ends a command that has already told the user what failed.
 type shownError struct{ partial bool }
 
 func (shownError) Error() string { return "failed" }
 
+// exit shows what is yet to be shown of a command's failure, and returns the status that follows from its class.
 func (a *app) exit(command *cobra.Command, err error) int {
-	var usage usageError
-	var shown shownError
 	if lost := a.out.err; lost != nil && !errors.Is(lost, syscall.EPIPE) {
 		a.showError(report.Passing.Errorf("output_failed", "cannot write to standard output: %w", lost))
 		if err == nil && !a.changed {
-			err = shown
+			return exitFailed
 		}
 	}
+	shown, wasShown := errors.AsType[shownError](err)
 	switch {
 	case err == nil:
 		return exitDone
-	case errors.As(err, &usage):
-		a.showError(usage.error)
-		a.log.printf("See %s --help.\n", command.CommandPath())
-		return exitUsage
-	case !errors.As(err, &shown) && report.From(err).Class == report.Usage:
-		return a.exit(command, usageError{err})
-	case !errors.As(err, &shown):
-		a.showError(err)
-		return exitFailed
 	case shown.partial:
 		return exitPartial
-	default:
+	case wasShown:
 		return exitFailed
 	}
+	a.showError(err)
+	if report.From(err).Class != report.Usage {
+		return exitFailed
+	}
+	a.log.printf("See %s%s --help.\n", shell.Word(a.program), strings.TrimPrefix(command.CommandPath(), command.Root().Name()))
+	return exitUsage
 }
 
 // run adapts a command's body to Cobra. Errors from before it are wrong usage.
@@ -89,11 +85,16 @@ func (a *app) run(body func(ctx context.Context, args []string) error) func(*cob
 		defer func() {
 			if fault := recover(); fault != nil {
 				err = report.Internal.Errorf("internal", "a fault in Lading itself stopped the command: %v", fault).
-					Try("see with lading history what was loaded, and report the fault with the command that you ran")
+					Try("see with %s what was loaded, and report the fault with the command that you ran", report.Run("history", "TABLE"))
 			}
 		}()
 		if err := a.readConfig(); err != nil {
 			return err
+		}
+		if a.dryRun {
+			if err := a.startDryRun(); err != nil {
+				return err
+			}
 		}
 		return body(command.Context(), args)
 	}

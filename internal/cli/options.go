@@ -47,14 +47,7 @@ func (r *readFlags) describe(t *tableFlags) (l spec.Load, err error) {
 	return l, err
 }
 
-// loader has a target only if the warehouse has been opened.
-func (a *app) loader(r *readFlags) *load.Loader {
-	loader := &load.Loader{Limits: r.limits, Workers: r.workers}
-	if a.target != nil {
-		loader.Target, loader.TempDir = a.target, a.home.Temp()
-	}
-	return loader
-}
+func (a *app) loader(r *readFlags) *load.Loader { return a.site.Loader(r.limits, r.workers) }
 
 // optionSections binds a flag to every reading option. Flags that carry users' text never split it on commas.
 func optionSections(o *reading.Options) []*pflag.FlagSet {

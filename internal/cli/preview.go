@@ -48,7 +48,7 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 	}
 	request := load.Request{Load: asked}
 	if flags.table.table != "" {
-		if err := a.open(ctx); err != nil {
+		if err := a.site.Open(ctx); err != nil {
 			return a.failure(load.Failure(nameOf(path), err))
 		}
 	}
@@ -62,6 +62,7 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 	preview, err := loader.Preview(ctx, request, flags.rows, 0)
 	switch {
 	case a.json:
+		preview.Receipt = preview.In(a.voice())
 		a.out.json(preview)
 	case len(preview.Profile) > 0 || err == nil: // the file was read, although its import would fail
 		a.showPreview(preview)

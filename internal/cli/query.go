@@ -2,21 +2,15 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"lading/internal/config"
-	"lading/internal/duck"
 	"lading/internal/query"
-	"lading/internal/query/sandbox"
-	"lading/internal/query/trino"
 	"lading/internal/render"
-	"lading/internal/report"
 )
 
 const (
@@ -40,8 +34,8 @@ $LADING_TRINO_URL or the config file's query.trino.url names.`,
   lading query - --format jsonl < report.sql`,
 		Args:              takes("SQL, in quotes, or - to read it from standard input"),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
-			err := a.query(ctx, args[0], cmp.Or(engine, a.config.Query.Engine), format)
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			err := a.query(ctx, args[0], engine, format)
 			if err != nil && ctx.Err() != nil {
 				return query.Stopped(ctx)
 			}
@@ -55,50 +49,6 @@ $LADING_TRINO_URL or the config file's query.trino.url names.`,
 	return command
 }
 
-// servedEngine returns what answers SQL from the network, once the warehouse is open.
-func (a *app) servedEngine() (query.Engine, error) {
-	q := a.config.Query
-	if q.Engine == config.EngineTrino {
-		return a.trinoEngine(true)
-	}
-	return sandbox.New(sandbox.Config{
-		Warehouse: a.warehouse, TempDir: a.home.Temp(), MemoryBytes: q.MemoryBytes, Timeout: q.Timeout, MaxConcurrent: q.MaxConcurrent,
-	}), nil
-}
-
-func (a *app) trinoEngine(confined bool) (query.Engine, error) {
-	q := a.config.Query
-	for _, name := range []string{q.Trino.PasswordEnv, q.Trino.TokenEnv} {
-		if name != "" && os.Getenv(name) == "" {
-			return nil, report.Data.Errorf("invalid_config", "a variable that query.trino names for a secret is not set").
-				Try("set the one in password_env or token_env")
-		}
-	}
-	engine, err := trino.New(trino.Config{
-		URL: cmp.Or(os.Getenv("LADING_TRINO_URL"), q.Trino.URL), Catalog: q.Trino.Catalog, CAFile: q.Trino.CAFile,
-		Password: os.Getenv(q.Trino.PasswordEnv), Token: os.Getenv(q.Trino.TokenEnv),
-		Confined: confined, Timeout: q.Timeout, MaxConcurrent: q.MaxConcurrent,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return engine, nil
-}
-
-func (a *app) startQuery(ctx context.Context, sql, engine string) (*query.Result, error) {
-	if engine == config.EngineTrino {
-		remote, err := a.trinoEngine(false)
-		if err != nil {
-			return nil, err
-		}
-		return remote.Run(ctx, query.Request{SQL: sql})
-	}
-	if err := a.open(ctx); err != nil {
-		return nil, err
-	}
-	return query.Run(ctx, a.warehouse, sql, duck.Config{TempDir: a.home.Temp()})
-}
-
 func (a *app) query(ctx context.Context, sql, engine, format string) error {
 	if sql == standardInput {
 		text, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(a.in) })
@@ -108,7 +58,7 @@ func (a *app) query(ctx context.Context, sql, engine, format string) error {
 		sql = string(text)
 	}
 	a.progress.start("Running the query")
-	result, err := a.startQuery(ctx, sql, engine)
+	result, err := a.site.Query(ctx, sql, engine)
 	if err != nil {
 		return err
 	}

@@ -152,7 +152,7 @@ func (a *app) showNotes(notes []report.Note) {
 				more++
 				continue
 			}
-			a.log.message(kind.label+": ", a.aimed(note.Message))
+			a.log.message(kind.label+": ", note.Text())
 		}
 		if more > 0 {
 			a.log.printf("%s: %s more like these; --json lists them all.\n", kind.label, number(more))
@@ -178,7 +178,7 @@ func shorten(raw string) string {
 // failure returns a failed receipt's error, after printing the receipt if JSON was asked for.
 func (a *app) failure(r *load.Receipt) error {
 	if a.json {
-		a.out.json(r)
+		a.out.json(r.In(a.voice()))
 	}
 	return r.ErrorDetail
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ func (a *app) rejects(ctx context.Context, name string, flags *rejectsFlags) err
 	if err != nil {
 		return err
 	}
-	rows, err := a.service.Rejects(ctx, table, flags.load)
+	rows, err := a.site.Tables.Rejects(ctx, table, flags.load)
 	if err != nil {
 		return err
 	}
@@ -90,9 +91,17 @@ func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path 
 		}{table.Name.String(), path, total})
 	case total > 0:
 		a.out.printf("Wrote %s to %s\n", count(total, "rejected row"), path)
-		a.log.printf("Mend them, then: %s\n", a.suggest("import", path, "--table", shortName(table.Name.String())))
+		a.log.printf("Mend them, then: %s\n", report.Run("import", asArgument(path), "--table", shortName(table.Name.String())))
 	}
 	return nil
+}
+
+// asArgument keeps a path from being taken for a flag.
+func asArgument(path string) string {
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
 }
 
 func writeRejects(path, header string, rows tables.RejectedRows) (err error) {

@@ -66,6 +66,7 @@ func (e *exports) move(step func(*replicate.Exporter, context.Context) *replicat
 func (e *exports) showReceipt(r *replicate.Receipt) (ok bool) {
 	e.changed = e.changed || len(r.Runs) > 0 || r.Status == replicate.Extracted
 	if e.json {
+		r.Outcome = r.In(e.voice())
 		e.out.json(r)
 	} else {
 		e.showMove(r)

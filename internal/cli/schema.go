@@ -24,7 +24,7 @@ func (a *app) schema(ctx context.Context, args []string) error {
 		return err
 	}
 	if a.json {
-		if table, err = a.service.Counted(ctx, table); err != nil {
+		if table, err = a.site.Tables.Counted(ctx, table); err != nil {
 			return err
 		}
 		a.out.json(struct {

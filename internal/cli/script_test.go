@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -18,6 +19,8 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"lading/internal/reading"
+	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 func TestMain(m *testing.M) {
@@ -152,9 +155,14 @@ func TestEveryReadingOptionHasAFlag(t *testing.T) {
 	}
 }
 
-func TestWrapKeepsAFlagWithItsValue(t *testing.T) {
-	const line = "  größe  is text; pass --date-order dmy now"
-	if got, want := wrap(line, 36), "  größe  is text; pass\n  --date-order dmy now"; got != want {
+func TestWrapSplitsNoSettingAndNoCommand(t *testing.T) {
+	text := report.Textf("  größe  is text; pass %s now,\nor run %s.", setting.DateOrder.To("dmy"), report.Run("undo", "t"))
+	var got []string
+	for _, words := range linesOf(text.Spans(report.Flags{Place: []string{"--home", "some folder far away"}})) {
+		got = append(got, wrap(words, 36))
+	}
+	want := []string{"  größe  is text; pass\n  --date-order dmy now,", "or run\n  lading undo t --home 'some folder far away'."}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -19,6 +19,7 @@ import (
 type stream struct {
 	file     *os.File
 	progress *progress
+	voice    func() report.Voice
 	err      error
 }
 
@@ -33,46 +34,60 @@ func (s *stream) Write(p []byte) (int, error) {
 
 func (s *stream) write(p []byte) { _, _ = s.Write(p) }
 
-// printf makes every string among its arguments harmless.
+// printf spells the commands among its arguments, and makes them and every string harmless.
 func (s *stream) printf(format string, args ...any) {
 	for i, arg := range args {
-		if text, ok := arg.(string); ok {
-			args[i] = render.Harmless(text)
+		switch arg := arg.(type) {
+		case string:
+			args[i] = render.Harmless(arg)
+		case report.Command:
+			spelled, _ := s.voice().Command(arg)
+			args[i] = render.Harmless(spelled)
 		}
 	}
 	s.write(fmt.Appendf(nil, format, args...))
 }
 
 // message prints a text of any number of lines.
-func (s *stream) message(label, text string) {
-	for line := range strings.SplitSeq(text, "\n") {
-		s.write([]byte(wrap(label+render.Harmless(line), s.width()) + "\n"))
-		label = ""
+func (s *stream) message(label string, text report.Text) {
+	for _, words := range linesOf(report.Textf("%s%s", label, text).Spans(s.voice())) {
+		s.write([]byte(wrap(words, s.width()) + "\n"))
 	}
 }
 
-// wrap breaks a line at spaces to fit a terminal's width, if that is not 0. A
-// flag stays with its value, so that the two can be copied.
-func wrap(line string, width int) string {
-	if width == 0 {
-		return line
+// linesOf cuts a message into lines of harmless words. A setting or a command stays within one word.
+func linesOf(spans []report.Span) (lines [][]string) {
+	words := []string{""}
+	for _, span := range spans {
+		if span.Whole {
+			words[len(words)-1] += render.Harmless(span.Text)
+			continue
+		}
+		for i, line := range strings.Split(span.Text, "\n") {
+			if i > 0 {
+				lines, words = append(lines, words), []string{""}
+			}
+			more := strings.Split(render.Harmless(line), " ")
+			words[len(words)-1] += more[0]
+			words = append(words, more[1:]...)
+		}
 	}
+	return append(lines, words)
+}
+
+// wrap joins words into lines that fit a terminal's width, if that is not 0.
+func wrap(words []string, width int) string {
 	var out strings.Builder
 	used := 0
-	for words := strings.Split(line, " "); len(words) > 0; {
-		take := 1
-		if strings.HasPrefix(words[0], "--") {
-			take = min(2, len(words))
-		}
-		piece := strings.Join(words[:take], " ")
-		length := runewidth.StringWidth(piece)
-		if words = words[take:]; used > 0 && used+length > width {
+	for _, word := range words {
+		length := runewidth.StringWidth(word)
+		if width > 0 && used > 0 && used+length > width {
 			out.WriteString("\n" + indent)
 			used = len(indent)
 		} else if used > 0 {
 			out.WriteByte(' ')
 		}
-		out.WriteString(piece)
+		out.WriteString(word)
 		used += length + 1
 	}
 	return out.String()
@@ -103,8 +118,7 @@ func (a *app) showError(err error) {
 	detail := report.From(err)
 	// A line break in a name must not pass for one of the message's own.
 	detail.File, detail.Column = render.Harmless(detail.File), render.Harmless(detail.Column)
-	detail.Remedy = a.aimed(detail.Remedy)
-	a.log.message("Error: ", detail.Error())
+	a.log.message("Error: ", detail.Text())
 }
 
 // count spells a number with its noun, and with its thousands marked.

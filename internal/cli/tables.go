@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/render"
+	"lading/internal/report"
 )
 
 func (a *app) tablesCommand() *cobra.Command {
@@ -22,15 +23,15 @@ func (a *app) tablesCommand() *cobra.Command {
 }
 
 func (a *app) tables(ctx context.Context, _ []string) error {
-	if err := a.open(ctx); err != nil {
+	if err := a.site.Open(ctx); err != nil {
 		return err
 	}
-	listed, err := a.service.List(ctx)
+	listed, err := a.site.Tables.List(ctx)
 	if err != nil {
 		return err
 	}
 	if len(listed) == 0 && !a.json {
-		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.home.Dir(), a.suggest("import", "FILE"))
+		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.site.Home.Dir(), report.Run("import", "FILE"))
 		return nil
 	}
 	list := render.NewTable("table", "rows", "columns").AlignRight(1, 2)

@@ -9,18 +9,15 @@ import (
 
 	"lading/internal/config"
 	"lading/internal/render"
+	"lading/internal/report"
 	"lading/internal/state"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	var location string
 	withState := func(command *cobra.Command, body func(context.Context, *state.DB, []string) error) *cobra.Command {
 		command.ValidArgsFunction = cobra.NoFileCompletions
 		command.RunE = a.run(func(ctx context.Context, args []string) error {
-			if err := a.openHome(); err != nil {
-				return err
-			}
-			db, err := a.openState(ctx, location)
+			db, err := a.site.OpenState(ctx, a.stateFlag)
 			if err != nil {
 				return err
 			}
@@ -51,7 +48,7 @@ tables and archive connections. A running server sees changes at once.`,
   lading token revoke nightly`,
 		RunE: func(*cobra.Command, []string) error { return errors.New("token needs one of create, list and revoke") },
 	}
-	addStateFlag(command.PersistentFlags(), &location)
+	a.addStateFlag(command.PersistentFlags())
 	command.AddCommand(create,
 		withState(&cobra.Command{Use: "list", Short: "List the tokens", Args: takes()}, a.listTokens),
 		withState(&cobra.Command{Use: "revoke NAME", Short: "End a token, and the sessions signed in with it", Args: takes("a NAME")}, a.revokeToken))
@@ -94,7 +91,7 @@ func (a *app) listTokens(ctx context.Context, db *state.DB, _ []string) error {
 	switch {
 	case a.json:
 	case len(tokens) == 0:
-		a.log.printf("There are no tokens. Make one with: %s\n", a.suggest("token", "create", "NAME"))
+		a.log.printf("There are no tokens. Make one with: %s\n", report.Run("token", "create", "NAME"))
 	default:
 		a.out.table(list)
 	}

@@ -31,7 +31,7 @@ func (a *app) undo(ctx context.Context, table, id, seen string) error {
 	if err != nil {
 		return err
 	}
-	done, err := a.service.Undo(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, id)
+	done, err := a.site.Tables.Undo(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, id)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (a *app) verify(ctx context.Context, args []string) error {
 		return err
 	}
 	a.progress.start("Verifying " + name.String())
-	found, err := a.service.Verify(ctx, name)
+	found, err := a.site.Tables.Verify(ctx, name)
 	if err != nil {
 		return err
 	}

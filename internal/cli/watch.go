@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -12,11 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"lading/internal/bucket"
-	"lading/internal/config"
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/watch"
+	"lading/internal/wiring"
 )
 
 func (a *app) watchCommand() *cobra.Command {
@@ -82,7 +80,7 @@ func (w *watching) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	defer closeWatchers(watchers)
+	defer wiring.CloseWatchers(watchers)
 	if w.once {
 		return w.runOnce(ctx, watchers)
 	}
@@ -110,55 +108,21 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 	case len(args) == 0 && len(w.config.Watch) == 0, len(args) > 0 && args[0] == "":
 		return nil, usagef("watch needs a FOLDER_OR_URL, or a config file that has a watch section")
 	}
-	if err := w.open(ctx); err != nil {
+	if err := w.site.Open(ctx); err != nil {
 		return nil, err
 	}
 	if len(args) == 0 {
-		return w.configuredWatchers(ctx, w.loader(&w.read), w.show, w.showTrouble)
+		w.fromConfig = true
+		return w.site.ConfiguredWatchers(ctx, w.loader(&w.read), w.show, w.showTrouble)
 	}
-	watcher, err := w.newWatcher(ctx, watch.Config{
+	watcher, err := w.site.NewWatcher(ctx, watch.Config{
 		Location: args[0], Include: w.include, Request: load.Request{Load: asked}, Loader: w.loader(&w.read),
 		Interval: max(w.interval, time.Millisecond), Settle: max(w.settle, time.Nanosecond), Notify: w.show, Trouble: w.showTrouble,
 	})
 	if report.HasCode(err, "invalid_option") {
-		return nil, usageError{err}
+		return nil, report.Usage.Of(err)
 	}
 	return []*watch.Watcher{watcher}, err
-}
-
-// configuredWatchers makes the config's watches, once the target is open. The caller closes them.
-func (a *app) configuredWatchers(ctx context.Context, loader *load.Loader, notify func(*load.Receipt), trouble func(error)) (watchers []*watch.Watcher, _ error) {
-	for _, section := range a.config.Watch {
-		watcher, err := a.newWatcher(ctx, watch.Config{
-			Name: section.Name, Location: section.From, Include: section.Include, Request: load.Request{Load: section.Load}, Loader: loader,
-			Interval: section.Interval, Settle: section.Settle, Notify: notify, Trouble: trouble,
-		})
-		if err != nil {
-			closeWatchers(watchers)
-			return nil, config.Blame(err)
-		}
-		watchers = append(watchers, watcher)
-	}
-	return watchers, nil
-}
-
-func (a *app) newWatcher(ctx context.Context, c watch.Config) (*watch.Watcher, error) {
-	settings, err := a.warehouseSettings()
-	if err != nil {
-		return nil, err
-	}
-	warehouse, err := bucket.Parse(settings.Warehouse, settings.Storage)
-	if err != nil {
-		return nil, err
-	}
-	c.StateDir, c.Own = filepath.Join(a.home.Dir(), "watch"), []string{a.home.Dir(), warehouse.String()}
-	return watch.New(ctx, c)
-}
-
-func closeWatchers(watchers []*watch.Watcher) {
-	for _, watcher := range watchers {
-		_ = watcher.Close() // it was only read
-	}
 }
 
 func (w *watching) runOnce(ctx context.Context, watchers []*watch.Watcher) error {
@@ -205,7 +169,7 @@ func (w *watching) show(receipt *load.Receipt) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.changed = w.changed || receipt.Status == load.Loaded; w.json {
-		w.out.json(receipt)
+		w.out.json(receipt.In(w.voice()))
 	}
 	switch {
 	case receipt.Status == load.Failed:

@@ -83,6 +83,16 @@ func (r *Receipt) fail(err error) error {
 	return detail
 }
 
+// In returns a copy with its messages spelled in a voice.
+func (r Receipt) In(v report.Voice) *Receipt {
+	r.Notes = report.NotesIn(r.Notes, v)
+	if r.ErrorDetail != nil {
+		r.ErrorDetail = r.ErrorDetail.In(v)
+		r.Error = r.ErrorDetail.Error()
+	}
+	return &r
+}
+
 // Warnings returns the notes that the user should look at.
 func (r *Receipt) Warnings() (warnings []report.Note) {
 	for _, note := range r.Notes {

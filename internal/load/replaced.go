@@ -58,7 +58,6 @@ func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *ou
 
 // match counts exactly, or says why it cannot.
 func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys, p *Preview) (Replacement, target.Shared, error) {
-	matcher, matches := j.Target.(target.Matcher)
 	widens := slices.ContainsFunc(keys.columns, func(column schema.Field) bool {
 		i := table.Columns.Index(column.Name)
 		return i >= 0 && !table.Columns[i].Type.Equal(column.Type)
@@ -66,8 +65,6 @@ func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys
 	switch {
 	case p.Estimated:
 		return Replacement{}, target.Shared{}, errors.New("only the file's start was read")
-	case !matches:
-		return Replacement{}, target.Shared{}, errors.New("this warehouse can match keys only once they are loaded")
 	case widens:
 		return Replacement{}, target.Shared{}, errors.New("a column of the key would change its type")
 	}
@@ -75,7 +72,7 @@ func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys
 	if err != nil {
 		return Replacement{}, target.Shared{}, err
 	}
-	rows, shared, err := matcher.Match(ctx, table, manifest)
+	rows, shared, err := j.Target.Match(ctx, table, manifest)
 	return Replacement{Rows: rows, Exact: true}, shared, err
 }
 
@@ -103,7 +100,6 @@ type gatheredKeys struct {
 	columns schema.Schema
 	// positions says where the columns are in the plan.
 	positions []int
-	// parts is nil where the target has no use for them.
 	*parts
 	files tempFiles
 }
@@ -118,7 +114,7 @@ func (j *job) gatherKeys(ctx context.Context, p *plan.Plan) *gatheredKeys {
 	for i, column := range k.columns {
 		k.columns[i].ID, k.positions = i+1, append(k.positions, all.Index(column.Name))
 	}
-	if _, matches := j.Target.(target.Matcher); matches && k.refusal == nil {
+	if k.refusal == nil {
 		k.parts = newParts(ctx, &k.files, k.columns, 0)
 	}
 	return k

@@ -1,11 +1,14 @@
 package load
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	"lading/internal/part"
 	"lading/internal/report"
 	"lading/internal/spec"
 	"lading/internal/target"
@@ -68,12 +71,19 @@ func TestAPreviewSaysHowManyStoredRowsWillGo(t *testing.T) {
 	}
 }
 
+// unmatching is a warehouse in which the user may read, but make no table for the keys.
+type unmatching struct{ target.Target }
+
+func (unmatching) Match(context.Context, *target.Table, part.Manifest) (int64, target.Shared, error) {
+	return 0, target.Shared{}, errors.New("denied")
+}
+
 func TestAPreviewThatCannotCountGivesTheMost(t *testing.T) {
 	w := newWarehouse(t)
 	w.load(regions, spec.Load{})
 	const bound = " false} replaced_rows_uncounted"
 	w.foresees("region,n\n"+strings.Repeat("south,7\n", 500), mergeOn("n"), 100, "&{5"+bound)
-	w.Target = struct{ target.Target }{w.Target} // which is no target.Matcher
+	w.Target = unmatching{w.Target}
 	w.foresees("region,n\neast,1\n", mergeOn("n"), 0, "&{1"+bound)
 	w.foresees("region,n\neast,1\n", mergeOn("region"), 0, "&{3"+bound+" key_takes_several")
 }

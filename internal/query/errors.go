@@ -8,22 +8,27 @@ import (
 
 	"lading/internal/duck"
 	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/target"
 )
 
 func refuseWrite(verb string) *report.Error {
-	remedy := "load rows with lading import FILE --table NAME, adding --mode merge --key COL to update rows " +
-		"or --mode replace to swap them all; lading undo NAME takes back a load"
+	e := report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", strings.ToUpper(verb))
+	into := report.Run("import", "FILE", setting.Table.String(), "NAME")
 	switch verb {
 	case "create":
-		remedy = "make a table with lading import FILE --table NAME, or name a step of a query with WITH name AS (...)"
+		return e.Try("make a table with %s, or name a step of a query with WITH name AS (...)", into)
 	case "drop":
-		remedy = "use lading drop NAME"
+		return e.Try("use %s", report.Run("drop", "NAME"))
 	case "alter", "comment":
-		remedy = "change a type with lading alter NAME --type COL=TYPE, or add columns with lading import FILE --evolve"
+		return e.Try("change a type with %s, or add columns with %s and %s",
+			report.Run("alter", "NAME", setting.Type.String(), "COL=TYPE"), into, setting.Evolve)
 	case "copy":
-		remedy = "save a result with lading query SQL --format csv > FILE, or load a file with lading import FILE"
+		return e.Try("save a result with %s, or load a file with %s",
+			report.Run("query", "SQL", setting.Format.String(), "csv"), report.Run("import", "FILE"))
 	}
-	return report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", strings.ToUpper(verb)).Try("%s", remedy)
+	return e.Try("load rows with %s, adding %s and %s to update rows or %s to swap them all; %s takes back a load",
+		into, setting.Mode.Is(target.Merge), setting.Key.Like("COL"), setting.Mode.Is(target.Replace), report.Run("undo", "NAME"))
 }
 
 // Stopped says why ctx ended: its cause, where that is a report, or else that it was cancelled.
@@ -32,7 +37,9 @@ func Stopped(ctx context.Context) *report.Error {
 	if errors.As(context.Cause(ctx), &reported) {
 		return reported
 	}
-	return &report.Error{Class: report.Passing, Code: "cancelled", Problem: "the query was stopped before its end", Cause: ctx.Err()}
+	stopped := report.Passing.Errorf("cancelled", "the query was stopped before its end")
+	stopped.Cause = ctx.Err()
+	return stopped
 }
 
 // explain makes a report of any failure, or of ctx having ended. Offsets count in sql.
@@ -48,7 +55,8 @@ func explain(ctx context.Context, err error, sql string) *report.Error {
 		return report.Invalid.Errorf("read_only", "%w, and SQL here only reads", err).
 			Try("use SELECT, DESCRIBE, SUMMARIZE, SHOW or EXPLAIN")
 	case errors.Is(err, duck.ErrParameters):
-		return report.Invalid.Errorf("bad_sql", "%w", err).Try("write the values in place of ? and $1, or over HTTP give one in params for each")
+		return report.Invalid.Errorf("bad_sql", "%w", err).
+			Try("write the values in place of ? and $1, or over HTTP give one in params for each")
 	case errors.As(err, &failure):
 		return explainFailure(failure, sql)
 	default:
@@ -57,30 +65,36 @@ func explain(ctx context.Context, err error, sql string) *report.Error {
 }
 
 func explainFailure(failure *duck.Error, sql string) *report.Error {
-	e := &report.Error{Class: report.Invalid, Code: "query_failed", Problem: clause(failure.Message), Cause: failure}
+	e := diagnose(failure)
+	e.Cause = failure
 	if failure.Offset >= 0 && failure.Offset < len(sql) && strings.Contains(sql, "\n") {
-		e.Line = int64(strings.Count(sql[:failure.Offset], "\n") + 1)
-	}
-	switch failure.Kind {
-	case "Parser":
-		e.Code = "bad_sql"
-		e.Remedy = `put names that are keywords or start with a digit in "double quotes", and text in 'single quotes'`
-	case "Binder", "Catalog":
-		e.Code = "bad_sql"
-		e.Remedy = "check the names and types: SHOW ALL TABLES lists the tables with their columns"
-	case "Conversion":
-		e.Remedy = "use TRY_CAST to get null for values that do not convert"
-	case "Out of Memory":
-		e.Code, e.Problem = "out_of_memory", clause(strings.SplitN(failure.Message, "\n", 2)[0]) // the rest advises SET
-		e.Remedy = "select fewer rows or columns"
-	case "Permission":
-		e.Code, e.Problem = "not_allowed", "the statement reads something that is not a table"
-		e.Remedy = "load the file as a table first"
-	case "Missing Extension", "Extension Autoloading":
-		e.Problem = "the statement needs a DuckDB extension, and Lading has only parquet, json and icu"
-		e.Remedy = "load a remote file first, with lading import URL"
+		e.At("", int64(strings.Count(sql[:failure.Offset], "\n")+1))
 	}
 	return e
+}
+
+func diagnose(failure *duck.Error) *report.Error {
+	quoting := func(code string) *report.Error { return report.Invalid.Errorf(code, "%s", clause(failure.Message)) }
+	switch failure.Kind {
+	case "Parser":
+		return quoting("bad_sql").
+			Try(`put names that are keywords or start with a digit in "double quotes", and text in 'single quotes'`)
+	case "Binder", "Catalog":
+		return quoting("bad_sql").Try("check the names and types: SHOW ALL TABLES lists the tables with their columns")
+	case "Conversion":
+		return quoting("query_failed").Try("use TRY_CAST to get null for values that do not convert")
+	case "Out of Memory":
+		first, _, _ := strings.Cut(failure.Message, "\n") // the rest advises SET
+		return report.Invalid.Errorf("out_of_memory", "%s", clause(first)).Try("select fewer rows or columns")
+	case "Permission":
+		return report.Invalid.Errorf("not_allowed", "the statement reads something that is not a table").
+			Try("load the file as a table first")
+	case "Missing Extension", "Extension Autoloading":
+		return report.Invalid.Errorf("query_failed",
+			"the statement needs a DuckDB extension, and Lading has only parquet, json and icu").
+			Try("load a remote file first, with %s", report.Run("import", "URL"))
+	}
+	return quoting("query_failed")
 }
 
 // clause puts DuckDB's message on one line, starting in lower case unless with a word such as SELECT.

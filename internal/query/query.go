@@ -19,10 +19,10 @@ import (
 	"lading/internal/target"
 )
 
-// Warehouse is what a query needs of a target.Target that is also target.Files.
+// Warehouse is what a query needs of a target that has target.Files, and is a target.Materializer.
 type Warehouse interface {
 	Tables(ctx context.Context) ([]schema.TableName, error)
-	Describe(ctx context.Context, name schema.TableName) (*target.Table, error)
+	Outline(ctx context.Context, name schema.TableName) (*target.Table, error)
 	DataFiles(ctx context.Context, table *target.Table) ([]string, error)
 }
 

@@ -56,7 +56,7 @@ func (w *fakeWarehouse) Tables(context.Context) (names []schema.TableName, err e
 	return names, nil
 }
 
-func (w *fakeWarehouse) Describe(_ context.Context, name schema.TableName) (*target.Table, error) {
+func (w *fakeWarehouse) Outline(_ context.Context, name schema.TableName) (*target.Table, error) {
 	if w.described = append(w.described, name.String()); name.String() == w.corrupt {
 		return nil, errors.New("its metadata is cut short")
 	}

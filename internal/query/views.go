@@ -11,7 +11,6 @@ import (
 	"lading/internal/duck"
 	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/target"
 )
 
 // CatalogName is the first part of a table's full name, as Trino users spell it.
@@ -70,11 +69,7 @@ func Prepare(ctx context.Context, warehouse Warehouse, sql string) (*Plan, error
 var errDropped = errors.New("the table was dropped after it was listed")
 
 func describeView(ctx context.Context, warehouse Warehouse, name schema.TableName, withRows bool) (View, error) {
-	describe := warehouse.Describe
-	if materializer, ok := warehouse.(target.Materializer); ok {
-		describe = materializer.Outline
-	}
-	table, err := describe(ctx, name)
+	table, err := warehouse.Outline(ctx, name)
 	switch {
 	case err != nil:
 		return View{}, err
@@ -172,7 +167,7 @@ func unreadable(name schema.TableName, cause error) *report.Error {
 		return reported
 	}
 	return report.Damage.Errorf("unreadable_table", "cannot read the table %s: %w", name, cause).
-		Try("run lading verify %s to see which files are at fault", name)
+		Try("find the files that are at fault%s", report.Asidef(" with %s", report.Run("verify", name.String())))
 }
 
 // unknownTable names the tables there are, those that start most like the one asked for first.
@@ -180,7 +175,7 @@ func unknownTable(typed, bare string, names []schema.TableName) *report.Error {
 	const most = 20
 	problem := report.Invalid.Errorf("unknown_table", "there is no table %s", report.Quote(typed))
 	if len(names) == 0 {
-		return problem.Try("load one with lading import FILE; the warehouse has no tables yet")
+		return problem.Try("load one with %s; the warehouse has no tables yet", report.Run("import", "FILE"))
 	}
 	shared := func(name schema.TableName) (n int) {
 		for n < min(len(bare), len(name.Name)) && bare[n] == name.Name[n] {
@@ -194,8 +189,9 @@ func unknownTable(typed, bare string, names []schema.TableName) *report.Error {
 	for _, name := range names[:min(most, len(names))] {
 		refs = append(refs, TableRef(name))
 	}
+	var others report.Text
 	if len(names) > most {
-		refs = append(refs, fmt.Sprintf("or %d more that lading tables lists", len(names)-most))
+		others = report.Textf(", or %d more that %s lists", len(names)-most, report.Run("tables"))
 	}
-	return problem.Try("use one of the tables there are: %s", strings.Join(refs, ", "))
+	return problem.Try("use one of the tables there are: %s%s", strings.Join(refs, ", "), others)
 }

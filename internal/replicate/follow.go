@@ -106,8 +106,8 @@ func (f *follower) round(ctx context.Context, r *Receipt) (err error) {
 }
 
 func (f *follower) tidy(ctx context.Context, warehouse target.Target) error {
-	tidier, ok := warehouse.(target.Tidier)
-	if !ok {
+	tidier := target.OptionalOf(warehouse).Tidier
+	if tidier == nil {
 		return nil
 	}
 	tables := []schema.TableName{f.stored()}

@@ -53,7 +53,7 @@ func (h *handover) all(ctx context.Context) (part.Manifest, error) {
 
 func (h *handover) one(ctx context.Context, staged stagedPart, into schema.Schema) (part.Part, error) {
 	lying := h.Destination.URL(h.key(staged))
-	if adopter, ok := h.load.(target.Adopter); ok && adopter.Adopts(lying) {
+	if target.Adopts(h.load, lying) {
 		checked, err := h.relabel(ctx, io.Discard, staged, into)
 		p := staged.part()
 		p.Location, p.Columns = lying, checked.Columns

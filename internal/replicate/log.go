@@ -20,10 +20,10 @@ func (x *Exporter) checkCaptured(ctx context.Context, warehouse target.Target, l
 	if log.Exists() && !log.IsLog() {
 		return report.Conflict.Errorf("table_exists", "table %s is there already, and is not a change log", log.Name).Try(remedy)
 	}
-	materializer, ok := warehouse.(target.Materializer)
-	if !ok && x.Materialize {
+	materializer := target.OptionalOf(warehouse).Materializer
+	if materializer == nil && x.Materialize {
 		return report.Unsupported.Errorf("not_supported", "materialize is for Iceberg tables only").Try("remove it: any reader of this warehouse can use the view")
-	} else if !ok || x.Materialize {
+	} else if materializer == nil || x.Materialize {
 		return nil
 	}
 	current, err := materializer.Outline(ctx, x.Table)
@@ -50,7 +50,7 @@ func (x *Exporter) checkMaterialized(ctx context.Context, warehouse target.Targe
 	if !x.Materialize {
 		return nil
 	}
-	current, err := warehouse.(target.Materializer).Outline(ctx, x.Table)
+	current, err := target.OptionalOf(warehouse).Materializer.Outline(ctx, x.Table)
 	if err != nil || current.Log != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (l *loader) showState(ctx context.Context) error {
 		return l.showView(ctx, *l.table.Capture())
 	}
 	for {
-		err := l.warehouse.(target.Materializer).Materialize(ctx, l.table, l.newEntry())
+		err := target.OptionalOf(l.warehouse).Materializer.Materialize(ctx, l.table, l.newEntry())
 		if !errors.Is(err, target.ErrStale) {
 			return err
 		}
@@ -97,8 +97,8 @@ func (l *loader) showState(ctx context.Context) error {
 func (l *loader) showView(ctx context.Context, capture target.Capture) error {
 	shape := capture
 	shape.Cut, shape.Last = "", ""
-	capturer, stores := l.warehouse.(target.Capturer)
-	if !stores || reflect.DeepEqual(l.shown, &shape) {
+	capturer := target.OptionalOf(l.warehouse).Capturer
+	if capturer == nil || reflect.DeepEqual(l.shown, &shape) {
 		return nil
 	}
 	err := capturer.ShowState(ctx, l.table, capture)

@@ -33,6 +33,16 @@ type Outcome struct {
 	ErrorDetail *report.Error `json:"error_detail,omitempty"`
 }
 
+// In returns the outcome with its messages spelled in a voice.
+func (o Outcome) In(v report.Voice) Outcome {
+	o.Notes = report.NotesIn(o.Notes, v)
+	if o.ErrorDetail != nil {
+		o.ErrorDetail = o.ErrorDetail.In(v)
+		o.Error = o.ErrorDetail.Error()
+	}
+	return o
+}
+
 // Counts are those of the integrity gate.
 type Counts struct {
 	// SourceRows is the source's own count, FileRows that of the parts' footers,

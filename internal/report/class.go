@@ -47,4 +47,11 @@ func (c Class) Errorf(code, format string, args ...any) *Error {
 	return e.Say(splice(asValues.Replace(format), args))
 }
 
+// Of returns err as an Error of this class, for a caller that knows better whose fault it is.
+func (c Class) Of(err error) *Error {
+	e := From(err)
+	e.Class = c
+	return e
+}
+
 var asValues = strings.NewReplacer("%%", "%%", "%w", "%v")

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -54,6 +55,15 @@ func (n Note) Text() Text { return n.Parts.or(n.Message) }
 func (n Note) In(v Voice) Note {
 	n.Message = n.Text().In(v)
 	return n
+}
+
+// NotesIn returns a copy of the notes, spelled in another voice.
+func NotesIn(notes []Note, v Voice) []Note {
+	spelled := slices.Clone(notes)
+	for i, note := range notes {
+		spelled[i] = note.In(v)
+	}
+	return spelled
 }
 
 // Equal reports whether two notes say the same of the same place.

@@ -19,19 +19,35 @@ type Voice interface {
 
 // In spells the text.
 func (t Text) In(v Voice) string {
-	spelled, _ := t.spell(v, "")
-	return spelled
+	var spelled strings.Builder
+	for _, span := range t.Spans(v) {
+		spelled.WriteString(span.Text)
+	}
+	return spelled.String()
+}
+
+// Span is a stretch of a spelled Text.
+type Span struct {
+	Text string
+	// Whole marks a setting or a command, which the user may copy, and so no line break may split.
+	Whole bool
+}
+
+// Spans spells the text part by part.
+func (t Text) Spans(v Voice) []Span {
+	spans, _ := t.spell(v, nil)
+	return spans
 }
 
 // spell appends to what is already said, and reports whether the voice has all that the text names.
-func (t Text) spell(v Voice, said string) (_ string, hasAll bool) {
+func (t Text) spell(v Voice, said []Span) (_ []Span, hasAll bool) {
 	hasAll = true
 	for _, part := range t {
 		next, has := part.Words, true
 		switch {
 		case part.Setting != nil:
 			next, has = v.Setting(*part.Setting)
-			if part.Setting.Verb && strings.HasSuffix(said, ". ") && next != "" {
+			if part.Setting.Verb && len(said) > 0 && strings.HasSuffix(said[len(said)-1].Text, ". ") && next != "" {
 				next = strings.ToUpper(next[:1]) + next[1:]
 			}
 		case part.Command != nil:
@@ -41,7 +57,10 @@ func (t Text) spell(v Voice, said string) (_ string, hasAll bool) {
 				said = longer
 			}
 		}
-		said, hasAll = said+next, hasAll && has
+		if next != "" {
+			said = append(said, Span{next, part.Words == ""})
+		}
+		hasAll = hasAll && has
 	}
 	return said, hasAll
 }

@@ -71,6 +71,21 @@ const (
 	Engine Name = "engine"
 	// Load picks one load of a table by its id.
 	Load Name = "load"
+	// JSON asks for output that programs read.
+	JSON Name = "json"
+)
+
+// Where a command or a server finds things.
+const (
+	Home        Name = "home"
+	Config      Name = "config"
+	State       Name = "state"
+	Uploads     Name = "uploads"
+	Listen      Name = "listen"
+	TLSCert     Name = "tls-cert"
+	TLSKey      Name = "tls-key"
+	AllowOrigin Name = "allow-origin"
+	Include     Name = "include"
 )
 
 // The limits, which on a server are its operator's to set.

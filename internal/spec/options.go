@@ -59,9 +59,7 @@ func CheckOptions(o *reading.Options) error {
 		return invalid("%w", err)
 	}
 	if err := input.CheckEncoding(o.Encoding); err != nil {
-		refusal := report.From(err)
-		refusal.Class = report.Usage
-		return refusal
+		return report.Usage.Of(err)
 	}
 	return nil
 }

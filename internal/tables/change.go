@@ -36,8 +36,7 @@ type Undoing struct {
 
 // Undo takes back the table's last change. Given a change's id, it takes back that one or none.
 func (s *Service) Undo(ctx context.Context, r Request, id string) (Undoing, error) {
-	keeper, ok := s.target.(target.Keeper)
-	if !ok {
+	if s.can.Keeper == nil {
 		return Undoing{}, s.Unsupported("undoing")
 	}
 	history, err := s.changeable(ctx, r)
@@ -49,7 +48,7 @@ func (s *Service) Undo(ctx context.Context, r Request, id string) (Undoing, erro
 	}
 	entry := r.entry()
 	entry.Undoes = id
-	if entry, err = keeper.Undo(ctx, r.Table, entry); err != nil {
+	if entry, err = s.can.Keeper.Undo(ctx, r.Table, entry); err != nil {
 		return Undoing{}, err
 	}
 	entry.Memory = nil
@@ -74,11 +73,10 @@ func (s *Service) changeable(ctx context.Context, r Request) (History, error) {
 
 // Drop removes a table, even one too damaged to describe. Collect removes its files.
 func (s *Service) Drop(ctx context.Context, r Request) error {
-	keeper, ok := s.target.(target.Keeper)
-	if !ok {
+	if s.can.Keeper == nil {
 		return s.Unsupported("dropping")
 	}
-	return keeper.Drop(ctx, r.Table, r.Seen)
+	return s.can.Keeper.Drop(ctx, r.Table, r.Seen)
 }
 
 // Alter is load.Alter on the table as it is now. The receipt is never nil.
@@ -101,8 +99,7 @@ func (s *Service) Alter(ctx context.Context, r Request, o reading.Options) (*loa
 }
 
 func (s *Service) alter(ctx context.Context, r Request, o reading.Options) (*load.Receipt, error) {
-	alterer, ok := s.target.(target.Alterer)
-	if !ok {
+	if s.can.Alterer == nil {
 		return nil, s.Unsupported("changing a type")
 	}
 	table, err := s.existing(ctx, r)
@@ -112,23 +109,29 @@ func (s *Service) alter(ctx context.Context, r Request, o reading.Options) (*loa
 	if err != nil {
 		return nil, err
 	}
-	return load.Alter(ctx, alterer, table, o, r.entry())
+	return load.Alter(ctx, s.can.Alterer, table, o, r.entry())
 }
 
 // Verify reads the table's files again and compares them with its ledger.
 func (s *Service) Verify(ctx context.Context, name schema.TableName) (target.Verification, error) {
-	keeper, ok := s.target.(target.Keeper)
-	if !ok {
+	if s.can.Keeper == nil {
 		return target.Verification{}, s.Unsupported("verifying")
 	}
-	return keeper.Verify(ctx, name)
+	return s.can.Keeper.Verify(ctx, name)
 }
 
 // Collect expires old versions, and deletes the files that nothing needs.
 func (s *Service) Collect(ctx context.Context, policy target.Retention) (target.Collection, error) {
-	keeper, ok := s.target.(target.Keeper)
-	if !ok {
+	if s.can.Keeper == nil {
 		return target.Collection{}, s.Unsupported("deleting old versions")
 	}
-	return keeper.Collect(ctx, policy)
+	return s.can.Keeper.Collect(ctx, policy)
+}
+
+// Prove has the target show, in a scratch table, that it gives back the values it is given.
+func (s *Service) Prove(ctx context.Context) (target.Checked, error) {
+	if s.can.Prover == nil {
+		return target.Checked{}, report.Unsupported.Errorf("unsupported", "a live check is for SQL warehouses only")
+	}
+	return s.can.Prover.Check(ctx)
 }

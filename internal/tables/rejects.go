@@ -27,15 +27,9 @@ type Rejected struct {
 // RejectedRows can be ranged over more than once. An error is its last element.
 type RejectedRows = iter.Seq2[Rejected, error]
 
-// opener is a target that can read a file that its ledger names.
-type opener interface {
-	Open(ctx context.Context, location string) (io.ReadCloser, error)
-}
-
 // Rejects returns the bad rows of the loads that the table still holds, oldest first; or, given an id, of that load.
 func (s *Service) Rejects(ctx context.Context, table *target.Table, id string) (RejectedRows, error) {
-	files, ok := s.target.(opener)
-	if !ok {
+	if s.can.Opener == nil {
 		return nil, s.Unsupported("reading rejected rows")
 	}
 	history, err := s.History(ctx, table)
@@ -50,7 +44,7 @@ func (s *Service) Rejects(ctx context.Context, table *target.Table, id string) (
 			if change.Rejects == nil || id != "" && change.ID != id {
 				continue
 			}
-			if err := readRejects(ctx, files, change.Entry, yield); errors.Is(err, errStopped) {
+			if err := readRejects(ctx, s.can.Opener, change.Entry, yield); errors.Is(err, errStopped) {
 				return
 			} else if err != nil {
 				yield(Rejected{}, err)
@@ -62,7 +56,7 @@ func (s *Service) Rejects(ctx context.Context, table *target.Table, id string) (
 
 var errStopped = errors.New("the caller has seen enough")
 
-func readRejects(ctx context.Context, files opener, entry target.Entry, yield func(Rejected, error) bool) error {
+func readRejects(ctx context.Context, files target.Opener, entry target.Entry, yield func(Rejected, error) bool) error {
 	file, err := files.Open(ctx, entry.Rejects.Location)
 	if err != nil {
 		return err

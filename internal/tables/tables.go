@@ -1,5 +1,5 @@
 // Package tables is the one service for operations on a target's tables, which
-// every front end calls. It alone asks what the target can do beyond loading.
+// every front end calls. It refuses, in one wording, what the target cannot do.
 package tables
 
 import (
@@ -26,13 +26,17 @@ const viewCountsAtOnce, viewScansAtOnce = 1, 2
 // Service works on the tables of one target. It is safe for concurrent use, and a process needs only one.
 type Service struct {
 	target                target.Target
+	can                   target.Optional
 	kind                  string
 	viewCounts, viewScans *semaphore.Weighted
 }
 
 // New returns the service for a target, which stays the caller's to close. Its kind names it in messages.
 func New(t target.Target, kind string) *Service {
-	return &Service{t, kind, semaphore.NewWeighted(viewCountsAtOnce), semaphore.NewWeighted(viewScansAtOnce)}
+	return &Service{
+		target: t, can: target.OptionalOf(t), kind: kind,
+		viewCounts: semaphore.NewWeighted(viewCountsAtOnce), viewScans: semaphore.NewWeighted(viewScansAtOnce),
+	}
 }
 
 // Abilities says which of the service's methods the target can serve. The others fail with the code "unsupported".
@@ -44,9 +48,7 @@ type Abilities struct {
 
 // Can returns the target's abilities.
 func (s *Service) Can() Abilities {
-	_, keeps := s.target.(target.Keeper)
-	_, alters := s.target.(target.Alterer)
-	_, hasFiles := s.target.(target.Files)
+	keeps, alters, hasFiles := s.can.Keeper != nil, s.can.Alterer != nil, s.can.Files != nil
 	return Abilities{
 		Undo: keeps, Drop: keeps, Verify: keeps, Collect: keeps, Alter: alters, Scan: alters, Rejects: hasFiles,
 	}
@@ -99,8 +101,8 @@ func (s *Service) List(ctx context.Context) ([]Listed, error) {
 
 // Outline describes a table that need not exist. The Rows of a view may be left 0.
 func (s *Service) Outline(ctx context.Context, name schema.TableName) (*target.Table, error) {
-	if views, ok := s.target.(target.Materializer); ok {
-		return views.Outline(ctx, name)
+	if s.can.Materializer != nil {
+		return s.can.Materializer.Outline(ctx, name)
 	}
 	return s.target.Describe(ctx, name)
 }
@@ -140,7 +142,7 @@ func (s *Service) missing(ctx context.Context, name schema.TableName) error {
 
 // Counted completes an outline. The target remembers a view's count, so those who wait here mostly find it done.
 func (s *Service) Counted(ctx context.Context, table *target.Table) (*target.Table, error) {
-	if _, uncounted := s.target.(target.Materializer); !uncounted || table.Log == nil {
+	if s.can.Materializer == nil || table.Log == nil {
 		return table, nil
 	}
 	if err := s.viewCounts.Acquire(ctx, 1); err != nil {
@@ -152,8 +154,8 @@ func (s *Service) Counted(ctx context.Context, table *target.Table) (*target.Tab
 
 // Scan returns a table's rows in order. A batch is valid until the next.
 func (s *Service) Scan(ctx context.Context, table *target.Table) (iter.Seq2[arrow.RecordBatch, error], error) {
-	scanner, ok := s.target.(target.Alterer)
-	if !ok {
+	scanner := s.can.Alterer
+	if scanner == nil {
 		return nil, s.Unsupported("downloading")
 	}
 	if table.Log == nil {

@@ -8,17 +8,57 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"lading/internal/part"
 	"lading/internal/schema"
 )
+
+// Optional has the interfaces that a target may serve beyond Target. Those that it does not are nil.
+type Optional struct {
+	Files        Files
+	Opener       Opener
+	Alterer      Alterer
+	Keeper       Keeper
+	Prover       Prover
+	Capturer     Capturer
+	Materializer Materializer
+	Tidier       Tidier
+}
+
+// OptionalOf is the one place that asks a target what it can do.
+func OptionalOf(t Target) (o Optional) {
+	o.Files, _ = t.(Files)
+	o.Opener, _ = t.(Opener)
+	o.Alterer, _ = t.(Alterer)
+	o.Keeper, _ = t.(Keeper)
+	o.Prover, _ = t.(Prover)
+	o.Capturer, _ = t.(Capturer)
+	o.Materializer, _ = t.(Materializer)
+	o.Tidier, _ = t.(Tidier)
+	return o
+}
 
 // Files is a target whose tables are Parquet files that this process can read.
 type Files interface {
 	// DataFiles returns the local paths of a table's live parts, in the order
 	// of its rows. Their columns are found by field id; one that a part lacks is null.
 	DataFiles(ctx context.Context, table *Table) ([]string, error)
-	// Open reads a file that the ledger names.
+	Opener
+}
+
+// Opener is a target that can read a file that its ledger names, if only on the machine that wrote it.
+type Opener interface {
 	Open(ctx context.Context, location string) (io.ReadCloser, error)
+}
+
+// Prover is a target that can show that it gives back the values it is given.
+type Prover interface {
+	// Check loads rows of every type into a scratch table, compares what comes back, and removes the table.
+	Check(ctx context.Context) (Checked, error)
+}
+
+// Checked is what a Prover compared.
+type Checked struct {
+	Columns int `json:"columns"`
+	Values  int `json:"values"`
 }
 
 // Adopter is a Load that can publish parts where they lie, without a copy. It
@@ -28,11 +68,10 @@ type Adopter interface {
 	Adopts(location string) bool
 }
 
-// Matcher is a target that can tell what a merge would take out, and write nothing.
-type Matcher interface {
-	// Match counts the stored rows that have one of the keys, which are local parts with
-	// only a key's columns. Those that the table has are of its types. It may fail with a *KeyError.
-	Match(ctx context.Context, table *Table, keys part.Manifest) (rows int64, shared Shared, err error)
+// Adopts reports whether a load is an Adopter that adopts the part at a location.
+func Adopts(l Load, location string) bool {
+	adopter, ok := l.(Adopter)
+	return ok && adopter.Adopts(location)
 }
 
 // Alterer is a target that can convert stored columns.

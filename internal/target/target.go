@@ -25,6 +25,9 @@ type Target interface {
 	// replaced) and whose source had this many bytes. Asking by size lets a
 	// load hash its input as it reads, unless it may be a repeat.
 	Held(ctx context.Context, table *Table, bytes int64) ([]Entry, error)
+	// Match counts the stored rows that have one of the keys, and changes no table. The keys are local
+	// parts with only a key's columns, of the table's types where it has them. It may fail with a *KeyError.
+	Match(ctx context.Context, table *Table, keys part.Manifest) (rows int64, shared Shared, err error)
 	// SharedKeys counts the values of a key that several of the table's rows have. It writes nothing.
 	SharedKeys(ctx context.Context, table *Table, key schema.Schema) (Shared, error)
 	// Begin starts a load against a described version of a table. Nothing is

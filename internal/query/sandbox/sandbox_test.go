@@ -49,7 +49,7 @@ func (fixture) Tables(context.Context) ([]schema.TableName, error) {
 	return []schema.TableName{{Namespace: "main", Name: "2024_sales"}, {Namespace: "main", Name: "sales"}, {Namespace: "raw", Name: "duckdb_views"}}, nil
 }
 
-func (fixture) Describe(_ context.Context, name schema.TableName) (*target.Table, error) {
+func (fixture) Outline(_ context.Context, name schema.TableName) (*target.Table, error) {
 	return &target.Table{Name: name, Columns: schema.Schema{
 		{ID: 1, Name: "n", Type: schema.Of(schema.Integer)}, {ID: 2, Name: "region", Type: schema.Of(schema.String)},
 	}}, nil

@@ -182,18 +182,22 @@ func (e *Engine) explain(ctx context.Context, err error) *report.Error {
 }
 
 func explainFailure(failure *client.ErrTrino) *report.Error {
-	e := &report.Error{Class: report.Invalid, Code: "query_failed", Problem: "Trino says: " + failure.Message, Cause: failure}
+	e := report.Invalid.Errorf("query_failed", "Trino says: %s", failure.Message)
+	e.Cause = failure
 	switch {
 	case failure.ErrorName == "TABLE_NOT_FOUND" || failure.ErrorName == "SCHEMA_NOT_FOUND":
-		e.Code, e.Remedy = "unknown_table", "see which there are with SHOW SCHEMAS and SHOW TABLES"
+		e.Code = "unknown_table"
+		e.Try("see which there are with SHOW SCHEMAS and SHOW TABLES")
 	case failure.ErrorName == "CATALOG_NOT_FOUND":
-		e.Code, e.Remedy = "unknown_table", "give Trino the settings that lading catalog prints, and name that catalog in query.trino.catalog"
+		e.Code = "unknown_table"
+		e.Try("give Trino the settings that %s prints, and name that catalog in query.trino.catalog", report.Run("catalog"))
 	case failure.ErrorName == "READ_ONLY_VIOLATION":
 		e.Code = "read_only"
 	case failure.ErrorName == "PERMISSION_DENIED":
 		e.Code = "not_allowed"
 	case failure.ErrorType == "USER_ERROR" && failure.ErrorLocation.LineNumber > 0:
-		e.Code, e.Remedy = "bad_sql", "write it in Trino's dialect, which is not DuckDB's"
+		e.Code = "bad_sql"
+		e.Try("write it in Trino's dialect, which is not DuckDB's")
 	}
 	return e
 }

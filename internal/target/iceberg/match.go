@@ -30,7 +30,7 @@ func (w *Warehouse) spillPrefix() string {
 	return "merge-" + digest([]byte(w.store.location("")))[:8] + "-"
 }
 
-// Match implements target.Matcher.
+// Match implements target.Target.
 func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest) (rows int64, _ target.Shared, _ error) {
 	v, err := versionOf(table)
 	if err != nil || len(keys.Parts) == 0 {

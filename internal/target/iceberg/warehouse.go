@@ -83,7 +83,6 @@ type Warehouse struct {
 var (
 	_ target.Target  = (*Warehouse)(nil)
 	_ target.Files   = (*Warehouse)(nil)
-	_ target.Matcher = (*Warehouse)(nil)
 	_ target.Alterer = (*Warehouse)(nil)
 	_ target.Keeper  = (*Warehouse)(nil)
 )

@@ -2,9 +2,14 @@ package remote
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"slices"
 	"strings"
 
 	"lading/internal/part"
@@ -34,6 +39,59 @@ func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key sch
 		return err
 	})
 	return shared, err
+}
+
+// Match implements target.Target. The keys land in a table that does not last, as a load's rows do.
+func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest) (rows int64, shared target.Shared, err error) {
+	if len(keys.Parts) == 0 {
+		return 0, shared, nil
+	}
+	change := target.Change{Mode: target.Merge, Key: keys.Schema.Names(), Columns: keys.Schema}
+	l, err := w.begin(table.Name, &version{}, change)
+	if err != nil {
+		return 0, shared, err
+	}
+	defer func() { err = errors.Join(err, l.Close()) }()
+	if keys, err = l.copyParts(ctx, keys); err != nil {
+		return 0, shared, err
+	}
+	shipment, err := l.pack(ctx, keys)
+	if err != nil {
+		return 0, shared, err
+	}
+	p := &publication{load: l}
+	err = w.inSession(ctx, func(s Session) (err error) {
+		p.session, shipment.ID = s, rand.Text()
+		if err := p.land(ctx, shipment, keys); err != nil {
+			return err
+		}
+		if stored := target.Pick(table.Columns, change.Key); len(stored) == len(change.Key) { // a new column matches nothing
+			rows, shared, err = w.countByKey(ctx, s, p.replaced(), l.key)
+		}
+		return err
+	})
+	return rows, shared, err
+}
+
+// copyParts makes local parts the load's own.
+func (l *load) copyParts(ctx context.Context, manifest part.Manifest) (part.Manifest, error) {
+	manifest.Parts = slices.Clone(manifest.Parts)
+	for i, p := range manifest.Parts {
+		from, err := os.Open(p.Location)
+		if err != nil {
+			return manifest, err
+		}
+		to, location, err := l.parts.Create(ctx, partSuffix)
+		if err == nil {
+			_, err = io.Copy(to, from)
+			err = errors.Join(err, to.Close())
+		}
+		if err := errors.Join(err, from.Close()); err != nil {
+			return manifest, err
+		}
+		manifest.Parts[i].Location = location
+	}
+	return manifest, nil
 }
 
 // countByKey counts the stored rows that a FROM clause gives, and those of them that share a key. A dry run has none.

@@ -17,15 +17,9 @@ import (
 	"lading/internal/target"
 )
 
-// Checked is what a live check compared.
-type Checked struct {
-	Columns int `json:"columns"`
-	Values  int `json:"values"`
-}
-
 // Check loads built-in rows of every type into a scratch table, merges them in
 // again, compares every value that comes back, and removes the table and its records.
-func (w *Warehouse) Check(ctx context.Context) (checked Checked, err error) {
+func (w *Warehouse) Check(ctx context.Context) (checked target.Checked, err error) {
 	set, err := newSample()
 	if err != nil {
 		return checked, err
@@ -52,7 +46,7 @@ func (w *Warehouse) Check(ctx context.Context) (checked Checked, err error) {
 		return checked, report.Remote.Errorf("live_check_failed", "the warehouse did not give back what was loaded:\n  %s", strings.Join(faults, "\n  ")).
 			Try("load columns of these types as string, and report this output to Lading's maintainers")
 	}
-	return Checked{Columns: len(set.columns), Values: len(set.columns) * len(rows)}, nil
+	return target.Checked{Columns: len(set.columns), Values: len(set.columns) * len(rows)}, nil
 }
 
 func (w *Warehouse) loadSample(ctx context.Context, table *target.Table, set *sample, mode target.Mode) (err error) {

@@ -49,7 +49,15 @@ func (w *Warehouse) Begin(ctx context.Context, base *target.Table, change target
 	if err := cmp.Or(ctx.Err(), err, change.Check(base)); err != nil {
 		return nil, err
 	}
-	l := &load{Warehouse: w, name: base.Name, base: v, change: change, columns: slices.Clone(change.Columns)}
+	l, err := w.begin(base.Name, v, change)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (w *Warehouse) begin(name schema.TableName, v *version, change target.Change) (_ *load, err error) {
+	l := &load{Warehouse: w, name: name, base: v, change: change, columns: slices.Clone(change.Columns)}
 	for i := range l.columns {
 		if l.columns[i].ID = i + 1; i < len(v.columns) {
 			l.columns[i].SourceName = v.columns[i].SourceName

@@ -1,0 +1,128 @@
+package wiring
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"lading/internal/bucket"
+	"lading/internal/config"
+	"lading/internal/replicate"
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/source/database"
+	"lading/internal/source/mysql"
+	"lading/internal/source/postgres"
+	"lading/internal/target"
+)
+
+// Database is a source that has answered.
+type Database struct {
+	database.Source
+	Engine database.Engine
+	Name   string
+}
+
+// Connect opens the database at a URL. Unless wanted is empty, it must be of that engine.
+func Connect(ctx context.Context, url, wanted string) (*Database, error) {
+	engine, parsed, err := database.ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	if wanted != "" && wanted != string(engine) {
+		return nil, report.Data.Errorf("invalid_config", "the source's type is %s, but its URL is of a %s database",
+			wanted, engine).Try("change one of the two")
+	}
+	d := &Database{Engine: engine, Name: strings.TrimPrefix(parsed.Path, "/")}
+	if engine == database.Postgres {
+		d.Source, err = postgres.Open(ctx, url)
+	} else {
+		d.Source, err = mysql.Open(ctx, url)
+	}
+	return d, err
+}
+
+// Exporters makes the exporters of the config file's exports. They share one source and
+// one target, which connect on first use, and only once.
+type Exporters struct {
+	site   *Site
+	source func() (*Database, error)
+	open   func() error
+}
+
+// Exporters returns a maker whose connections are opened under ctx.
+func (s *Site) Exporters(ctx context.Context) *Exporters {
+	return &Exporters{
+		site: s,
+		source: sync.OnceValues(func() (*Database, error) {
+			url, err := s.Config.Source.ReadURL()
+			if err != nil {
+				return nil, err
+			}
+			return Connect(ctx, url, s.Config.Source.Type)
+		}),
+		open: sync.OnceValue(func() error { return s.Open(ctx) }),
+	}
+}
+
+// New returns an export's Exporter, with a source if it reads. It does so even with an error, so that
+// the failure can be reported in the export's name. Without one, the caller closes its Destination.
+func (e *Exporters) New(ctx context.Context, settings config.Export, reads bool) (*replicate.Exporter, error) {
+	s := e.site
+	x := &replicate.Exporter{
+		Export: replicate.Export{
+			Name: settings.Name, Table: settings.Target, Mode: replicate.Mode(settings.Mode), AllowEmpty: settings.AllowEmpty,
+			Key: settings.Load.Key, Cleanup: s.Config.Load.CleanupSource || settings.Destination == nil,
+			Slot: settings.CDC.Slot, Publication: settings.CDC.Publication, ServerID: settings.CDC.ServerID,
+			Materialize: *cmp.Or(settings.Materialize, &s.Config.Load.Materialize),
+			Request: database.Request{
+				Table: settings.Table, Query: settings.Query, Types: settings.Columns,
+				Cursor: settings.Cursor, Workers: settings.Parallel,
+			},
+		},
+		Target: func(context.Context) (target.Target, error) {
+			err := e.open()
+			return s.target, err
+		},
+		Temp: func() string { return s.Home.Temp() },
+	}
+	if len(x.Key) == 0 {
+		x.Key = s.Config.Load.Key
+	}
+	if settings.Load.CleanupSource != nil {
+		x.Cleanup = *settings.Load.CleanupSource
+	}
+	if reads {
+		source, err := e.source()
+		if err != nil {
+			return x, err
+		}
+		x.Source, x.Engine, x.Database = source.Source, source.Engine, source.Name
+	}
+	place, err := s.destination(settings)
+	if err == nil {
+		x.Destination, err = place.Open(ctx)
+	}
+	return x, err
+}
+
+// destination gives each config file its own folder under the home, since their exports may share names.
+func (s *Site) destination(settings config.Export) (bucket.Location, error) {
+	folder := strings.TrimPrefix(settings.Target.String(), schema.DefaultNamespace+".")
+	if settings.Destination != nil {
+		return settings.Destination.Folder(folder), nil
+	}
+	file, err := filepath.Abs(s.Config.Path)
+	if err == nil {
+		err = s.OpenHome()
+	}
+	if err != nil {
+		return bucket.Location{}, err
+	}
+	owner := sha256.Sum256([]byte(file))
+	return bucket.Location{Path: filepath.Join(s.Home.Dir(), "exports", fmt.Sprintf("%x", owner[:6]), folder)}, nil
+}

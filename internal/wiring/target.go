@@ -1,0 +1,120 @@
+package wiring
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"lading/internal/bucket"
+	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/target"
+	"lading/internal/target/bigquery"
+	"lading/internal/target/iceberg"
+	"lading/internal/target/iceberg/engines"
+	"lading/internal/target/remote"
+	"lading/internal/target/snowflake"
+)
+
+// openTarget opens what the config's load section names, once the home folder is open.
+func (s *Site) openTarget(ctx context.Context) (target.Target, error) {
+	if s.Config.Load.IsRemote() {
+		return s.openRemote()
+	}
+	settings, err := s.warehouseSettings()
+	if err == nil {
+		s.iceberg, err = iceberg.Open(ctx, settings)
+	}
+	return s.iceberg, err
+}
+
+// openRemote opens a SQL warehouse, without connecting.
+func (s *Site) openRemote() (*remote.Warehouse, error) {
+	local := remote.Config{Temp: s.Home.Temp(), Rejects: filepath.Join(s.Home.Dir(), "rejects"), DryRun: s.DryRun}
+	if keys := s.Config.Load.BigQuery; s.Kind() == "bigquery" {
+		return bigquery.Open(bigquery.Config{
+			Project: keys.Project, Dataset: keys.Dataset, CredentialsFile: keys.CredentialsFile, Endpoint: keys.Endpoint,
+			JSONLists: keys.Lists == "json", Config: local,
+		})
+	}
+	keys, accounts := s.Config.Load.Snowflake, map[string]string{}
+	for _, export := range s.Config.Exports {
+		if d := export.Destination; d != nil && d.Type == "azure" {
+			accounts[d.Bucket] = cmp.Or(d.Account, os.Getenv("AZURE_STORAGE_ACCOUNT"))
+		}
+	}
+	return snowflake.Open(snowflake.Config{
+		Connection: keys.Connection, Role: keys.Role, Warehouse: keys.Warehouse, Database: keys.Database,
+		Schema: keys.Schema, StorageIntegration: keys.StorageIntegration, AzureAccounts: accounts,
+		Getenv: os.Getenv, Config: local,
+	})
+}
+
+// warehouseSettings goes by the environment, then the config file, then the home folder.
+func (s *Site) warehouseSettings() (iceberg.Config, error) {
+	section, err := s.Config.Warehouse.WithEnvironment(os.Getenv)
+	if err != nil {
+		return iceberg.Config{}, err
+	}
+	cacheBytes, err := section.CacheBytes()
+	return iceberg.Config{
+		Warehouse: cmp.Or(section.Location, s.Home.Warehouse()),
+		Storage: bucket.Options{
+			Endpoint: section.Endpoint, Region: section.Region, Profile: section.Profile, Account: section.Account,
+		},
+		Catalog: cmp.Or(section.Catalog, s.Home.Catalog()),
+		REST: iceberg.RESTOptions{
+			Warehouse: section.CatalogWarehouse, Prefix: section.CatalogPrefix, Scope: section.CatalogScope,
+			Token: os.Getenv("LADING_CATALOG_TOKEN"), Credential: os.Getenv("LADING_CATALOG_CREDENTIAL"),
+		},
+		Temp: s.Home.Temp(), Cache: filepath.Join(s.Home.Dir(), "cache"), CacheBytes: cacheBytes,
+	}, err
+}
+
+// needIceberg refuses a command that no other target can serve.
+func (s *Site) needIceberg(what string) error {
+	if !s.Config.Load.IsRemote() {
+		return nil
+	}
+	return report.Unsupported.Errorf("not_supported", "%s works on Iceberg tables only, and the config's target is %s",
+		what, s.Kind()).Try("use %s's own SQL, or leave out %s to work on the home warehouse", s.Kind(), setting.Config)
+}
+
+// ReaderSettings returns the settings with which other programs read the tables, by the program's name.
+func (s *Site) ReaderSettings(ctx context.Context) (map[string]string, error) {
+	if err := s.needIceberg("catalog"); err != nil {
+		return nil, err
+	}
+	if err := s.Open(ctx); err != nil {
+		return nil, err
+	}
+	settings, err := s.warehouseSettings()
+	if err != nil {
+		return nil, err
+	}
+	if storage := &settings.Storage; strings.HasPrefix(settings.Warehouse, bucket.S3+"://") {
+		storage.Endpoint = cmp.Or(storage.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
+		storage.Region = cmp.Or(storage.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), bucket.DefaultRegion)
+	}
+	setup, err := engines.New(settings)
+	if err != nil {
+		return nil, err
+	}
+	names, err := s.Tables.Names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var stored []engines.Table
+	for _, name := range names {
+		if metadata, err := s.iceberg.MetadataLocation(ctx, name); err != nil {
+			return nil, err
+		} else if metadata != "" {
+			stored = append(stored, engines.Table{Name: name, Metadata: metadata})
+		}
+	}
+	return map[string]string{
+		"trino": setup.Trino(), "spark": setup.Spark(), "pyiceberg": setup.PyIceberg(), "duckdb": setup.DuckDB(stored),
+	}, nil
+}
