@@ -29,6 +29,9 @@ type File struct {
 	Limits  reading.Limits
 	// TempDir is for anything that does not fit in memory.
 	TempDir string
+	// Shallow looks for a JSON document's records no deeper than the arrays of objects
+	// among its members, for a table whose columns came from such a reading.
+	Shallow bool
 }
 
 // Layout is what a source found out about itself in one pass.

@@ -58,7 +58,7 @@ func BenchmarkSplit(b *testing.B) {
 	records := events()
 	text := []byte(strings.Join(records, ""))
 	b.Run("parser", func(b *testing.B) {
-		p := newParser(source.File{Limits: reading.DefaultLimits()})
+		p := newParser(source.File{Limits: reading.DefaultLimits()}, 0)
 		p.text = append(text[:len(text):len(text)], pad[:]...)
 		b.SetBytes(int64(len(text)))
 		for b.Loop() {

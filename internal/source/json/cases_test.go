@@ -41,6 +41,12 @@ func textCases(t testing.TB) (cases []textCase) {
 				c.options.NoFlatten = true
 			case "--path":
 				c.options.RecordPath = value
+			case "--header-row":
+				c.options.HeaderRow = &number
+			case "--skip-rows":
+				c.options.SkipRows = &number
+			case "--row-bytes":
+				c.limits.RowBytes = number
 			case "--depth":
 				c.limits.Depth = number
 			case "--columns":
@@ -57,6 +63,11 @@ func textCases(t testing.TB) (cases []textCase) {
 }
 
 func TestCases(t *testing.T) {
+	t.Parallel()
+	step := 1
+	if testing.Short() {
+		step = 7
+	}
 	var rewritten []string
 	for _, c := range textCases(t) {
 		t.Run(c.name, func(t *testing.T) {
@@ -67,7 +78,7 @@ func TestCases(t *testing.T) {
 			if got != c.want && !*update {
 				t.Fatalf("got:\n%s\nwant:\n%s", got, c.want)
 			}
-			for size := 1; size <= 24; size++ {
+			for size := 1; size <= 24; size += step {
 				s := c.setup
 				s.workers, s.chunkBytes, s.windowBytes = 1+size%3, size, size
 				if other := strings.TrimSpace(transcript(s.read(t, f))); other != got {

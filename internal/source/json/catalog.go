@@ -1,10 +1,12 @@
 package json
 
 import (
+	"strings"
 	"sync/atomic"
 
 	"lading/internal/plan"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // traits are the things that a key has held, other than an object with members.
@@ -36,6 +38,18 @@ type catalog struct {
 	mostColumns int
 	// firstBad is the first record that gave no row.
 	firstBad *report.Reject
+	// table is nil unless the records are arrays, and short counts those with too few values.
+	table *table
+	short tally
+}
+
+type tally struct{ count, firstLine int64 }
+
+func (t *tally) add(later tally) {
+	if t.count == 0 {
+		t.firstLine = later.firstLine
+	}
+	t.count += later.count
 }
 
 type entry struct {
@@ -46,7 +60,21 @@ type entry struct {
 	emptyLine, quotedLine int64
 }
 
-func newCatalog(mostColumns int) *catalog { return &catalog{mostColumns: mostColumns} }
+// newCatalog starts with a table's columns, if there is one.
+func newCatalog(mostColumns int, t *table) *catalog {
+	c := &catalog{mostColumns: mostColumns, table: t}
+	if t == nil {
+		return c
+	}
+	n := newRoot(len(t.names)).first.node
+	for _, name := range t.names {
+		e := c.find(n)
+		e.header, e.seen, n = name, hasNull, n.next.node
+		c.ordered = append(c.ordered, e)
+	}
+	c.columns.Store(int64(len(t.names)))
+	return c
+}
 
 // isColumn is false for a key whose nulls and empty objects show in its members' columns.
 func (e *entry) isColumn() bool { return e.seen&hasValue != 0 || e.seen != 0 && e.members == nil }
@@ -96,7 +124,8 @@ func (c *catalog) find(n *node) *entry {
 func (c *catalog) list() (fields []plan.Field) {
 	for _, e := range c.ordered {
 		if e.isColumn() {
-			fields = append(fields, plan.Field{Key: e.key, Header: e.header})
+			unnamed := c.table != nil && strings.TrimSpace(e.header) == ""
+			fields = append(fields, plan.Field{Key: e.key, Header: e.header, Optional: unnamed})
 		}
 	}
 	return fields
@@ -111,6 +140,18 @@ func (c *catalog) whyEmpty() error {
 }
 
 func (c *catalog) notes() (notes []report.Note) {
+	if c.table != nil {
+		notes = append(notes, c.table.notes...)
+	}
+	if s := c.short; s.count > 0 {
+		note := report.Warnf("short_rows", "Too few values in %s, first on line %d. "+
+			"The last columns are null there; check that no earlier value is missing.", report.Count(s.count, "row"), s.firstLine)
+		if c.table.padded {
+			note = report.Infof("short_rows", "The last cells are left out of %s, first on line %d, and were read as null.",
+				report.Count(s.count, "row"), s.firstLine)
+		}
+		notes = append(notes, note.At("", s.firstLine))
+	}
 	firstWith := map[string]*entry{}
 	for _, e := range c.ordered {
 		if !e.isColumn() {
@@ -118,13 +159,14 @@ func (c *catalog) notes() (notes []report.Note) {
 		}
 		if first := firstWith[e.header]; first == nil {
 			firstWith[e.header] = e
-		} else {
+		} else if c.table == nil {
 			notes = append(notes, report.Infof("same_name", "Keys %s and %s both flatten to %s. Both were kept, and the second has a number after its name.",
 				first.key, e.key, report.Quote(e.header)))
 		}
 		if e.seen&hasEmptyObject != 0 && e.members == nil {
-			notes = append(notes, report.Infof("empty_object", "Key %s holds {}, first on line %d, which was read as null. To keep it, pass --no-flatten",
-				e.key, e.emptyLine).At("", e.emptyLine))
+			notes = append(notes, report.Infof("empty_object",
+				"Key %s holds {}, first on line %d, which was read as null. To keep it, %s",
+				e.key, e.emptyLine, setting.NoFlatten.On().Pass()).At("", e.emptyLine))
 		}
 		if e.seen&hasQuotedNumber != 0 {
 			notes = append(notes, report.Warnf("number_quoted", "Key %s has NaN or Infinity inside it, first on line %d. JSON has no such numbers, so they were stored as strings.",

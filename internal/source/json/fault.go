@@ -12,6 +12,8 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/source"
 )
 
 // fault is what stopped a scan, at an index of the scanner's text.
@@ -42,6 +44,7 @@ const (
 	tooDeep
 	tooLong
 	tooWide
+	rowTooLong
 )
 
 var wanted = [...]string{
@@ -99,17 +102,21 @@ func (f *failure) refusal(limits reading.Limits) *report.Error {
 	const code = "limit_exceeded"
 	switch f.kind {
 	case tooDeep:
-		return report.Data.Errorf(code, "the JSON is nested deeper than the limit of %d levels", limits.Depth).Try("raise --max-depth")
+		return report.Data.Errorf(code, "the JSON is nested deeper than the limit of %d levels", limits.Depth).
+			Try("raise %s", setting.MaxDepth)
+	case rowTooLong:
+		return source.RowTooLong(limits)
 	case tooWide:
 		return report.Data.Errorf(code, "the records have more keys than the limit of %d columns", limits.Columns).
-			Try("keep objects whole with --no-flatten, select the records with --record-path, or raise --max-columns")
+			Try("keep objects whole with %s, select the records with %s, or raise %s",
+				setting.NoFlatten.On(), setting.RecordPath, setting.MaxColumns)
 	}
 	what := "a value"
 	if f.key != "" {
 		what = "the value of " + f.key
 	}
 	return report.Data.Errorf(code, "%s is longer than the limit of %s", what, report.Size(limits.FieldBytes)).
-		Try("raise --max-field-bytes or, if it holds the records, select them with --record-path")
+		Try("raise %s or, if it holds the records, select them with %s", setting.MaxFieldBytes, setting.RecordPath)
 }
 
 // place is a position in the text, with what is around it. Columns count characters from 1.
@@ -173,23 +180,25 @@ var causes = []struct {
 }
 
 // describe says what is wrong between before and after, in a "file" or a "line".
-func describe(kind faultKind, unit string, column int64, before, after []byte) (problem, remedy string) {
+func describe(kind faultKind, unit string, column int64, before, after []byte) (problem string, remedy report.Text) {
 	before, after = before[max(0, len(before)-contextBytes):], after[:min(len(after), contextBytes)]
 	if len(after) == 0 {
 		return fmt.Sprintf("the %s ends in the middle of the JSON, at column %d, after %s", unit, column, excerpt(before, nil)),
-			"check that the " + unit + " is whole, and export it again if it was cut off"
+			report.Textf("check that the %s is whole, and export it again if it was cut off", unit)
 	}
-	cause, remedy := wanted[kind], "mend the JSON there"
+	cause, remedy := wanted[kind], report.Textf("mend the JSON there")
 	switch atTop := kind == wantValue || kind == wantLineEnd; {
 	case atTop && after[0] == ',' && bytes.HasSuffix(bytes.TrimSpace(before), []byte("}")):
-		cause, remedy = "a comma follows a record that is in no array", "put [ and ] around the records, or remove the commas between them"
+		cause = "a comma follows a record that is in no array"
+		remedy = report.Textf("put [ and ] around the records, or remove the commas between them")
 	case kind == wantFileEnd && (after[0] == '[' || after[0] == '{'):
-		remedy = "read every document in the file by giving --record-path: '$' for arrays, or the path to the records"
+		remedy = report.Textf("read every document in the file by giving %s: '$' for arrays, or the path to the records",
+			setting.RecordPath)
 	case kind != wantQuote && kind != wantEscape && kind != wantHex:
 		around := string(before) + "\x00" + string(after)
 		for _, c := range causes {
 			if c.pattern.MatchString(around) {
-				cause, remedy = c.cause, c.remedy
+				cause, remedy = c.cause, report.Textf("%s", c.remedy)
 				break
 			}
 		}

@@ -31,9 +31,9 @@ const (
 
 // chunk is the records that a worker takes at once.
 type chunk struct {
-	text       []byte
-	spans      []span
-	blankLines int64
+	text    []byte
+	spans   []span
+	skipped int64
 }
 
 // chunkCells keeps a chunk of sparse records within one batch. Further
@@ -59,15 +59,17 @@ type feed struct {
 
 // take fills c. The records before an error come first, and the error with the next call.
 func (f *feed) take(c *chunk) (bool, error) {
-	c.text, c.spans, c.blankLines = c.text[:0], c.spans[:0], 0
+	c.text, c.spans, c.skipped = c.text[:0], c.spans[:0], 0
 	f.chunk, f.mostRows = c, chunkCells/int(f.fields.columns.Load()+1)
 	f.resume()
 	c.text = append(c.text, pad[:]...)
-	if more := len(c.spans) > 0 || c.blankLines > 0; more || errors.Is(f.err, errStopped) {
+	if more := len(c.spans) > 0 || c.skipped > 0; more || errors.Is(f.err, errStopped) {
 		return more, nil
 	}
 	return false, f.err
 }
+
+func (f *feed) skip() { f.chunk.skipped++ }
 
 // add copies a record into the chunk, and waits for the next chunk if that fills it.
 func (f *feed) add(text []byte, s span) error {

@@ -50,7 +50,7 @@ func FuzzParser(f *testing.F) {
 	}
 	f.Add(`{"a": -0.5E+2, "a name of over 16 bytes" : {"b":[ {} ]}}`, `{"a": 1234567890123, "a name of over 16 bytes" : {"b":"\b\f\n\r\t"}}`)
 	f.Fuzz(func(t *testing.T, first, second string) {
-		p := newParser(source.File{Limits: reading.Limits{FieldBytes: 1 << 30, Columns: 1 << 30, Depth: 10_000}})
+		p := newParser(source.File{Limits: reading.Limits{FieldBytes: 1 << 30, Columns: 1 << 30, Depth: 10_000}}, 0)
 		for _, text := range []string{first, second, first} {
 			if !utf8.ValidString(text) {
 				return
@@ -71,8 +71,8 @@ func FuzzParser(f *testing.F) {
 
 			value := jsontext.Value(text)
 			if valid {
-				if n := objectEnd(p.text[start:], len(text)-start); text[start] == '{' && start+n != end {
-					t.Fatalf("%q: objectEnd gives %d, the parser %d", text, start+n, end)
+				if n := recordEnd(p.text[start:], len(text)-start); text[start]|0x20 == '{' && start+n != end {
+					t.Fatalf("%q: recordEnd gives %d, the parser %d", text, start+n, end)
 				}
 				compact := appendCompact(nil, p.text, start, end, `"`)
 				if !bytes.Equal(compact, appendCompact(nil, p.text, start, end, "")) {
@@ -92,6 +92,64 @@ func FuzzParser(f *testing.F) {
 			}
 		}
 	})
+}
+
+// FuzzRow holds the parser of arrays equal to jsontext, and to the sample's cells.
+func FuzzRow(f *testing.F) {
+	f.Add(`[1, "a\n", null, [2], {"b": true}]`, `[ ]`, uint8(3))
+	f.Add(`[1,2}`, `[1,2,null,"",3]`, uint8(1))
+	f.Fuzz(func(t *testing.T, first, second string, lastColumn uint8) {
+		width := int(lastColumn%8) + 1
+		p := newParser(source.File{Limits: reading.Limits{FieldBytes: 1 << 30, Columns: 1 << 30, Depth: 10_000}}, width)
+		for _, text := range []string{first, second, first} {
+			if !utf8.ValidString(text) || !strings.HasPrefix(text, "[") || strings.ContainsAny(text, "NI") {
+				return // jsontext has no NaN or Infinity
+			}
+			p.text = append([]byte(text), pad[:]...)
+			end := p.record(0, 0, 0)
+			valid := end >= 0 && p.space(end) == len(text) && p.halfPair == 0
+			if want := jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)); valid != want {
+				t.Fatalf("%q: valid is %v, and by jsontext %v", text, valid, want)
+			}
+			if valid {
+				checkRow(t, p, text)
+			}
+			p.undo(0)
+		}
+	})
+}
+
+func checkRow(t *testing.T, p *parser, text string) {
+	d := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
+	_, _ = d.ReadToken()
+	sampled, count, leftOver := (&scanner{text: p.text, maxDepth: p.maxDepth}).cells(len(text)), 0, false
+	for n := p.root.first.node; d.PeekKind() != ']'; count++ {
+		value, _ := d.ReadValue()
+		want, got := value.Clone(), []byte(nil)
+		switch _ = want.Compact(); value.Kind() {
+		case '"':
+			want, _ = jsontext.AppendUnquote(nil, value)
+		case 'n':
+			want = nil
+		}
+		if c := sampled[count]; c.Kind != cell.JSONNested && !bytes.Equal(c.Text, want) {
+			t.Fatalf("%q: the sample has %q for %q", text, c.Text, want)
+		}
+		if n == nil {
+			leftOver = leftOver || len(want) > 0
+			continue
+		}
+		if n.cells != nil {
+			got = n.cells[0].Text
+		}
+		if !bytes.Equal(got, want) {
+			t.Fatalf("%q: %s is %q, want %q", text, n.path(), got, want)
+		}
+		n = n.next.node
+	}
+	if p.leaves+p.surplus != count || len(sampled) != count || leftOver != (p.leftOver != 0) {
+		t.Fatalf("%q: %d values and %d more, left over at %d", text, p.leaves, p.surplus, p.leftOver)
+	}
 }
 
 // FuzzRead checks that any file gives rows or an error with a remedy, and the same for any buffer sizes.

@@ -1,5 +1,8 @@
-// Package json reads arrays of objects, JSON Lines, concatenated objects and
-// records nested in a larger document, all as a stream.
+// Package json reads arrays of records, JSON Lines, concatenated objects and
+// records nested in a larger document, all as a stream. A record is an object,
+// or an array that is one row of a table.
+//
+// A file that is one document is first outlined, to find the list that holds the records.
 //
 // One walker goes through the text in order. It checks everything that lies
 // between records, but of a record it only finds the end. Workers then parse
@@ -20,9 +23,11 @@ import (
 
 type reader struct {
 	file source.File
-	// path is nil unless the user gave one.
-	path        *path
-	shape       shape
+	// path is the user's, or the one that was found. It is nil where the records are at the top.
+	path  *path
+	shape shape
+	// table is nil unless the records are arrays.
+	table       *table
 	windowBytes int
 }
 
@@ -48,7 +53,31 @@ func open(ctx context.Context, f source.File, windowBytes int) (_ source.Source,
 	if r.shape, err = r.detect(ctx); err != nil {
 		return nil, r.explain(ctx, err)
 	}
+	if r.shape.form == nestedForm {
+		r.path = r.shape.list.path()
+	}
+	if r.table, err = r.findTable(ctx); err != nil {
+		return nil, err
+	}
 	return r, nil
+}
+
+// withWindow makes one more reading of the text.
+func (r *reader) withWindow(ctx context.Context, read func(*window) error) error {
+	text, err := r.file.Text(ctx, r.file.Options.Encoding)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	return read(newWindow(text, r.file, r.windowBytes))
+}
+
+// visit shows each record at a path, or at the top, to a function, which must not keep its text.
+func (r *reader) visit(ctx context.Context, p *path, record visitor) error {
+	return r.withWindow(ctx, func(w *window) error {
+		w.width = 1
+		return (&walker{window: w, feed: record}).walk(r.shape, p)
+	})
 }
 
 // Read implements source.Source.
@@ -59,9 +88,14 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 	}
 	defer text.Close()
 
-	fields := newCatalog(r.file.Limits.Columns)
+	fields := newCatalog(r.file.Limits.Columns, r.table)
 	feed := &feed{chunkBytes: pass.ChunkBytes, budget: pass.Budget, fields: fields}
 	walker := &walker{window: newWindow(text, r.file, r.windowBytes), feed: feed}
+	if r.table != nil {
+		rows, free := r.newRowFeed(ctx, feed)
+		defer free()
+		walker.feed, walker.width = rows, len(r.table.names)
+	}
 	var stop func()
 	feed.resume, stop = iter.Pull(func(pause func(struct{}) bool) {
 		feed.pause = pause
@@ -69,13 +103,18 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 	})
 	defer stop()
 	err = source.Relay(ctx, pass.Workers, func() source.Worker {
-		return &worker{feed: feed, fields: fields, batch: pass.NewBatch(), parser: newParser(r.file)}
+		return &worker{feed: feed, fields: fields, batch: pass.NewBatch(), parser: newParser(r.file, walker.width)}
 	})
 	if err != nil {
 		return source.Layout{}, r.explain(ctx, err)
 	}
 
-	layout := source.Layout{Options: r.options(), Notes: slices.Concat(text.Notes(), walker.notes, fields.notes())}
+	layout := source.Layout{Options: r.options()}
+	layout.Notes = slices.Concat(text.Notes(), r.shape.notes, walker.notes, fields.notes())
+	if r.table != nil {
+		layout.Header = r.table.headerText()
+		r.table.describe(&layout.Options)
+	}
 	layout.Options.Encoding, layout.Fields = text.Encoding(), fields.list()
 	if errors.Is(feed.err, errStopped) {
 		layout.MoreFields, layout.Share = true, text.Share(walker.offset())
@@ -95,8 +134,8 @@ func (r *reader) options() reading.Options {
 	case r.shape.form == arrayForm || o.Format != reading.JSONLines:
 		o.Format = reading.JSON
 	}
-	if r.shape.form == wrapperForm {
-		o.RecordPath = memberPath("$", r.shape.outline.arrays.names[0])
+	if r.shape.list != nil {
+		o.RecordPath = r.shape.list.path().text
 	}
 	return o
 }

@@ -11,6 +11,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/source"
+	"lading/internal/testenv"
 )
 
 func TestBudgetEndsAPassEarly(t *testing.T) {
@@ -47,6 +48,8 @@ func TestBudgetEndsAPassEarly(t *testing.T) {
 
 // Lines and members that outrun the sample must not change what a file is taken for.
 func TestShapeBeyondTheSample(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
 	long := strings.Repeat(`{"a":1},`, sampleBytes/4) + `{"a":1}`
 	const rows = sampleBytes/4 + 1
 	for _, c := range []struct {
@@ -57,6 +60,9 @@ func TestShapeBeyondTheSample(t *testing.T) {
 		{"long objects", `{"x":[` + long + "\n]}\n{\n" + `"x":[]}`, reading.JSON, 2, 0},
 		{"array after a long member", `{"meta":{"x":[` + long + `]},"rows":[{"a":1}]}`, reading.JSON, 1, 0},
 		{"long array", `{"rows":[` + long + `],"n":1}`, reading.JSON, rows, 0},
+		{"long array further down", `{"result":{"rows":[` + long + `]},"count":1}`, reading.JSON, rows, 0},
+		{"names after long rows", `{"data":[` + strings.NewReplacer(`{"a":`, "[", "}", "]").Replace(long) + `],"columns":["a"]}`,
+			reading.JSON, rows, 0},
 		{"long run of objects", strings.ReplaceAll(long, ",", "") + "\n", reading.JSON, rows, 0},
 	} {
 		r, err := setup{}.read(t, fileOf(t, c.text))
@@ -77,6 +83,8 @@ func TestFaultFarIntoALine(t *testing.T) {
 }
 
 func TestSparseRecordsFillSeveralBatches(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
 	var text strings.Builder
 	var want []string
 	for i := range 5000 {
@@ -133,8 +141,10 @@ func TestRunawayRecordsAreRefusedEarly(t *testing.T) {
 		{streamForm, `{`, `"a":1,`, tooWide},
 		{lineForm, `{"a":"`, "x", tooLong},
 		{lineForm, `oops`, "x", tooLong},
+		{arrayForm, `[{`, `"a":"` + strings.Repeat("x", 5000) + `",`, rowTooLong},
+		{lineForm, `{`, `"a":"` + strings.Repeat("x", 5000) + `",`, rowTooLong},
 	} {
-		f := source.File{Limits: reading.Limits{FieldBytes: 10_000, Columns: 100, Depth: 100}}
+		f := source.File{Limits: reading.Limits{FieldBytes: 10_000, RowBytes: 50_000, Columns: 100, Depth: 100}}
 		text := io.MultiReader(strings.NewReader(c.start), &endless{t: t, text: c.more})
 		w := &walker{window: newWindow(text, f, 4096)}
 		if err, ok := errors.AsType[*failure](w.walk(shape{form: c.form}, nil)); !ok || err.kind != c.want {

@@ -2,6 +2,7 @@ package json
 
 import (
 	"bytes"
+	"strconv"
 
 	"lading/internal/cell"
 	"lading/internal/reading"
@@ -16,7 +17,9 @@ type parser struct {
 	scanner
 	limits  reading.Limits
 	flatten bool
-	root    *node
+	// width is 0 where records are objects. Otherwise they are arrays, and the root has so many positions for keys.
+	width int
+	root  *node
 	// strays counts the keys that bad records have added to the tree.
 	strays int
 
@@ -31,6 +34,9 @@ type parser struct {
 	row          int
 	leaves, born int
 	repeated     *node
+	// depth is that of an array's elements. surplus counts those past the
+	// width, and leftOver is the index of the first that holds anything, or 0.
+	depth, surplus, leftOver int
 }
 
 // node is a key at its place in the records.
@@ -44,15 +50,20 @@ type node struct {
 	cells  *[blockRows]cell.Cell
 	field  *source.Field
 
-	name     string
-	parent   *node
-	children map[string]*node
+	// isPosition says that the name is an index in the record's array.
+	isPosition bool
+	name       string
+	parent     *node
+	children   map[string]*node
 }
 
 // path spells the key unambiguously, as a record path would.
 func (n *node) path() string {
 	if n.parent == nil {
 		return "$"
+	}
+	if n.isPosition {
+		return "$[" + n.name + "]"
 	}
 	return memberPath(n.parent.path(), n.name)
 }
@@ -74,23 +85,80 @@ func (g *guess) set(n *node, text []byte, from, to int) {
 	}
 }
 
-func newParser(f source.File) *parser {
-	return &parser{scanner: scanner{maxDepth: f.Limits.Depth}, limits: f.Limits, flatten: !f.Options.NoFlatten, root: &node{}}
+func newParser(f source.File, width int) *parser {
+	return &parser{
+		scanner: scanner{maxDepth: f.Limits.Depth}, limits: f.Limits, flatten: !f.Options.NoFlatten && width == 0,
+		width: width, root: newRoot(width),
+	}
 }
 
-// record parses the value at i into a row of the
-// block. Only an object gives cells. A record that is not wanted must be undone.
+// newRoot returns a root whose guesses lead through so many positions, and as yet match no text.
+func newRoot(width int) *node {
+	root := &node{}
+	for i, g := 0, &root.first; i < width; i, g = i+1, &g.node.next {
+		g.node, g.head[0] = &node{name: strconv.Itoa(i), isPosition: true, parent: root}, 1
+	}
+	return root
+}
+
+// opener is the first byte of a record that gives cells.
+func (p *parser) opener() byte {
+	if p.width > 0 {
+		return '['
+	}
+	return '{'
+}
+
+// record parses the value at i into a row of the block. A record that is not wanted must be undone.
 func (p *parser) record(i, depth, row int) int {
 	p.serial++
 	p.row, p.leaves, p.born, p.repeated, p.halfPair = row, 0, 0, nil, 0
-	if p.text[i] == '{' {
+	if c := p.text[i]; c == '{' && p.width == 0 {
 		return p.object(p.root, i, depth+1)
+	} else if c == '[' && p.width > 0 {
+		return p.array(i, depth+1)
 	}
 	next := p.value(i, depth)
 	if p.reach(next)-i > p.limits.FieldBytes {
 		return p.fail(i, tooLong)
 	}
 	return next
+}
+
+// array parses a row as an object whose members are its positions.
+func (p *parser) array(i, depth int) int {
+	p.depth, p.surplus, p.leftOver = depth, 0, 0
+	next := p.object(p.root, i, depth)
+	if next >= 0 && p.text[next-1] != ']' {
+		return p.fail(next-1, wantSeparator(']'))
+	}
+	return next
+}
+
+// element is member for an array. It passes any elements past the width.
+func (p *parser) element(g *guess, from int) (*node, int) {
+	i := p.space(from)
+	if g == &p.root.first && p.text[i] != ']' {
+		return g.node, i
+	}
+	for p.text[i] == ',' {
+		if i = p.space(i + 1); g.node != nil {
+			g.set(g.node, p.text, from, i)
+			return g.node, i
+		}
+		next := p.value(i, p.depth)
+		if next < 0 {
+			return nil, next
+		}
+		if p.surplus++; p.leftOver == 0 && p.text[i] != 'n' && string(p.text[i:next]) != `""` {
+			p.leftOver = i
+		}
+		i = p.space(next)
+	}
+	if p.text[i] != ']' {
+		return nil, p.fail(i, wantSeparator(']'))
+	}
+	return nil, i + 1
 }
 
 // reach returns how far the scanner got, given what it returned.
@@ -220,6 +288,9 @@ func (p *parser) withinLimits(n *node, start, next int) bool {
 // member reads from the place of g to the next member's value, and corrects
 // g. At the object's end, or at a fault, it returns no node.
 func (p *parser) member(parent *node, g *guess, from int) (*node, int) {
+	if p.width > 0 {
+		return p.element(g, from)
+	}
 	i := p.space(from)
 	switch c := p.text[i]; {
 	case c == '}':
@@ -283,7 +354,7 @@ func (p *parser) flush(batch *source.Batch, lines []int64) {
 	}
 	p.filled, p.scratch = p.filled[:0], p.scratch[:0]
 	if p.cluttered() {
-		p.root, p.strays = &node{}, 0
+		p.root, p.strays = newRoot(p.width), 0
 	}
 }
 

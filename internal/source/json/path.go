@@ -2,10 +2,12 @@ package json
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // path is the part of JSONPath that can be followed in one reading.
@@ -46,6 +48,42 @@ func memberPath(parent, name string) string {
 	return parent + "['" + nameEscaper.Replace(name) + "']"
 }
 
+// with returns the path with one more step.
+func (p *path) with(s step) *path {
+	text := p.text + ".*"
+	switch s.from = p.text; s.kind {
+	case byName:
+		text = memberPath(p.text, s.name)
+	case byIndex:
+		text = p.text + "[" + strconv.Itoa(s.index) + "]"
+	}
+	return &path{text: text, steps: append(slices.Clip(p.steps), s)}
+}
+
+// hasIndex reports whether a step names this index. The path may be nil.
+func (p *path) hasIndex(index int) bool {
+	return p != nil && slices.ContainsFunc(p.steps, func(s step) bool { return s.kind == byIndex && s.index == index })
+}
+
+// branchesAbove reports whether one of the first so many steps selects every member or element.
+func (p *path) branchesAbove(depth int) bool {
+	return slices.ContainsFunc(p.steps[:depth], func(s step) bool { return s.kind == every })
+}
+
+// selects reports whether the path makes records of a list's elements.
+func (p *path) selects(list *spot) bool {
+	if extra := len(p.steps) - list.depth; extra != 0 && (extra != 1 || p.steps[list.depth].kind != every) {
+		return false
+	}
+	return !list.lineage(func(at *spot) bool {
+		if at.depth == 0 {
+			return false
+		}
+		s := p.steps[at.depth-1]
+		return s.kind == byName && (at.index >= 0 || at.name != s.name) || s.kind == byIndex && at.index != s.index
+	})
+}
+
 // parsePath also takes a path without its $, and jq's [] for [*].
 func parsePath(text string) (*path, error) {
 	whole := strings.TrimSpace(text)
@@ -61,7 +99,8 @@ func parsePath(text string) (*path, error) {
 	for at := 1; at < len(whole); {
 		match := stepPattern.FindStringSubmatch(whole[at:])
 		if match == nil {
-			return nil, report.Invalid.Errorf("invalid_option", "--record-path %s cannot be read from %s on", report.Quote(text), report.Quote(whole[at:])).
+			return nil, report.Invalid.Errorf("invalid_option", "%s %s cannot be read from %s on",
+				setting.RecordPath, report.Quote(text), report.Quote(whole[at:])).
 				Try("use names, quoted names, indexes and [*], as in $.pages[*]['line items']; filters, slices and .. are not supported")
 		}
 		s := step{from: whole[:at]}

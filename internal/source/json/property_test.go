@@ -88,6 +88,7 @@ var containers = []container{
 	{name: "minified array", before: "[", between: ",", after: "]"},
 	{name: "pretty array", before: "[\n", between: ",\n", after: "\n]\n", pretty: true},
 	{name: "wrapper", before: `{"n":[1,[2]],"s":"]}\"","rows":[`, between: " ,\n", after: `],"z":{"y":[{}]}}`},
+	{name: "envelopes", before: `{"ok":true,"response":{"page":{"n":1},"items":[`, between: ",", after: `],"next":null}}`},
 	{name: "pages", before: `[{"x":[{}],"rows":[`, between: "]},\n" + `{"rows":[`, after: "]}]", path: "$[*].rows", pretty: true},
 	{name: "pages on lines", before: `{"row":`, between: "}\n" + `{"row":`, after: "}\n", path: "row"},
 }
@@ -110,7 +111,12 @@ func (c container) write(records []string, lineEnd string) (text string, lines [
 }
 
 func TestRecordsComeBackFromEveryContainer(t *testing.T) {
-	for seed := range uint64(40) {
+	t.Parallel()
+	seeds := uint64(40)
+	if testing.Short() {
+		seeds = 4
+	}
+	for seed := range seeds {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 		records, values := make([]string, 2+g.IntN(200)), []map[string]string{}
 		for i := range records {
@@ -141,6 +147,38 @@ func TestRecordsComeBackFromEveryContainer(t *testing.T) {
 			}
 			if !slices.Equal(names, g.columns) || !slices.Equal(got.rows, want) || !slices.Equal(got.lines, lines) {
 				t.Fatalf("seed %d, %s: got\n%s\nwant %q\n%q\n%v", seed, c.name, transcript(got, nil), g.columns, want, lines)
+			}
+		}
+	}
+}
+
+// A table gives the same rows as its records do, wherever its names are.
+func TestRowsComeBackFromEveryTable(t *testing.T) {
+	t.Parallel()
+	const names = `["id","text"]`
+	tables := []container{
+		{name: "header", before: "[" + names + ",", between: ",\n", after: "]"},
+		{name: "pretty", before: "[" + names + ",", between: ",", after: "]", pretty: true},
+		{name: "lines", before: names + "\n", between: "\n"},
+		{name: "names first", before: `{"columns":` + names + `,"data":[`, between: ",", after: "]}"},
+		{name: "names last", before: `{"result":{"rows":[`, between: ",\n", after: `],"fields":[{"name":"id"},{"name":"text"}]}}`},
+		{name: "pages", before: `{"columns":` + names + `,"data":[`,
+			between: "]}\n" + `{"columns":` + names + `,"data":[`, after: "]}", path: "data"},
+	}
+	for seed := range uint64(6) {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 1))}
+		var rows, want []string
+		for i := range 2 + g.IntN(400) {
+			text := g.text()
+			rows = append(rows, fmt.Sprintf("[%d,%s]", i, quote(text)))
+			want = append(want, fmt.Sprintf("id=%d text=%s", i, text))
+		}
+		for _, c := range tables {
+			text, lines := c.write(rows, "\n")
+			s := setup{workers: 1 + g.IntN(4), chunkBytes: 1 << g.IntN(14), windowBytes: 1 + g.IntN(1<<g.IntN(14))}
+			s.options.RecordPath = c.path
+			if got, err := s.read(t, fileOf(t, text)); err != nil || !slices.Equal(got.rows, want) || !slices.Equal(got.lines, lines) {
+				t.Fatalf("seed %d, %s: got\n%s", seed, c.name, transcript(got, err))
 			}
 		}
 	}

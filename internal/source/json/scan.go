@@ -224,15 +224,16 @@ func equal(w uint64, c byte) uint64 {
 	return ^((w&^highs + 0x7f*ones) | w) & highs
 }
 
-// objectEnd returns the index after the object that starts text[:n], or -1 if
-// it is still open at n. It follows only quotes and braces, so it is right for
-// valid JSON and leaves finding faults to the parser.
-func objectEnd(text []byte, n int) int {
+// recordEnd returns the index after the object or array that starts text[:n], or
+// -1 if it is still open at n. It follows only quotes and its own kind of
+// bracket, so it is right for valid JSON and leaves finding faults to the parser.
+func recordEnd(text []byte, n int) int {
+	toBraces := uint64(text[0]^'{') * ones
 	var depth int
 	var inString uint64 // 0 or 1
 	for i := 0; i < n; {
 		w := word(text, i)
-		quotes, opens, closes, step := equal(w, '"'), equal(w, '{'), equal(w, '}'), 8
+		quotes, opens, closes, step := equal(w, '"'), equal(w^toBraces, '{'), equal(w^toBraces, '}'), 8
 		if slashes := equal(w, '\\'); slashes != 0 {
 			// Take the word up to the backslash, and step over the byte that it escapes.
 			before := slashes&-slashes - 1

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // search follows a record path through each top-level value.
@@ -33,12 +34,13 @@ func (w *walker) search(p *path, byLine bool) error {
 		err = w.eachDocument(func() error { return s.follow(0) })
 	}
 	if err == nil && !s.matched {
-		return report.Data.Errorf("no_records", "--record-path %s matches nothing: %s", p.text, s.miss).At("", s.missLine).
-			Try("give the path to an array of objects, in single quotes; names are case-sensitive")
+		return report.Data.Errorf("no_records", "%s %s matches nothing: %s", setting.RecordPath, p.text, s.miss).
+			At("", s.missLine).Try("give the path to an array of records, in single quotes; names are case-sensitive")
 	}
 	if s.misses > 0 {
-		w.notes = append(w.notes, report.Warnf("path_missing", "The record path %s finds nothing in %s; on line %d, %s. Check --record-path",
-			p.text, report.Count(s.misses, "place"), s.missLine, s.miss).At("", s.missLine))
+		w.notes = append(w.notes, report.Warnf("path_missing",
+			"The record path %s finds nothing in %s; on line %d, %s. Check %s",
+			p.text, report.Count(s.misses, "place"), s.missLine, s.miss, setting.RecordPath).At("", s.missLine))
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
-	"lading/internal/shell"
 )
 
 // form is the way in which a file holds its records.
@@ -18,18 +17,25 @@ type form uint8
 const (
 	// streamForm is top-level values one after another, laid out in any way.
 	streamForm form = iota
-	// loneForm is a stream of one object.
-	loneForm
 	lineForm
 	arrayForm
-	// wrapperForm is one object with one array of objects among its members.
+	// nestedForm is one document, with the records in a list inside it.
+	nestedForm
+	// wrapperForm is a nestedForm whose outline ended in that list, which is a large member of the root.
 	wrapperForm
 )
 
 type shape struct {
 	form form
+	// ofObjects is set where the records are already known to be objects.
+	ofObjects bool
+	// list holds the records, in nestedForm and wrapperForm.
+	list *spot
+	// repeats says that the user's path may select several lists.
+	repeats bool
+	notes   []report.Note
 	// outline is set for wrapperForm.
-	outline outline
+	outline *outline
 }
 
 // sampleBytes is how much of a file's start decides whether it is JSON Lines.
@@ -49,15 +55,18 @@ func (r *reader) detect(ctx context.Context) (shape, error) {
 	for w.end-w.pos < sampleBytes/2 && w.more() == nil {
 	}
 	s, namedLines := sampleOf(w), r.file.Options.Format == reading.JSONLines
+	found := shape{form: streamForm, ofObjects: s.first == '{' && r.path == nil}
 	switch {
-	case s.isLines(namedLines):
-		return shape{form: lineForm}, nil
+	case s.isLines(namedLines) || namedLines && s.isRow:
+		found.form = lineForm
+	case s.first == '[' && r.path == nil:
+		return inspectArray(w), nil
 	case s.first == '[':
-		return shape{form: arrayForm}, nil
-	case s.first != '{' || s.values > 1 || namedLines || r.path != nil:
-		return shape{form: streamForm}, nil
+		found.form = arrayForm
+	case s.first == '{' && s.values == 1 && !namedLines && r.path == nil:
+		return inspectObject(w)
 	}
-	return inspectObject(w)
+	return found, nil
 }
 
 // sample is what a file's start shows, when read as a stream of values and when read as lines.
@@ -68,6 +77,8 @@ type sample struct {
 	broken, cutOff bool
 	// spread is set if a valid value has a line end in it, and crowded if the first line has two values.
 	spread, crowded bool
+	// isRow is set if the whole file is one line that holds an array, and that starts with a scalar.
+	isRow bool
 
 	// first is the first byte. The rest is set only for a broken sample.
 	first         byte
@@ -93,6 +104,8 @@ func sampleOf(w *window) (s sample) {
 		s.crowded = s.crowded || s.values == 1 && (w.text[i] == '{' || w.text[i] == '[') && !hasLineEnd(w.text[next:i])
 	}
 	if !s.broken {
+		isOneLine := s.values == 1 && !s.spread && atEnd
+		s.isRow = isOneLine && s.first == '[' && !strings.ContainsRune("{[]n", rune(w.text[w.space(w.pos+1)]))
 		return s
 	}
 	text := w.text[w.pos:w.end]
@@ -144,18 +157,25 @@ func (s sample) isLines(named bool) bool {
 	return named || s.firstIsObject
 }
 
-// inspectObject looks through the object that starts a file, for an array of
-// records and for what follows. It stops in an array that is too large to be a
-// field, since the object can then be read only as a wrapper.
+// inspectArray looks into an array's first two elements, in case it has no more and is an envelope.
+func inspectArray(w *window) shape {
+	o := &outline{window: w}
+	if err := o.trace(); err != nil && !errors.Is(err, errStopped) {
+		return shape{form: arrayForm} // the pass meets it in its turn
+	}
+	if more, _ := w.nextDocument(); more && o.root.count <= 2 {
+		return shape{form: arrayForm}
+	}
+	s, _ := o.shape(arrayForm) // only an object can be ambiguous
+	return s
+}
+
+// inspectObject looks through the object that starts a file, for its records and for what follows.
 func inspectObject(w *window) (shape, error) {
-	var o outline
-	firstLine := w.line()
-	err := w.each(0, func(name string) error {
-		start := w.offset()
-		return o.add(w, name, func() bool { return o.arrays.count == 0 && w.offset()-start > int64(w.file.Limits.FieldBytes) })
-	})
-	if errors.Is(err, errStopped) {
-		return shape{wrapperForm, o}, nil
+	o, firstLine := &outline{window: w}, w.line()
+	if err := o.trace(); errors.Is(err, errStopped) {
+		o.window = nil
+		return shape{form: wrapperForm, ofObjects: true, list: o.lists[len(o.lists)-1], outline: o}, nil
 	} else if err != nil {
 		return shape{}, err
 	}
@@ -164,73 +184,23 @@ func inspectObject(w *window) (shape, error) {
 	case err != nil:
 		return shape{}, err
 	case more && lastLine == firstLine && w.line() > lastLine:
-		return shape{form: lineForm}, nil
+		return shape{form: lineForm, ofObjects: true}, nil
 	case more:
-		return shape{form: streamForm}, nil
-	case o.arrays.count == 0:
-		return shape{form: loneForm}, nil
+		return shape{form: streamForm, ofObjects: true}, nil
 	}
-	return shape{wrapperForm, o}, o.ambiguity()
+	return o.shape(streamForm)
 }
 
-// outline sorts the members of a top-level object into arrays that hold an object, and others.
-type outline struct {
-	arrays, others nameList
-	// place counts the members before the first of arrays.
-	place int
-}
-
-// add passes a member's value. In an array of objects it returns errStopped once enough, unless nil, says so.
-func (o *outline) add(w *window, name string, enough func() bool) (err error) {
-	hasObject := false
-	if w.text[w.pos] != '[' {
-		err = w.skip(1)
-	} else {
-		err = w.each(1, func(string) error {
-			if hasObject = hasObject || w.text[w.pos] == '{'; hasObject && enough != nil && enough() {
-				return errStopped
-			}
-			return w.skip(2)
-		})
+// shape returns the outlined document's, which has the given form if its records are at the top.
+func (o *outline) shape(atTop form) (shape, error) {
+	chosen, err := o.choose()
+	if err != nil {
+		return shape{}, err
 	}
-	if !hasObject {
-		o.others.add(name)
-		return err
+	ofObjects := !chosen.isArray || chosen.objects > 0 && chosen.arrays == 0
+	s := shape{form: atTop, ofObjects: ofObjects, notes: o.notes(chosen)}
+	if chosen != o.root {
+		s.form, s.list = nestedForm, chosen
 	}
-	if o.arrays.add(name); o.arrays.count == 1 {
-		o.place = o.others.count
-	}
-	return err
-}
-
-func (o *outline) ambiguity() error {
-	if o.arrays.count < 2 {
-		return nil
-	}
-	return report.Data.Errorf("ambiguous_records", "the file is one object with %d arrays of objects: %s", o.arrays.count, o.arrays.String()).
-		Try("choose one with --record-path, as in --record-path %s, or read the object as one row with --record-path '$'",
-			shell.Word(memberPath("$", o.arrays.names[0])))
-}
-
-// nameList counts members' names, and keeps as many as a message can show.
-type nameList struct {
-	names []string
-	count int
-}
-
-func (l *nameList) add(name string) {
-	if l.count++; l.count <= 30 {
-		l.names = append(l.names, name)
-	}
-}
-
-func (l *nameList) String() string {
-	shown := make([]string, len(l.names))
-	for i, name := range l.names {
-		shown[i] = report.Quote(name)
-	}
-	if rest := l.count - len(shown); rest > 0 {
-		shown = append(shown, "and "+report.Count(rest, "other"))
-	}
-	return strings.Join(shown, ", ")
+	return s, nil
 }

@@ -2,7 +2,6 @@ package json
 
 import (
 	"bytes"
-	"errors"
 
 	"lading/internal/report"
 )
@@ -10,9 +9,23 @@ import (
 // walker finds the records of one pass, and adds them to the feed.
 type walker struct {
 	*window
-	feed  *feed
+	feed  recordSink
 	notes []report.Note
 }
+
+// recordSink takes what a walker finds.
+type recordSink interface {
+	// add takes a record, whose text is valid only during the call.
+	add(text []byte, s span) error
+	// skip counts something that is not data.
+	skip()
+}
+
+// visitor is a recordSink that counts nothing.
+type visitor func(text []byte, s span) error
+
+func (v visitor) add(text []byte, s span) error { return v(text, s) }
+func (visitor) skip()                           {}
 
 func (w *walker) walk(s shape, p *path) error {
 	switch {
@@ -23,10 +36,7 @@ func (w *walker) walk(s shape, p *path) error {
 	case s.form == arrayForm:
 		return w.loneDocument(func() error { return w.addElements(0) })
 	case s.form == wrapperForm:
-		return w.unwrap(s.outline)
-	case s.form == loneForm:
-		w.notes = append(w.notes, report.Infof("lone_object",
-			"The file is one object and no member of it is an array of objects, so it was read as one row. To select records inside it, pass --record-path"))
+		return w.unwrap(s.outline, s.list)
 	}
 	return w.eachDocument(func() error { return w.addRecord(0) })
 }
@@ -65,7 +75,7 @@ func (w *walker) eachLine(goOn func() error, pass func(line []byte) error) error
 			w.pos, line = w.pos+len(byteOrderMark), line[len(byteOrderMark):]
 		}
 		if len(line) == 0 || line[0] != '{' && len(bytes.TrimSpace(line)) == 0 {
-			w.feed.chunk.blankLines++
+			w.feed.skip()
 			w.passLine(line)
 		} else if err := pass(line); err != nil {
 			return err
@@ -73,10 +83,14 @@ func (w *walker) eachLine(goOn func() error, pass func(line []byte) error) error
 	}
 }
 
-// vetLongLine refuses a line that is past the limit on fields, unless it is a record of smaller ones.
+// vetLongLine refuses a line that is past the limit on rows, or past that
+// on fields unless it is a record of smaller ones.
 func (w *walker) vetLongLine() error {
+	if w.end-w.pos > w.rowBytes {
+		return w.refuseRow(0, true)
+	}
 	switch {
-	case w.probe(0):
+	case w.probe(0, w.end):
 		return nil
 	case w.fault.kind.isLimit():
 		return w.failure()
@@ -85,6 +99,9 @@ func (w *walker) vetLongLine() error {
 }
 
 func (w *walker) addLine(line []byte) error {
+	if len(line) > w.rowBytes {
+		return w.refuseRow(0, true)
+	}
 	s := span{offset: w.offset(), line: w.line(), kind: wholeLine}
 	w.passLine(line)
 	return w.feed.add(line, s)
@@ -93,8 +110,8 @@ func (w *walker) addLine(line []byte) error {
 // addRecord adds the value at pos, which lies inside depth arrays and objects.
 func (w *walker) addRecord(depth int) (err error) {
 	var text []byte
-	if w.text[w.pos] == '{' {
-		text, err = w.wholeObject(depth)
+	if c := w.text[w.pos]; c == '{' || c == '[' && w.width > 0 {
+		text, err = w.wholeRecord(depth)
 	} else {
 		text, err = w.wholeValue(depth)
 	}
@@ -110,30 +127,19 @@ func (w *walker) addElements(depth int) error {
 	return w.each(depth, func(string) error { return w.addRecord(depth + 1) })
 }
 
-// unwrap reads a lone object through its array of objects. The members are
-// listed afresh, since the first look may not have reached the end.
-func (w *walker) unwrap(first outline) error {
-	var whole outline
-	chosen := first.arrays.names[0]
-	err := w.loneDocument(func() error {
-		return w.each(0, func(name string) error {
-			if whole.arrays.count+whole.others.count != first.place {
-				return whole.add(w.window, name, nil)
-			}
-			whole.arrays.add(name)
-			return w.addElements(1)
-		})
-	})
-	if errors.Is(err, errStopped) {
-		whole = first
-	} else if err == nil {
-		err = whole.ambiguity()
+// unwrap reads a lone object through the list in which its first outline ended.
+// It is outlined afresh on the way, since what follows may be as likely a list.
+func (w *walker) unwrap(first *outline, list *spot) error {
+	whole := &outline{window: w.window, taken: first.root.count, take: func() error { return w.addElements(1) }}
+	err := w.loneDocument(whole.trace)
+	if err != nil {
+		w.notes = append(w.notes, unwrapped(list, first.root))
+		return err
 	}
-	note := report.Infof("unwrapped", "The records were read from %s", memberPath("$", chosen))
-	if whole.others.count > 0 {
-		note.Message += ", which leaves out " + whole.others.String()
+	tops := filter(whole.lists, (*spot).isTop)
+	if rivals := filter(tops, func(s *spot) bool { return s == tops[0] || !s.describing }); len(rivals) > 1 {
+		return whole.ambiguity(rivals)
 	}
-	note.Message += ". To read the whole object as one row, pass --record-path '$'"
-	w.notes = append(w.notes, note)
-	return err
+	w.notes = append(w.notes, whole.notes(tops[0])...)
+	return nil
 }

@@ -21,6 +21,8 @@ type window struct {
 
 	source io.Reader
 	file   source.File
+	// rowBytes is the limit on a record, and width the parser's.
+	rowBytes, width int
 	// err is why the source has no more.
 	err error
 
@@ -32,7 +34,8 @@ type window struct {
 }
 
 func newWindow(text io.Reader, f source.File, size int) *window {
-	return &window{scanner: scanner{text: make([]byte, size+padding), maxDepth: f.Limits.Depth}, source: text, file: f}
+	buffer := scanner{text: make([]byte, size+padding), maxDepth: f.Limits.Depth}
+	return &window{scanner: buffer, source: text, file: f, rowBytes: f.Limits.Row()}
 }
 
 // lineCounter counts LF, CRLF and CR in text that comes in pieces.
@@ -152,16 +155,20 @@ func (w *window) wholeValue(depth int) ([]byte, error) {
 	}
 }
 
-// wholeObject is like wholeValue, but leaves checking to the parser. Only an
-// object that outgrows the buffer is checked here, so that a lost brace or a
+// wholeRecord is like wholeValue, but leaves checking to the parser. Only a
+// record that outgrows the buffer is checked here, so that a lost brace or a
 // field past the limit cannot draw the rest of the file into memory.
-func (w *window) wholeObject(depth int) ([]byte, error) {
+func (w *window) wholeRecord(depth int) ([]byte, error) {
 	for {
-		if n := objectEnd(w.text[w.pos:], w.end-w.pos); n >= 0 {
+		n := recordEnd(w.text[w.pos:], w.end-w.pos)
+		switch {
+		case n > w.rowBytes || n < 0 && w.end-w.pos > w.rowBytes:
+			return nil, w.refuseRow(depth, false)
+		case n >= 0:
 			return w.text[w.pos : w.pos+n], nil
 		}
 		if atEnd := errors.Is(w.err, io.EOF); atEnd || w.end-w.pos > len(w.text)/2 {
-			if cutShort := w.probe(depth); atEnd || !cutShort {
+			if cutShort := w.probe(depth, w.end); atEnd || !cutShort {
 				return nil, w.failure()
 			}
 		}
@@ -171,19 +178,28 @@ func (w *window) wholeObject(depth int) ([]byte, error) {
 	}
 }
 
-// probe parses the buffer's unfinished record, and reports whether it is sound as far as it goes. It sets fault.
-func (w *window) probe(depth int) bool {
-	p := newParser(w.file)
-	p.text = w.text
+// refuseRow returns the failure of a record or a line that is past the limit on rows. A
+// fault within the limit comes first, unless it would only have made a line a bad row.
+func (w *window) refuseRow(depth int, isLine bool) error {
+	if w.probe(depth, w.pos+w.rowBytes) || isLine && !w.fault.kind.isLimit() {
+		return w.refuse(rowTooLong)
+	}
+	return w.failure()
+}
+
+// probe parses the record at pos as far as end, and reports whether it is sound and unfinished there. It sets fault.
+func (w *window) probe(depth, end int) bool {
+	p, kept := newParser(w.file, w.width), w.text[end]
+	p.text, w.text[end] = w.text, 0
 	if next := p.record(p.space(w.pos), depth, 0); next >= 0 {
 		p.fail(p.space(next), wantLineEnd)
 	}
-	w.fault = p.fault
-	return p.fault.at == w.end && !p.fault.kind.isLimit()
+	w.fault, w.text[end] = p.fault, kept
+	return p.fault.at == end && !p.fault.kind.isLimit()
 }
 
 // wholeLine returns the line at pos without its end, and does not pass it. It
-// asks goOn before reading more of a line that is longer than a field may be.
+// asks goOn before reading more of a line that is longer than a field or a row may be.
 // After the last line it returns io.EOF.
 func (w *window) wholeLine(goOn func() error) ([]byte, error) {
 	for {
@@ -196,7 +212,7 @@ func (w *window) wholeLine(goOn func() error) ([]byte, error) {
 		// A CR at the buffer's end may be half of a CRLF.
 		if end := min(w.lf, w.cr); end < w.end-1 || w.pos < w.end && (errors.Is(w.err, io.EOF) || w.err != nil && end < w.end) {
 			return w.text[w.pos:end], nil
-		} else if end == w.end && end-w.pos > max(w.file.Limits.FieldBytes, len(w.text)/2) {
+		} else if end == w.end && end-w.pos > max(min(w.file.Limits.FieldBytes, w.rowBytes), len(w.text)/2) {
 			if err := goOn(); err != nil {
 				return nil, err
 			}

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
 
@@ -27,13 +28,15 @@ type worker struct {
 	failure error
 	// firstBad is the first record of this worker's that gave no row.
 	firstBad *report.Reject
+	// short counts the batch's arrays that end before the table does.
+	short tally
 }
 
 func (w *worker) Take() (bool, error) { return w.feed.take(&w.chunk) }
 
 func (w *worker) Work() error {
 	w.pending, w.parser.text = w.chunk.spans, w.chunk.text
-	return w.fillBatch(w.chunk.blankLines)
+	return w.fillBatch(w.chunk.skipped)
 }
 
 func (w *worker) Deliver() error {
@@ -42,6 +45,7 @@ func (w *worker) Deliver() error {
 			return err
 		}
 		w.fields.firstBad = cmp.Or(w.fields.firstBad, w.firstBad)
+		w.fields.short.add(w.short)
 		if err := w.batch.Deliver(0); err != nil {
 			return err
 		}
@@ -54,11 +58,11 @@ func (w *worker) Deliver() error {
 	}
 }
 
-func (w *worker) fillBatch(blankLines int64) error {
+func (w *worker) fillBatch(skipped int64) error {
 	p := w.parser
 	w.batch.Reset()
-	w.batch.Skip(blankLines)
-	w.rows, p.sightings = w.rows[:0], p.sightings[:0]
+	w.batch.Skip(skipped)
+	w.rows, p.sightings, w.short = w.rows[:0], p.sightings[:0], tally{}
 	// Many new keys end a batch too, so that the limit on columns is checked before they cost much.
 	open := func() bool { return len(w.pending) > 0 && w.failure == nil && len(p.sightings) <= p.limits.Columns }
 	for open() && !w.batch.Full() {
@@ -82,14 +86,20 @@ func (w *worker) parseNext() {
 			end = p.fail(rest, wantLineEnd)
 		}
 	}
-	if end >= 0 && p.text[start] == '{' && p.repeated == nil && p.halfPair == 0 {
+	switch {
+	case end < 0 || p.text[start] != p.opener() || p.repeated != nil || p.halfPair != 0 || p.leftOver != 0:
+		p.undo(sightings)
+		w.refuse(s, start, end)
+	case p.leaves == 0 && p.width > 0: // a blank row
+		w.batch.Skip(1)
+	default:
 		w.rows, w.lines = append(w.rows, [2]int{start, end}), append(w.lines, s.line)
 		for i := sightings; i < len(p.sightings); i++ {
 			p.sightings[i].line = s.line
 		}
-	} else {
-		p.undo(sightings)
-		w.refuse(s, start, end)
+		if p.leaves < p.width {
+			w.short.add(tally{1, s.line})
+		}
 	}
 	if end >= 0 && rest < s.end {
 		s.start, s.kind = rest, lineRest
@@ -117,24 +127,35 @@ func (w *worker) refuse(s *span, start, end int) {
 		w.failure = &failure{fault: p.fault, offset: s.offset + int64(p.fault.at-s.start), line: s.line}
 		return
 	}
-	bad, remedy := report.Reject{Line: s.line}, ""
+	bad := report.Reject{Line: s.line}
 	switch {
 	case end < 0:
 		before, after := p.text[s.start:p.fault.at], p.text[p.fault.at:s.end]
-		bad.Reason, remedy = describe(p.fault.kind, "line", int64(utf8.RuneCount(before))+1, before, after)
+		bad.Reason, bad.Remedy = describe(p.fault.kind, "line", int64(utf8.RuneCount(before))+1, before, after)
 		bad.Raw = string(p.text[s.start:s.end])
-	case p.text[start] != '{':
-		bad.Reason, remedy = fmt.Sprintf("the record is %s, not an object", kindOf(p.text[start])), "make each record an object, or select the records with --record-path"
+	case p.text[start] != p.opener():
+		bad.Reason = fmt.Sprintf("the record is %s, not %s", kindOf(p.text[start]), kindOf(p.opener()))
+		bad.Remedy = report.Textf("make each record %s, or select the records with %s",
+			kindOf(p.opener()), setting.RecordPath)
 		if p.text[start] == '[' && p.text[p.space(start+1)] == '{' {
-			remedy = "to read the objects inside each array, pass --record-path '$[*][*]', or --record-path '$' if each line is an array"
+			inside := "$[*][*]"
+			if s.kind == wholeLine {
+				inside = "$"
+			}
+			bad.Remedy = report.Textf("to read the objects inside each array, %s", setting.RecordPath.Pass(inside))
 		}
+	case p.leftOver != 0:
+		value := p.text[p.leftOver:min(p.value(p.leftOver, 0), p.leftOver+contextBytes)]
+		bad.Reason = fmt.Sprintf("the row has %d values where the table has %s, and %s is left over",
+			p.width+p.surplus, report.Count(p.width, "column"), excerpt(nil, value))
+		bad.Remedy = report.Textf("name each of the row's values in the header, or take out those that do not belong")
 	case p.repeated != nil:
-		bad.Reason, remedy = fmt.Sprintf("the record has the key %s twice", p.repeated.path()), "remove or rename one of the two"
+		bad.Reason = fmt.Sprintf("the record has the key %s twice", p.repeated.path())
+		bad.Remedy = report.Textf("remove or rename one of the two")
 	default:
 		bad.Reason = fmt.Sprintf("the escape %s is half of a surrogate pair, and so no character", p.text[p.halfPair:p.halfPair+6])
-		remedy = "remove the escape, or restore the half that was cut off"
+		bad.Remedy = report.Textf("remove the escape, or restore the half that was cut off")
 	}
-	bad.Remedy = report.Textf("%s", remedy)
 	if end >= 0 {
 		bad.Raw = w.oneLine(start, end)
 	}
