@@ -13,6 +13,7 @@ import (
 
 	"lading/internal/load"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/watch"
 	"lading/internal/wiring"
 )
@@ -24,7 +25,8 @@ func (a *app) watchCommand() *cobra.Command {
 		Short: "Load each file that is dropped in a folder or a bucket",
 		Long: `Load each file in a folder, or under an s3://, gs:// or azblob:// prefix, exactly
 once, and go on to load those that arrive. A file that is still being written
-waits. A bad file is reported, and tried again when it changes.
+waits. A bad file is reported, and tried again when it changes; in a merge or a
+replace, only until a later file has overtaken it.
 
 With no FOLDER_OR_URL, run the watches of the config file.`,
 		Example: `  lading watch ./drop --table sales
@@ -47,7 +49,7 @@ With no FOLDER_OR_URL, run the watches of the config file.`,
 	}))
 	w.table.addTo(a, command, "the table, as `NAME` or NAMESPACE.NAME (default: a table for each file)")
 	command.Flag("mode").Usage = "the `MODE`: append, replace or merge"
-	command.Flag("force").Hidden = true
+	command.Flag("force").Usage = "with --once, also load the files that failed and that later ones have overtaken"
 	w.read.addTo(command)
 	return command
 }
@@ -107,6 +109,8 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 		return nil, err
 	case len(args) == 0 && len(w.config.Watch) == 0, len(args) > 0 && args[0] == "":
 		return nil, usagef("watch needs a FOLDER_OR_URL, or a config file that has a watch section")
+	case asked.Force && !w.once:
+		return nil, usagef("%s lets older files land over newer ones, so a watch takes it only with --once", setting.Force)
 	}
 	if err := w.site.Open(ctx); err != nil {
 		return nil, err
@@ -116,12 +120,9 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 		return w.site.ConfiguredWatchers(ctx, w.loader(&w.read), w.show, w.showTrouble)
 	}
 	watcher, err := w.site.NewWatcher(ctx, watch.Config{
-		Location: args[0], Include: w.include, Request: load.Request{Load: asked}, Loader: w.loader(&w.read),
+		Location: args[0], Include: w.include, Load: asked, Loader: w.loader(&w.read),
 		Interval: max(w.interval, time.Millisecond), Settle: max(w.settle, time.Nanosecond), Notify: w.show, Trouble: w.showTrouble,
 	})
-	if report.HasCode(err, "invalid_option") {
-		return nil, report.Usage.Of(err)
-	}
 	return []*watch.Watcher{watcher}, err
 }
 

@@ -138,7 +138,7 @@ func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 		return fmt.Errorf("internal error: %d rows were loaded, but the parts hold %d", counts.Loaded, manifest.Rows())
 	}
 	entry := target.Entry{
-		ID: j.ID, Actor: j.Actor, Options: j.ask.Options, Key: out.key,
+		ID: j.ID, Actor: j.Actor, Drop: j.Drop, Options: j.ask.Options, Key: out.key,
 		Evolve: j.Evolve, Force: j.Force, Strict: j.Strict, Seen: j.Seen,
 		RowsRead: counts.Read, RowsLoaded: counts.Loaded, RowsRejected: counts.Rejected, RowsSkipped: counts.Skipped,
 	}

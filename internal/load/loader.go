@@ -39,6 +39,8 @@ type Request struct {
 	// ID makes a repeat of the request find its own commit. Empty means a fresh one.
 	ID    string
 	Actor string
+	// Drop is a watch's part of the ledger's entry.
+	Drop *target.Drop
 }
 
 // readers has a way to open each format.

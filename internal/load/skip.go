@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/setting"
+	"lading/internal/spec"
 	"lading/internal/target"
 )
 
@@ -65,8 +65,7 @@ func differingOptions(now, then reading.Options) (settings []report.Text) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if string(given[name]) != string(earlier[name]) {
-			spelled := strings.NewReplacer("_", "-", "types", "type", "nulls", "null").Replace(name)
-			settings = append(settings, report.Textf("%s", setting.Name(spelled)))
+			settings = append(settings, report.Textf("%s", spec.SettingOf(name)))
 		}
 	}
 	return settings

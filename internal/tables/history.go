@@ -2,7 +2,9 @@ package tables
 
 import (
 	"context"
+	"encoding/hex"
 	"slices"
+	"strings"
 
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -29,10 +31,19 @@ func HistoryOf(entries []target.Entry) History {
 			undone[entry.Undoes] = true
 		}
 		held := entry.Undoes == "" && !undone[entry.ID] && !replaced
-		history[i] = Change{Entry: entry, Undone: undone[entry.ID], Held: held}
+		history[i] = Change{Entry: withDrop(entry), Undone: undone[entry.ID], Held: held}
 		replaced = replaced || held && entry.Operation == string(target.Replace)
 	}
 	return history
+}
+
+// withDrop reads an entry from when a watch kept its file's version in the actor, as "watch:" and 16 hex digits.
+func withDrop(entry target.Entry) target.Entry {
+	version, found := strings.CutPrefix(entry.Actor, "watch:")
+	if _, err := hex.DecodeString(version); found && err == nil && len(version) == 16 {
+		entry.Actor, entry.Drop = "watch", &target.Drop{Version: version}
+	}
+	return entry
 }
 
 // History returns the changes up to the described version. A table that does not exist has none.

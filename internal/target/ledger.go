@@ -42,6 +42,8 @@ type Entry struct {
 	// on the very version that its load began on: if the ledger has gained any
 	// entry since, Publish fails with ErrStale.
 	Run *Run `json:"run,omitempty"`
+	// Drop is set where a watch made the load.
+	Drop *Drop `json:"drop,omitempty"`
 
 	RowsRead     int64 `json:"rows_read"`
 	RowsLoaded   int64 `json:"rows_loaded"`
@@ -98,6 +100,16 @@ type Rejects struct {
 	SHA256   string `json:"sha256"`
 	// Header is the source's header as typed, under which the rows can be read again.
 	Header string `json:"header,omitempty"`
+}
+
+// Drop is what a watch records with a file, for every watcher of the table to know.
+type Drop struct {
+	// Name is the file's path under its folder. Older entries have none.
+	Name string `json:"name,omitempty"`
+	// Version is a digest of the file's version, by which an object is known without fetching it.
+	Version string `json:"version"`
+	// Overtakes has the names of files that had failed and were still out, each with when it failed.
+	Overtakes map[string]time.Time `json:"overtakes,omitempty"`
 }
 
 // Run is one extraction from a database, and its place in the chain of them.

@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -11,42 +12,43 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/schema"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
-
-// actorPrefix starts the actor of a watch's load. A digest of the file's
-// version follows, by which any watcher knows an object without fetching it.
-const actorPrefix = "watch:"
-
-// ledgerAge is how long a ledger is trusted while its table looks the same.
-const ledgerAge = time.Minute
 
 // ledger is an index of one table's history. It may be out of date, which
 // costs only work: a load whose id is taken publishes nothing.
 type ledger struct {
 	name schema.TableName
-	// byFile has the last load under each name, and byHash the last of each content.
-	byFile, byHash map[string]*loaded
-	sizes          map[int64]bool
-	// shape changes with whatever may let a refused file in: the columns, an undo or a replace.
+	// loads are those of files, oldest first, and byBase has them by the last part of their paths.
+	loads  []*tables.Change
+	byBase map[string][]*tables.Change
+	// byFile has the last load under each path, and byHash the last of each content.
+	byID, byFile, byHash map[string]*tables.Change
+	sizes                map[int64]bool
+	// overtaken has the failures that the loads tell of.
+	overtaken []failure
+	// born is the time of the first change, and zero where there is no table.
+	born time.Time
+	// shape changes with whatever may let a refused file in.
 	shape string
 
-	// outline is what the table looked like, at readAt; reading took cost.
-	outline string
+	// version is the table's at readAt; reading took cost.
+	version string
 	readAt  time.Time
 	cost    time.Duration
-	// looked says that this pass has looked at the table, with the result err.
-	looked bool
-	err    error
-	// blocker is the file that this pass's later ones must not overtake.
-	blocker string
+	pass
 }
 
-// loaded is a load in the history.
-type loaded struct {
-	target.Entry
-	// held says that the table still has its rows.
-	undone, held bool
+// pass is what holds of a table for one pass.
+type pass struct {
+	// looked says that the pass has looked at the table, with the result err.
+	looked bool
+	err    error
+	// blocker is the file that later ones must wait for.
+	blocker string
+	// line is nil until it is needed, and again after the ledger is read.
+	line *line
 }
 
 // ledgerOf returns a table's ledger, having looked at the table in this pass.
@@ -62,25 +64,21 @@ func (w *Watcher) ledgerOf(ctx context.Context, name schema.TableName) (*ledger,
 	return l, l.err
 }
 
-// refresh reads the history again, unless the table looks as it did.
+// refresh reads the history again, unless the table is as it was.
 func (w *Watcher) refresh(ctx context.Context, l *ledger) error {
 	began := time.Now()
 	table, err := w.config.Loader.Target.Describe(ctx, l.name)
-	if err != nil {
+	if err != nil || table.Version == l.version {
 		return err
 	}
-	outline := fmt.Sprint(table.Rows, table.Columns)
-	if outline == l.outline && time.Since(l.readAt) < ledgerAge {
-		return nil
-	}
-	var history []target.Entry
+	var entries []target.Entry
 	if table.Exists() {
-		if history, err = w.config.Loader.Target.History(ctx, table); err != nil {
+		if entries, err = w.config.Loader.Target.History(ctx, table); err != nil {
 			return err
 		}
 	}
-	l.index(history, table.Columns, w.config.Request.Options)
-	l.outline, l.readAt, l.cost = outline, time.Now(), time.Since(began)
+	l.index(tables.HistoryOf(entries), table.Columns, w.config.Load.Options)
+	l.version, l.readAt, l.cost = table.Version, time.Now(), time.Since(began)
 	return nil
 }
 
@@ -93,32 +91,50 @@ func (w *Watcher) catchUp(ctx context.Context, l *ledger) error {
 	return w.refresh(ctx, l)
 }
 
-func (l *ledger) index(history []target.Entry, columns schema.Schema, options reading.Options) {
-	var loads []*loaded
-	undone, replaced := map[string]bool{}, ""
-	for _, entry := range slices.Backward(history) {
-		if entry.Undoes != "" {
-			undone[entry.Undoes] = true
+func (l *ledger) index(history tables.History, columns schema.Schema, options reading.Options) {
+	l.loads, l.overtaken, l.born, l.line = nil, nil, time.Time{}, nil
+	l.byID, l.byFile, l.byHash = map[string]*tables.Change{}, map[string]*tables.Change{}, map[string]*tables.Change{}
+	l.byBase, l.sizes = map[string][]*tables.Change{}, map[int64]bool{}
+	if len(history) > 0 {
+		l.born = history[0].Time
+	}
+	undone, replace := 0, ""
+	for _, change := range history {
+		if change.Undone {
+			undone++
+		} else if change.Operation == string(target.Replace) {
+			replace = change.ID
 		}
-		sameRows := (options.Sheet == "" || strings.EqualFold(options.Sheet, entry.Sheet)) &&
-			(options.RecordPath == "" || options.RecordPath == entry.RecordPath || options.RecordPath == entry.Options.RecordPath)
-		if entry.SHA256 != "" && sameRows {
-			entry.Options, entry.Columns = reading.Options{}, nil // a long history is kept in memory
-			loads = append(loads, &loaded{Entry: entry, undone: undone[entry.ID], held: !undone[entry.ID] && replaced == ""})
-		}
-		if entry.Operation == string(target.Replace) && !undone[entry.ID] && replaced == "" {
-			replaced = entry.ID
+		if change.SHA256 != "" && picksSameRows(options, change.Entry) {
+			change.Options, change.Columns = reading.Options{}, nil // a long history is kept in memory
+			l.add(&change)
 		}
 	}
-	l.shape = digest(fmt.Sprint(columns, len(undone), replaced))
-	l.byFile, l.byHash, l.sizes = map[string]*loaded{}, map[string]*loaded{}, map[int64]bool{}
-	for _, load := range slices.Backward(loads) {
-		l.add(load)
-	}
+	l.shape = shapeOf(columns, undone, replace)
 }
 
-func (l *ledger) add(load *loaded) {
-	l.byFile[load.File], l.byHash[load.SHA256], l.sizes[load.Bytes] = load, load, true
+// shapeOf takes a table's columns, its count of undone changes, and the id of its last replace.
+func shapeOf(columns schema.Schema, undone int, replace string) string {
+	return digest(fmt.Sprint(columns, undone, replace))
+}
+
+// picksSameRows reports whether a load took the part of its file that the options would.
+func picksSameRows(o reading.Options, load target.Entry) bool {
+	return (o.Sheet == "" || strings.EqualFold(o.Sheet, load.Sheet)) &&
+		slices.Contains([]string{"", load.RecordPath, load.Options.RecordPath}, o.RecordPath)
+}
+
+func (l *ledger) add(load *tables.Change) {
+	base := filepath.Base(load.File)
+	l.loads, l.byBase[base] = append(l.loads, load), append(l.byBase[base], load)
+	l.byID[load.ID], l.byFile[load.File], l.byHash[load.SHA256], l.sizes[load.Bytes] = load, load, load, true
+	if load.Drop == nil {
+		return
+	}
+	folder, _ := folderOf(load.File, load.Drop.Name)
+	for name, when := range load.Drop.Overtakes {
+		l.overtaken = append(l.overtaken, failure{Folder: folder, Name: name, Time: when})
+	}
 }
 
 // nextID is the id of the next load of a file, whichever watcher makes it.
@@ -127,5 +143,6 @@ func (l *ledger) nextID(url string, options reading.Options) string {
 	if load := l.byFile[url]; load != nil {
 		last = load.ID
 	}
-	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%q", []string{l.name.String(), url, options.Sheet, options.RecordPath, last})).String()
+	identity := []string{l.name.String(), url, options.Sheet, options.RecordPath, last}
+	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "%q", identity)).String()
 }

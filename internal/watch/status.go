@@ -15,7 +15,7 @@ type State string
 const (
 	Waiting State = "waiting"
 	Loaded  State = "loaded"
-	Skipped State = "skipped" // the table got the same bytes from another load
+	Skipped State = "skipped" // the table got the same bytes from an import, or under another path
 	Undone  State = "undone"  // it was loaded and taken back, and stays out
 	Failed  State = "failed"
 )
@@ -56,7 +56,7 @@ type Status struct {
 func (w *Watcher) Status() Status {
 	location := w.bucket.Location().String()
 	status := Status{Name: cmp.Or(w.config.Name, location), Location: location, Files: []File{}}
-	if table := w.config.Request.Table; table.Name != "" {
+	if table := w.config.Load.Table; table.Name != "" {
 		status.Table = table.String()
 	}
 	w.mutex.Lock()

@@ -1,11 +1,14 @@
 package watch
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"lading/internal/bucket"
@@ -33,25 +36,46 @@ type record struct {
 type store struct {
 	bucket *bucket.Bucket
 	key    string
-	dirty  bool
-	saved  time.Time
+	// failures has those of every file in the folder of stores, by table: they outlast a change of settings.
+	failures map[string][]failure
+	// own are the failures that this store's file holds.
+	own   []failure
+	dirty bool
+	saved time.Time
+}
+
+// stored is a store's file.
+type stored struct {
+	Files    []record  `json:"files"`
+	Failures []failure `json:"failures,omitempty"`
 }
 
 func openStore(ctx context.Context, config Config, location string) (*store, error) {
-	settings, err := json.Marshal([]any{location, config.Include, config.Request, config.Loader.Limits})
+	settings, err := json.Marshal([]any{location, config.Include, config.Load, config.Loader.Limits})
 	if err != nil {
 		return nil, err
 	}
 	b, err := bucket.Open(ctx, config.StateDir, bucket.Options{})
-	return &store{bucket: b, key: digest(string(settings)) + ".json", saved: time.Now()}, err
+	return &store{bucket: b, key: digest(string(settings)) + ".json", failures: map[string][]failure{}, saved: time.Now()}, err
 }
 
 // read returns no records where it cannot read them: the files are then read again.
 func (s *store) read(ctx context.Context) map[string]record {
-	var list []record
 	records := map[string]record{}
-	if content, err := s.bucket.Get(ctx, s.key); err == nil && json.Unmarshal(content, &list) == nil {
-		for _, r := range list {
+	for object, err := range s.bucket.List(ctx, "") {
+		if err != nil {
+			break
+		}
+		content, _ := s.bucket.Get(ctx, object.Key)
+		file := decode(content)
+		for _, f := range file.Failures {
+			s.failures[f.Table] = append(s.failures[f.Table], f)
+		}
+		if object.Key != s.key {
+			continue
+		}
+		s.own = file.Failures
+		for _, r := range file.Files {
 			if r.Reason != nil || r.State == Loaded || r.State == Undone {
 				records[r.Name] = r
 			}
@@ -60,16 +84,35 @@ func (s *store) read(ctx context.Context) map[string]record {
 	return records
 }
 
+// decode also takes the failures out of the older form of the file, a bare list of records.
+func decode(content []byte) (file stored) {
+	var older []record
+	if !bytes.HasPrefix(content, []byte("[")) {
+		_ = json.Unmarshal(content, &file)
+	} else if json.Unmarshal(content, &older) == nil {
+		noTable := shapeOf(nil, 0, "")
+		for _, r := range older {
+			if r.State != Failed || r.Reason == nil {
+				continue
+			}
+			if folder, found := folderOf(r.Reason.File, r.Name); found {
+				file.Failures = append(file.Failures, failure{r.Table, folder, r.Name, r.Time, r.Against == noTable})
+			}
+		}
+	}
+	return file
+}
+
+func (s *store) add(f failure) {
+	s.own, s.failures[f.Table], s.dirty = append(s.own, f), append(s.failures[f.Table], f), true
+}
+
 // save writes the records if they have changed, and were last written at least so long ago.
 func (s *store) save(ctx context.Context, records map[string]record, after time.Duration) error {
 	if !s.dirty || time.Since(s.saved) < after {
 		return nil
 	}
-	list := make([]record, 0, len(records))
-	for _, r := range records {
-		list = append(list, r)
-	}
-	content, err := json.Marshal(list)
+	content, err := json.Marshal(stored{slices.Collect(maps.Values(records)), s.own})
 	if err == nil {
 		err = s.bucket.Put(context.WithoutCancel(ctx), s.key, content)
 	}

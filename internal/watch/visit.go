@@ -2,31 +2,25 @@ package watch
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
-	"slices"
 	"strings"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/bucket"
 	"lading/internal/input"
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/spec"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
 const (
-	codeSettling = "settling"
-	longestRetry = 10 * time.Minute
+	codeSettling  = "settling"
+	codeOvertaken = "overtaken"
+	longestRetry  = 10 * time.Minute
 )
-
-// faultsOfTheFile are the failures that trying the same bytes again would only repeat.
-var faultsOfTheFile = strings.Fields(`ambiguous_records bad_key bad_row bad_table_name damaged_file duplicate_column
-	empty_file file_grew invalid_json invalid_option limit_exceeded lossy_widening nanoseconds no_columns no_records
-	no_rows not_a_file not_a_workbook null_key repeated_key schema_difference strict table_name_taken type_conflict
-	undecodable unknown_column unknown_sheet unsupported unsupported_format unsupported_type`)
 
 // visit is the work on one file in one pass.
 type visit struct {
@@ -45,62 +39,62 @@ func (w *Watcher) visit(ctx context.Context, d drop) {
 	}
 	switch {
 	case err == nil && v.recognise():
-	case v.knownBad():
+	case v.knownBad(ctx):
 	case time.Now().Before(v.record.retry):
 		v.holdBackLaterFiles()
 	case err != nil && v.record.LoadID != "": // the table cannot be asked, and was last known to have the file
 	case err != nil:
 		v.fail(ctx, load.Failure(d.url, err))
-	case v.ready():
-		if receipt, err := v.load(ctx); err != nil {
+	case v.ready(ctx):
+		if receipt, err := v.take(ctx); err != nil {
 			v.fail(ctx, receipt)
 		}
+	}
+	if err == nil && v.record.State == Failed && !v.holdsBack() {
+		w.lineOf(ctx, v.ledger).keepPlace(d.Key)
 	}
 	w.set(v.record)
 }
 
 func (w *Watcher) tableOf(d drop) (schema.TableName, error) {
-	if name := w.config.Request.Table; name.Name != "" {
+	if name := w.config.Load.Table; name.Name != "" {
 		return name, nil
 	}
 	name, err := schema.ParseTableName(schema.Tidy((&input.File{Name: d.Key}).Stem()))
 	if err != nil {
-		return name, report.Invalid.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).Try("rename the file")
+		return name, report.Invalid.Errorf("bad_table_name", "the file gives no usable name for its table: %w", err).
+			Try("rename the file")
 	}
 	return name, nil
 }
 
-func (v *visit) appends() bool { return v.config.Request.Mode == target.Append }
+func (v *visit) appends() bool { return v.config.Load.Mode == target.Append }
 
-func (v *visit) actor() string { return actorPrefix + digest(v.drop.Version) }
-
-// recognise reports whether the ledger accounts for the file, as far as can be told without reading it.
-func (v *visit) recognise() bool {
-	r, last := &v.record, v.ledger.byFile[v.drop.url]
-	if last != nil && !v.bucket.IsLocal() && last.Actor == v.actor() && last.Bytes == v.drop.Size {
-		r.SHA256 = last.SHA256
-	}
-	// In a merge or a replace, old bytes under a new name are news.
-	switch twin := v.ledger.byHash[r.SHA256]; {
-	case last != nil && last.SHA256 == r.SHA256:
-		r.State, r.Reason, r.LoadID, r.Rows, r.Time = Loaded, nil, last.ID, last.RowsLoaded, last.Time
-		if last.undone {
-			r.State = Undone
-		}
-	case twin != nil && v.appends():
-		r.State, r.LoadID, r.Rows, r.Time = Skipped, twin.ID, 0, twin.Time
-		r.Reason = report.Conflict.Errorf("already_loaded", "these bytes were loaded from %s", report.Quote(twin.File))
-	default:
-		return false
-	}
-	r.Against, r.attempts, r.retry = "", 0, time.Time{}
-	return true
+// load describes this file's load.
+func (v *visit) load() spec.Load {
+	l := v.config.Load
+	l.Table = v.ledger.name
+	return l
 }
 
-// knownBad reports whether the file would fail as it did. Only an append is tried
-// again when the table changes: a late merge or replace would bury newer rows.
-func (v *visit) knownBad() bool {
-	return v.record.Against != "" && (v.record.Against == v.ledger.shape || !v.appends() || v.ledger.err != nil)
+// knownBad reports whether the file would fail as it did. Only an append is tried again when the table's
+// columns change: a merge or a replace that nobody has asked for again could bury rows that were imported since.
+func (v *visit) knownBad(ctx context.Context) bool {
+	switch r := v.record; {
+	case r.Against == "":
+		return false
+	case v.ledger.err != nil:
+		return true
+	case r.SHA256 == "" && v.mayBeKnown(): // it may have been imported since
+		return false
+	case r.Against == v.ledger.shape:
+		return true
+	case v.appends():
+		return false
+	case r.Reason.Code == codeOvertaken:
+		return v.checkOrder(ctx) != nil
+	}
+	return v.lineOf(ctx, v.ledger).isOut(v.drop.Key) // unless the table was dropped
 }
 
 func (v *visit) wait(code, format string, args ...any) {
@@ -109,11 +103,14 @@ func (v *visit) wait(code, format string, args ...any) {
 }
 
 // ready reports whether the file may be read now, and otherwise has it wait.
-func (v *visit) ready() bool {
+func (v *visit) ready(ctx context.Context) bool {
 	local := v.bucket.IsLocal()
 	switch age := time.Since(v.record.Since); {
 	case local && age >= 0 && age < v.config.Settle, local && v.stamp(v.drop) != v.record.Stamp:
 		v.wait(codeSettling, "it may still be being written, so it must first stay the same for %s", v.config.Settle)
+		if v.lineOf(ctx, v.ledger).isOut(v.drop.Key) && v.checkOrder(ctx) == nil {
+			v.block() // it is being mended in time
+		}
 	case local && openForWriting(v.drop.url):
 		v.wait("being_written", "a program has it open for writing")
 	case v.ledger.blocker != "":
@@ -124,16 +121,15 @@ func (v *visit) ready() bool {
 	return false
 }
 
-// load reads the file, and loads it unless it turns out to be known. The receipt is for a failure.
-func (v *visit) load(ctx context.Context) (*load.Receipt, error) {
+// take reads the file, and loads it unless it turns out to be known. The receipt is for a failure.
+func (v *visit) take(ctx context.Context) (*load.Receipt, error) {
 	failure := func(err error) (*load.Receipt, error) { return load.Failure(v.drop.url, err), err }
 	if err := v.catchUp(ctx, v.ledger); err != nil {
 		return failure(err)
 	} else if v.recognise() {
 		return nil, nil
 	}
-	loader := v.config.Loader
-	file, err := input.FromObject(ctx, v.bucket, v.drop.Object, input.Config{Limits: loader.Limits, TempDir: loader.TempDir})
+	file, err := v.open(ctx, v.drop)
 	if err != nil {
 		return failure(err)
 	}
@@ -141,85 +137,56 @@ func (v *visit) load(ctx context.Context) (*load.Receipt, error) {
 	if v.mayBeKnown() {
 		if v.record.SHA256, err = file.SHA256(ctx); err != nil {
 			return failure(err)
-		} else if v.recognise() {
+		} else if v.recognise() || v.knownBad(ctx) {
 			v.notifySkip()
 			return nil, nil
 		}
 	}
-	notes, err := v.admit(file)
+	notes, err := v.admit(ctx, file)
 	if err != nil {
 		return failure(err)
 	}
-	request := v.config.Request
-	request.File, request.Table = file, v.ledger.name
-	request.ID, request.Actor = v.ledger.nextID(v.drop.url, request.Options), v.actor()
-	receipt, err := loader.Import(ctx, request)
+	request := load.Request{
+		Load: v.load(), File: file, ID: v.ledger.nextID(v.drop.url, v.config.Load.Options),
+		Actor: strings.TrimSpace("watch " + v.config.Name),
+		Drop:  &target.Drop{Name: v.drop.Key, Version: digest(v.drop.Version)},
+	}
+	if !v.appends() {
+		request.Drop.Overtakes = v.lineOf(ctx, v.ledger).overtakenBy(v.drop.Key)
+	}
+	receipt, err := v.config.Loader.Import(ctx, request)
 	if err == nil {
 		receipt.Notes = append(receipt.Notes, notes...)
-		v.account(request.ID, receipt)
+		v.account(request, receipt)
 	}
 	return receipt, err
 }
 
-// mayBeKnown reports whether the file is worth hashing first. Otherwise the load hashes it as it reads.
-func (v *visit) mayBeKnown() bool {
-	if last := v.ledger.byFile[v.drop.url]; last != nil && last.Bytes == v.drop.Size {
-		return true
-	}
-	return v.appends() && v.ledger.sizes[v.drop.Size]
-}
-
-// admit refuses a file whose load would repeat or bury the rows of an earlier one, and warns where it might.
-func (v *visit) admit(file *input.File) ([]report.Note, error) {
-	last := v.ledger.byFile[v.drop.url]
-	if v.config.Request.Table.Name == "" && last == nil {
-		for other, load := range v.ledger.byFile {
-			if load.held && strings.HasPrefix(load.Actor, actorPrefix) {
-				return nil, report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", v.ledger.name, report.Quote(other)).
-					Try("rename the file, or watch with --table to load many files into one table")
-			}
-		}
-	}
-	if last == nil || !last.held || !v.appends() {
-		return nil, nil
-	}
-	if file.Size > last.Bytes {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, io.NewSectionReader(file.ReaderAt(), 0, last.Bytes)); err != nil {
-			return nil, err
-		}
-		if hex.EncodeToString(hash.Sum(nil)) == last.SHA256 {
-			return nil, report.Conflict.Errorf("file_grew", "it has grown since its first %d rows were loaded, and appending it would repeat them", last.RowsLoaded).
-				Try("drop the new rows as a file of their own, watch with --mode merge or replace, or take load %s back with lading undo %s",
-					last.ID, v.ledger.name)
-		}
-	}
-	const overwritten = "file of this name was loaded before, and the table keeps its %d rows beside the new ones"
-	if v.config.Request.Strict {
-		return nil, report.Data.Errorf("strict", "another "+overwritten, last.RowsLoaded).Try("rename the file, or watch with --mode merge or replace")
-	}
-	return []report.Note{report.Warnf("file_overwritten", "Another "+overwritten+". If it is a correction, watch with --mode merge or replace", last.RowsLoaded)}, nil
-}
-
-// account takes a receipt's word until the next pass, which reads the ledger itself.
-func (v *visit) account(id string, receipt *load.Receipt) {
-	r := &v.record
+// account takes a receipt's word until the ledger itself is next read.
+func (v *visit) account(request load.Request, receipt *load.Receipt) {
+	r, l := &v.record, v.ledger
 	r.SHA256, r.LoadID, r.Rows, r.Time = receipt.SHA256, receipt.LoadID, receipt.RowsLoaded, time.Now().UTC()
 	r.State, r.Reason, r.Warnings, r.Against, r.attempts = Loaded, nil, receipt.Warnings(), "", 0
-	v.ledger.outline = ""
 	switch {
 	case receipt.Status == load.Loaded:
-		v.ledger.add(&loaded{held: true, Entry: target.Entry{
-			ID: id, Actor: v.actor(), Time: r.Time, RowsLoaded: r.Rows,
+		l.add(&tables.Change{Held: true, Entry: target.Entry{
+			ID: request.ID, Drop: request.Drop, Time: r.Time, RowsLoaded: r.Rows,
 			Source: target.Source{File: v.drop.url, Bytes: r.Bytes, SHA256: r.SHA256},
 		}})
+		if len(request.Drop.Overtakes) > 0 {
+			l.line = nil
+		}
+		if l.born.IsZero() || len(receipt.Differences) > 0 {
+			l.cost = 0 // the next file is judged by other columns, so catchUp must not be put off
+		}
 		v.notify(receipt)
-	case receipt.LoadID != id: // or else another watcher has just loaded this very file
+	case receipt.LoadID != request.ID: // or else another watcher has just loaded this very file
 		r.State, r.Reason = Skipped, report.Conflict.Errorf("already_loaded", "the table already holds these bytes")
 		v.notifySkip()
 	}
 }
 
+// fail records a failure. A lasting one stands until the file or the table changes; any other is tried again.
 func (v *visit) fail(ctx context.Context, receipt *load.Receipt) {
 	r, reason := &v.record, receipt.ErrorDetail
 	switch {
@@ -228,24 +195,35 @@ func (v *visit) fail(ctx context.Context, receipt *load.Receipt) {
 	case reason.Code == bucket.CodeChanged || reason.Code == bucket.CodeNotFound:
 		v.wait("being_written", "it changed while it was read")
 		return
-	case slices.Contains(faultsOfTheFile, reason.Code):
+	case reason.Class.Lasting() && v.ledger.err == nil: // a table that cannot be asked says nothing of the file
 		r.Against = v.ledger.shape
 	default:
-		r.Against, r.retry = "", time.Now().Add(min(v.config.Interval<<min(r.attempts, 16), longestRetry))
+		pauses := backoff.Pauses{First: v.config.Interval, Longest: longestRetry}
+		r.Against, r.retry = "", time.Now().Add(pauses.After(r.attempts))
 		r.attempts++
 	}
 	r.State, r.Reason, r.Time, r.LoadID, r.Rows, r.Warnings = Failed, reason, time.Now().UTC(), "", 0, nil
-	if r.Against == "" {
-		v.holdBackLaterFiles()
-	}
+	v.holdBackLaterFiles()
 	receipt.Table = r.Table
 	v.notify(receipt)
 }
 
-// holdBackLaterFiles keeps merges and replaces in order while storage fails. A file that cannot be opened holds back none.
+// holdsBack reports whether later files must wait for this failed one, as they must while storage
+// fails. One that is at fault itself, or that cannot be opened, holds back none.
+func (v *visit) holdsBack() bool {
+	code := v.record.Reason.Code
+	return v.record.Against == "" && code != "unreadable_file" && code != bucket.CodeDenied
+}
+
 func (v *visit) holdBackLaterFiles() {
-	unreadable := v.record.Reason.Code == "unreadable_file" || v.record.Reason.Code == bucket.CodeDenied
-	if !v.appends() && !unreadable && v.ledger.blocker == "" {
+	if v.holdsBack() {
+		v.block()
+	}
+}
+
+// block keeps merges and replaces in order, by having the rest of the pass's files wait for this one.
+func (v *visit) block() {
+	if !v.appends() && v.ledger.blocker == "" {
 		v.ledger.blocker = v.drop.Key
 	}
 }

@@ -5,7 +5,8 @@
 // follows from the file's name and from the id of the last load under that name,
 // so watchers that share nothing but the table choose the same one, and the
 // table commits it once. What a watcher keeps on its own disk, the files'
-// hashes and failures, only saves it from reading them again.
+// hashes and failures, saves it from reading them again. A failure goes into
+// the ledger too, with the first load that overtakes it: see order.go.
 package watch
 
 import (
@@ -16,10 +17,13 @@ import (
 	"sync"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/bucket"
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
+	"lading/internal/spec"
 	"lading/internal/target"
 )
 
@@ -31,7 +35,7 @@ const (
 
 // Config says what to watch, and how to load it.
 type Config struct {
-	// Name is for Status. Empty means the location.
+	// Name is for Status, where empty means the location, and for the table's history.
 	Name string
 	// Location is a folder or a bucket's URL. Files count at any depth.
 	Location string
@@ -40,10 +44,10 @@ type Config struct {
 	Include []string
 	// Own has the folders and URLs where Lading itself writes, which are never loaded.
 	Own []string
-	// Request is what each load asks for, but for its File, ID and Actor.
-	// With no Table, each file goes to a table named after it.
-	Request load.Request
-	Loader  *load.Loader
+	// Load is what each file is loaded with. With no Table, each goes to a table
+	// named after it. Force lets in the files that later ones have overtaken.
+	Load   spec.Load
+	Loader *load.Loader
 	// StateDir keeps what saves reading files again after a restart.
 	StateDir string
 	// Interval is the pause between listings. Settle is how long a file in a
@@ -62,6 +66,9 @@ type Watcher struct {
 	bucket  *bucket.Bucket
 	store   *store
 	ledgers map[schema.TableName]*ledger
+	// drops are the files of the pass that began then.
+	drops []drop
+	began time.Time
 
 	// mutex guards writes to records and what follows, and reads by Status.
 	mutex   sync.Mutex
@@ -81,7 +88,7 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 		return nil, err
 	}
 	w := &Watcher{config: config, bucket: b, ledgers: map[schema.TableName]*ledger{}}
-	if w.store, err = openStore(ctx, config, b.URL("")); err != nil {
+	if w.store, err = openStore(ctx, config, w.folder()); err != nil {
 		_ = b.Close() // it has sent nothing
 		return nil, err
 	}
@@ -90,21 +97,25 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 }
 
 func (c *Config) check() error {
-	if c.Request.Mode == target.Create || c.Request.Force {
-		return report.Invalid.Errorf("invalid_option", "a watch loads each file once, so it takes neither --mode create nor --force").
-			Try("use --mode append, merge or replace")
+	if err := c.Load.Check(); err != nil {
+		return err
+	}
+	if c.Load.Mode == target.Create || c.Load.Force && c.Load.Mode == target.Append {
+		return report.Usage.Errorf("invalid_option", "a watch loads each file once, so it takes neither %s nor, to append, %s",
+			setting.Mode.Is(target.Create), setting.Force).Try("use %s, merge or replace", setting.Mode.Is(target.Append))
 	}
 	if bucket.IsURL(c.Location) {
 		if location, err := bucket.Parse(c.Location, bucket.Options{}); err == nil && bucket.IsPattern(location.Path) {
-			return report.Invalid.Errorf("invalid_option", "%s is a pattern", location).Try("name the prefix, and give the pattern with --include")
+			return report.Usage.Errorf("invalid_option", "%s is a pattern", location).
+				Try("name the prefix, and give the pattern with %s", setting.Include)
 		}
 	}
 	for _, pattern := range c.Include {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return report.Invalid.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
+			return report.Usage.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
 		}
 	}
-	return c.Request.Check()
+	return nil
 }
 
 // Close releases the watcher, once Run has returned.
@@ -134,7 +145,7 @@ func (w *Watcher) checkFolder() error {
 
 // Run makes passes until ctx ends. A pass that fails is made again.
 func (w *Watcher) Run(ctx context.Context) {
-	for said := ""; ctx.Err() == nil; sleep(ctx, w.pause()) {
+	for said := ""; ctx.Err() == nil; _ = backoff.Sleep(ctx, w.pause()) {
 		switch err := w.Pass(ctx); {
 		case err == nil:
 			said = ""
@@ -152,7 +163,9 @@ func (w *Watcher) Once(ctx context.Context) error {
 		return err
 	}
 	if left := w.settling(); left > 0 {
-		sleep(ctx, left)
+		if err := backoff.Sleep(ctx, left); err != nil {
+			return err
+		}
 		return w.Pass(ctx)
 	}
 	return nil
@@ -189,14 +202,15 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 	if err := w.checkFolder(); err != nil {
 		return err
 	}
-	drops, err := w.list(ctx)
+	w.began = time.Now()
+	w.drops, err = w.list(ctx)
 	if err != nil {
 		return err
 	}
 	for _, l := range w.ledgers {
-		l.looked, l.blocker = false, ""
+		l.pass = pass{}
 	}
-	for _, d := range drops {
+	for _, d := range w.drops {
 		w.visit(ctx, d)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -204,11 +218,4 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 		_ = w.store.save(ctx, w.records, savePeriod) // the save at the end reports a failure
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
 }

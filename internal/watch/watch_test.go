@@ -42,7 +42,7 @@ func newSite(t *testing.T, mode target.Mode, key ...string) *site {
 	t.Cleanup(func() { check(t, warehouse.Close()) })
 	return &site{t, warehouse, Config{
 		Location: t.TempDir(), StateDir: t.TempDir(), Settle: time.Nanosecond, Interval: time.Nanosecond,
-		Request: load.Request{Load: spec.Load{Table: sales, Mode: mode, Key: key}}, Loader: &load.Loader{Target: warehouse, TempDir: t.TempDir()},
+		Load: spec.Load{Table: sales, Mode: mode, Key: key}, Loader: &load.Loader{Target: warehouse, TempDir: t.TempDir()},
 	}}
 }
 
@@ -162,7 +162,7 @@ func TestBadFileIsTriedAgainOnlyWhenSomethingChanges(t *testing.T) {
 	if reported := s.look(3, strings.Replace(before, "failed:empty_file", "loaded", 1)); reported != "b.csv" {
 		t.Errorf("tried: %s", reported)
 	}
-	s.config.Request.Evolve = true
+	s.config.Load.Evolve = true
 	if reported := s.look(4, "a.csv=loaded b.csv=loaded c.csv=loaded d.csv=loaded"); reported != "c.csv" {
 		t.Errorf("tried: %s", reported)
 	}
@@ -196,7 +196,7 @@ func TestReplaceAndMergeTakeEachVersionOnce(t *testing.T) {
 		s.drop("3.csv", ids...)
 		s.lookTwice(int64(len(ids)), "1.csv=loaded 2.csv=loaded 3.csv=loaded")
 	}
-	s.config.Request.Mode, s.config.Request.Key = target.Merge, []string{"id"}
+	s.config.Load.Mode, s.config.Load.Key = target.Merge, []string{"id"}
 	s.drop("3.csv", 7, 8, 9)
 	s.lookTwice(3, "1.csv=loaded 2.csv=loaded 3.csv=loaded")
 }
@@ -233,7 +233,7 @@ func TestRacingWatchersCommitEachFileOnce(t *testing.T) {
 func TestTableForEachFile(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, target.Replace)
-	s.config.Request.Table, s.config.Include = schema.TableName{}, []string{"*.csv"}
+	s.config.Load.Table, s.config.Include = schema.TableName{}, []string{"*.csv"}
 	s.drop("Sales.csv", 1, 2)
 	s.drop("old/sales.csv", 3)
 	s.drop("stock.csv", 4)
@@ -269,11 +269,12 @@ func TestFileBeingWrittenWaits(t *testing.T) {
 type flaky struct {
 	target.Target
 	failures int
+	err      error
 }
 
 func (f *flaky) Begin(ctx context.Context, base *target.Table, change target.Change) (target.Load, error) {
 	if f.failures--; f.failures >= 0 {
-		return nil, report.Passing.Errorf(bucket.CodeFailed, "the store is away")
+		return nil, f.err
 	}
 	return f.Target.Begin(ctx, base, change)
 }
@@ -281,7 +282,7 @@ func (f *flaky) Begin(ctx context.Context, base *target.Table, change target.Cha
 func TestStorageFailureIsTriedAgainInOrder(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, target.Replace)
-	s.config.Loader.Target = &flaky{s.warehouse, 1}
+	s.config.Loader.Target = &flaky{s.warehouse, 1, report.Passing.Errorf(bucket.CodeFailed, "the store is away")}
 	s.drop("1.csv", 1)
 	s.drop("2.csv", 1, 2)
 	w := s.watcher()
@@ -293,6 +294,25 @@ func TestStorageFailureIsTriedAgainInOrder(t *testing.T) {
 	check(t, os.RemoveAll(s.config.Location))
 	if err := w.Pass(t.Context()); !report.HasCode(err, "file_not_found") || w.Status().Error == nil {
 		t.Errorf("a missing folder gave %v", err)
+	}
+}
+
+func TestRetryingFollowsFromTheClass(t *testing.T) {
+	t.Parallel()
+	for class, want := range map[report.Class]string{
+		report.Data:        "1.csv=failed:any 2.csv=loaded",
+		report.Unsupported: "1.csv=failed:any 2.csv=loaded",
+		report.Remote:      "1.csv=loaded 2.csv=loaded",
+		report.Internal:    "1.csv=loaded 2.csv=loaded",
+	} {
+		s := newSite(t, target.Replace)
+		s.config.Loader.Target = &flaky{s.warehouse, 1, class.Errorf("any", "it cannot be")}
+		s.drop("1.csv", 1)
+		s.drop("2.csv", 1, 2)
+		w := s.watcher()
+		check(t, w.Once(t.Context()))
+		check(t, w.Pass(t.Context()))
+		s.want(w, 2, want)
 	}
 }
 

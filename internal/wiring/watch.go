@@ -17,7 +17,7 @@ func (s *Site) ConfiguredWatchers(ctx context.Context, loader *load.Loader,
 	for _, section := range s.Config.Watch {
 		watcher, err := s.NewWatcher(ctx, watch.Config{
 			Name: section.Name, Location: section.From, Include: section.Include,
-			Request: load.Request{Load: section.Load}, Loader: loader,
+			Load: section.Load, Loader: loader,
 			Interval: section.Interval, Settle: section.Settle, Notify: notify, Trouble: trouble,
 		})
 		if err != nil {

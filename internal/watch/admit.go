@@ -1,0 +1,91 @@
+package watch
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"slices"
+
+	"lading/internal/input"
+	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/tables"
+	"lading/internal/target"
+)
+
+// admit refuses a file whose load would repeat or bury the rows of an earlier one, and warns where it might.
+func (v *visit) admit(ctx context.Context, file *input.File) ([]report.Note, error) {
+	if err := v.checkTableName(ctx); err != nil {
+		return nil, err
+	}
+	if !v.appends() {
+		return nil, v.checkOrder(ctx)
+	}
+	if err := v.checkNotGrown(file); err != nil {
+		return nil, err
+	}
+	last := v.ledger.byFile[v.drop.url]
+	if last == nil || !last.Held {
+		return nil, nil
+	}
+	const overwritten = "file of this name was loaded before, and the table keeps its %d rows beside the new ones"
+	if v.config.Load.Strict {
+		return nil, report.Data.Errorf("strict", "another "+overwritten, last.RowsLoaded).
+			Try("rename the file, or %s", watchInOrder())
+	}
+	const warning = "Another " + overwritten + ". If it is a correction, %s"
+	return []report.Note{report.Warnf("file_overwritten", warning, last.RowsLoaded, watchInOrder())}, nil
+}
+
+func watchInOrder() report.Text {
+	return report.Textf("watch with %s or replace", setting.Mode.Is(target.Merge))
+}
+
+// checkTableName refuses a file that is to have a table of its own, where another file has that table.
+func (v *visit) checkTableName(ctx context.Context) error {
+	if v.config.Load.Table.Name != "" || v.ledger.byFile[v.drop.url] != nil {
+		return nil
+	}
+	for other, load := range v.ledger.byFile {
+		if !load.Held || load.Drop == nil {
+			continue
+		}
+		if folder, named := v.elsewhere(load); !named || !v.wasAt(ctx, v.ledger, folder) {
+			return report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", v.ledger.name, report.Quote(other)).
+				Try("rename the file, or watch with %s to load many files into one table", setting.Table.Like("NAME"))
+		}
+	}
+	return nil
+}
+
+// checkNotGrown refuses a file that begins with all that was last loaded under its name, here or where the folder was.
+func (v *visit) checkNotGrown(file *input.File) error {
+	last := v.lastOfName()
+	if last == nil || !last.Held || file.Size <= last.Bytes {
+		return nil
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.NewSectionReader(file.ReaderAt(), 0, last.Bytes)); err != nil {
+		return err
+	}
+	if hex.EncodeToString(hash.Sum(nil)) != last.SHA256 {
+		return nil
+	}
+	undo := report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID)
+	return report.Conflict.Errorf("file_grew",
+		"it has grown since its first %d rows were loaded, and appending it would repeat them", last.RowsLoaded).
+		Try("drop the new rows as a file of their own, %s, or take the earlier load back with: %s", watchInOrder(), undo)
+}
+
+func (v *visit) lastOfName() *tables.Change {
+	if last := v.ledger.byFile[v.drop.url]; last != nil {
+		return last
+	}
+	for _, load := range slices.Backward(v.namesakes()) {
+		if _, named := v.elsewhere(load); named && load.RowsLoaded > 0 {
+			return load
+		}
+	}
+	return nil
+}

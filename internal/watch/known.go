@@ -1,0 +1,166 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"lading/internal/input"
+	"lading/internal/report"
+	"lading/internal/tables"
+)
+
+// The ledger has each file's path as it was, or as it was typed for an import. A folder
+// may have moved since, and nothing in it says so: its files are known by name and bytes.
+
+// recognise reports whether the ledger accounts for the file, as far as can be told without reading it.
+func (v *visit) recognise() bool {
+	r, last := &v.record, v.ledger.byFile[v.drop.url]
+	if last != nil && !v.bucket.IsLocal() && v.sameVersion(last) {
+		r.SHA256 = last.SHA256
+	}
+	earlier := v.earlierLoad()
+	if earlier == nil {
+		return false
+	}
+	r.State, r.Reason, r.LoadID, r.Rows, r.Time = Loaded, nil, earlier.ID, earlier.RowsLoaded, earlier.Time
+	switch {
+	case earlier.Undone && (earlier == last || !v.appends()):
+		r.State = Undone
+	case earlier != last || earlier.Drop == nil:
+		r.State, r.Rows, r.Reason = Skipped, 0, alreadyLoaded(earlier)
+	}
+	r.Against, r.attempts, r.retry = "", 0, time.Time{}
+	return true
+}
+
+func alreadyLoaded(earlier *tables.Change) *report.Error {
+	verb := "loaded"
+	if earlier.Drop == nil {
+		verb = "imported"
+	}
+	return report.Conflict.Errorf("already_loaded", "these bytes were %s from %s", verb, report.Quote(earlier.File))
+}
+
+func (v *visit) sameVersion(load *tables.Change) bool {
+	return load.Drop != nil && load.Bytes == v.drop.Size && load.Drop.Version == digest(v.drop.Version)
+}
+
+// earlierLoad returns the load that makes another of the file's bytes a repeat, or nil.
+func (v *visit) earlierLoad() *tables.Change {
+	hash := v.record.SHA256
+	switch last, known := v.ledger.byFile[v.drop.url], v.ledger.byID[v.record.LoadID]; {
+	case hash == "":
+		return nil
+	case last != nil && last.SHA256 == hash:
+		return last
+	case v.appends():
+		return v.ledger.byHash[hash]
+	case known != nil && known.SHA256 == hash:
+		return known
+	}
+	return v.loadElsewhere()
+}
+
+// loadElsewhere finds this very file's load under another path. In a merge or a
+// replace that is all that counts, since old bytes in a new file are news.
+func (v *visit) loadElsewhere() *tables.Change {
+	superseded := false
+	for _, load := range slices.Backward(v.namesakes()) {
+		_, named := v.elsewhere(load)
+		switch watched := load.Drop != nil; {
+		case watched && load.File == v.drop.url:
+			return nil
+		case load.SHA256 != v.record.SHA256:
+			superseded = superseded || watched && named
+		case watched && v.sameVersion(load) && gone(load.File): // it was moved, and kept its time
+			return load
+		case superseded:
+		case watched && named:
+			return load
+		case !watched && !load.Undone && (named || v.drop.ModTime.Before(load.Time)):
+			return load
+		}
+	}
+	return nil
+}
+
+// namesakes returns the loads of files with this one's base name, oldest first.
+func (v *visit) namesakes() []*tables.Change { return v.ledger.byBase[path.Base(v.drop.Key)] }
+
+// elsewhere returns the other folder in which a load's file had this one's name.
+func (v *visit) elsewhere(load *tables.Change) (folder string, found bool) {
+	folder, found = folderOf(load.File, v.drop.Key)
+	misnamed := load.Drop != nil && load.Drop.Name != "" && load.Drop.Name != v.drop.Key
+	return folder, found && !misnamed && !under(v.folder(), load.File)
+}
+
+// mayBeKnown reports whether the file is worth hashing first. Otherwise the load hashes it as it reads.
+func (v *visit) mayBeKnown() bool {
+	if v.appends() {
+		return v.ledger.sizes[v.drop.Size]
+	}
+	return slices.ContainsFunc(v.namesakes(), func(load *tables.Change) bool { return load.Bytes == v.drop.Size })
+}
+
+// wasAt reports whether a folder of the ledger's may be the watched one, before it moved:
+// it is gone, or a file that was loaded from it is here. What cannot be read is taken to be.
+func (w *Watcher) wasAt(ctx context.Context, l *ledger, folder string) bool {
+	return gone(folder) || slices.ContainsFunc(w.drops, func(d drop) bool {
+		load := l.byFile[pathIn(folder, d.Key)]
+		if load == nil || load.Bytes != d.Size {
+			return false
+		}
+		hash, err := w.hashOf(ctx, d)
+		return err != nil || hash == load.SHA256
+	})
+}
+
+func (w *Watcher) hashOf(ctx context.Context, d drop) (string, error) {
+	if hash := w.records[d.Key].SHA256; hash != "" {
+		return hash, nil
+	}
+	file, err := w.open(ctx, d)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return file.SHA256(ctx)
+}
+
+func (w *Watcher) open(ctx context.Context, d drop) (*input.File, error) {
+	loader := w.config.Loader
+	return input.FromObject(ctx, w.bucket, d.Object, input.Config{Limits: loader.Limits, TempDir: loader.TempDir})
+}
+
+// folder is the watched location, as the ledger's paths begin.
+func (w *Watcher) folder() string { return strings.TrimSuffix(filepath.ToSlash(w.bucket.URL("")), "/") }
+
+// folderOf returns the folder in which a path has a name. It is empty where the path is the name.
+func folderOf(file, name string) (folder string, found bool) {
+	folder, found = strings.CutSuffix("/"+filepath.ToSlash(file), "/"+name)
+	return strings.TrimPrefix(folder, "/"), found
+}
+
+// pathIn undoes folderOf.
+func pathIn(folder, name string) string {
+	if filepath.IsAbs(folder) {
+		return filepath.Join(folder, name)
+	}
+	return folder + "/" + name
+}
+
+// gone reports whether a local path no longer leads to anything.
+func gone(path string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
