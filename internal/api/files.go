@@ -53,6 +53,8 @@ func (s *Server) getFormats(ctx context.Context, _ *nothing) (*reply[Formats], e
 			{reading.JSON, []string{".json"}},
 			{reading.JSONLines, []string{".jsonl", ".ndjson"}},
 			{reading.Excel, []string{".xlsx", ".xlsm"}},
+			{reading.XLS, []string{".xls"}},
+			{reading.ODS, []string{".ods"}},
 			{reading.Parquet, []string{".parquet"}},
 		},
 		Compressions: []string{".gz", ".zst", ".zip"},

@@ -105,7 +105,7 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*reply[Preview]
 	p := previewOf(seen, in.Text)
 	p.Table, p.TableExists = d.table.Name.String(), d.table.Exists()
 	switch cmp.Or(seen.Format, u.Format) {
-	case reading.Excel:
+	case reading.Excel, reading.XLS, reading.ODS:
 		sheets, _ := s.Loader.Sheets(ctx, file) // the preview has failed for the same reason
 		p.Sheets = list(sheets)
 	case reading.CSV, reading.JSON, reading.JSONLines:
@@ -130,7 +130,7 @@ func (s *Server) previewBudget(u *state.Upload) int64 {
 	switch {
 	case u.Size > s.ExactPreviewBytes:
 		return min(sampleBytes, s.ExactPreviewBytes)
-	case u.Format == reading.Excel || u.Format == reading.Parquet:
+	case reading.IsWorkbook(u.Format) || u.Format == reading.Parquet:
 		return 0
 	}
 	return s.ExactPreviewBytes + 1 // which only text that expands, as from gzip, can reach

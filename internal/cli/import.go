@@ -31,7 +31,7 @@ func (a *app) importCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Load files into tables",
-		Long: `Load CSV, JSON, Excel or Parquet files into tables, typed by every row.
+		Long: `Load CSV, JSON, Excel, ODS or Parquet files into tables, typed by every row.
 
 Each file is loaded whole or not at all, and has its own receipt. FILE is a
 path, a pattern, or - for standard input. Files that share a --table settle

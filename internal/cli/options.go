@@ -53,7 +53,7 @@ func (a *app) loader(r *readFlags) *load.Loader { return a.site.Loader(r.limits,
 func optionSections(o *reading.Options) []*pflag.FlagSet {
 	return []*pflag.FlagSet{
 		section("Format (detected unless given)", func(f *pflag.FlagSet) {
-			f.StringVar(&o.Format, "format", "", "the `FORMAT`: csv, json, jsonl, xlsx or parquet")
+			f.StringVar(&o.Format, "format", "", "the `FORMAT`: csv, json, jsonl, xlsx, xls, ods or parquet")
 			f.StringVar(&o.Encoding, "encoding", "", "the text's `ENCODING`, such as utf-8, utf-16le or windows-1252")
 			f.StringVar(&o.Delimiter, "delimiter", "", "the `CHAR` between fields; tab or \\t for a tab")
 			f.StringVar(&o.Quote, "quote", "", "the `CHAR` around fields, or none")

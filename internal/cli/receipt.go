@@ -21,7 +21,8 @@ const (
 
 var (
 	formatNames = map[string]string{
-		reading.CSV: "CSV", reading.JSON: "JSON", reading.JSONLines: "JSON Lines", reading.Excel: "Excel", reading.Parquet: "Parquet",
+		reading.CSV: "CSV", reading.JSON: "JSON", reading.JSONLines: "JSON Lines", reading.Parquet: "Parquet",
+		reading.Excel: "Excel", reading.XLS: "Excel (.xls)", reading.ODS: "OpenDocument",
 	}
 	delimiterNames = map[string]string{",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 )

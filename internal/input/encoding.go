@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
 	"lading/internal/report"
@@ -35,6 +36,13 @@ var aliases = map[string]string{"latin-1": "latin1", utf8BOM: utf8Plain, "utf-8-
 func CheckEncoding(label string) error {
 	_, err := encodingName(label)
 	return err
+}
+
+// Encoding returns the encoding with this label, or nil for an empty one.
+func Encoding(label string) (encoding.Encoding, error) {
+	name, err := encodingName(label)
+	found, _ := charset.Lookup(name)
+	return found, err
 }
 
 func encodingName(label string) (string, error) {

@@ -15,29 +15,55 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // headSize is how much of a file's start decides its format.
 const headSize = 4 << 10
 
-var formats = []string{reading.CSV, reading.JSON, reading.JSONLines, reading.Excel, reading.Parquet}
-
 // Format names the reader for the file, as one of the formats of package
-// reading. The content decides, helped by the name, unless o.Format does.
+// reading. The content decides, helped by the name, unless o.Format does; but
+// any format of workbook stands for all, since their content leaves no doubt.
 // JSONLines comes only from o.Format or the name; any other JSON is JSON.
 // A file that is empty, or that no reader takes, is an error that says what it is.
 func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	asked := strings.ToLower(o.Format)
-	if asked != "" && !slices.Contains(formats, asked) {
-		return "", report.Invalid.Errorf("invalid_option", "--format %s is not a format", report.Quote(o.Format)).
-			Try("use one of %s", strings.Join(formats, ", "))
+	if asked != "" && !slices.Contains(reading.Formats, asked) {
+		return "", report.Invalid.Errorf("invalid_option", "%s %s is not a format", setting.Format, report.Quote(o.Format)).
+			Try("use one of %s", strings.Join(reading.Formats, ", "))
 	}
-	askedBinary := asked == reading.Excel || asked == reading.Parquet
+	w, err := f.findWorkbook(ctx, true)
+	if err != nil {
+		return "", err
+	}
+	if w != nil {
+		defer w.Close()
+		if asked != "" && !reading.IsWorkbook(asked) {
+			return "", report.Data.Errorf("unsupported_format", "the file is %s, not %s", workbooks[w.Format], asked).
+				Try("leave out %s", setting.Format)
+		}
+		return w.Format, nil
+	}
+	if !reading.IsWorkbook(asked) {
+		return f.plainFormat(ctx, asked, o)
+	}
+	found, err := f.plainFormat(ctx, "", o)
+	if err != nil {
+		return "", err
+	}
+	return "", report.Data.Errorf("unsupported_format", "the file is not a workbook: it reads as %s", found).
+		Try("leave out %s", setting.Format)
+}
 
+var workbooks = map[string]string{
+	reading.Excel: "an Excel workbook (.xlsx)",
+	reading.XLS:   "an Excel workbook (.xls)",
+	reading.ODS:   "an OpenDocument workbook (.ods)",
+}
+
+// plainFormat is Format for a file that is no workbook.
+func (f *File) plainFormat(ctx context.Context, asked string, o reading.Options) (string, error) {
 	c, err := f.content(ctx, false)
-	if errors.Is(err, errWorkbook) && (asked == "" || asked == reading.Excel) {
-		return reading.Excel, nil
-	}
 	if err != nil {
 		return "", err
 	}
@@ -50,10 +76,10 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	switch {
 	case len(head) == 0:
 		return "", empty("the file is empty")
-	case askedBinary && c.container != "":
-		return "", report.Data.Errorf("unsupported_format", "--format %s does not read %s files", asked, c.container).
-			Try("leave out --format, or %s", unpackFirst)
-	case askedBinary:
+	case asked == reading.Parquet && c.container != "":
+		return "", report.Data.Errorf("unsupported_format", "%s does not read %s files", setting.Format.Is(asked), c.container).
+			Try("leave out %s, or %s", setting.Format, unpackFirst)
+	case asked == reading.Parquet:
 		if kind := recognise(head); kind != nil {
 			return "", kind.refusal("")
 		}
@@ -66,6 +92,11 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 		}
 	}
 
+	// A zip's entry has a name of its own; the name inside a gzip is often stale.
+	extension := formatExtension(f.Name, c.storedName)
+	if c.container == inZip {
+		extension = formatExtension(c.storedName, f.Name)
+	}
 	text, err := newText(c, o.Encoding)
 	if err != nil {
 		return "", err
@@ -73,7 +104,7 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	start, err := textStart(text)
 	if asked == "" {
 		// A web page is refused as one even if its bytes do not decode.
-		if kind := markup(start); kind != nil {
+		if kind := markup(start, extension); kind != nil {
 			return "", kind.refusal(c.container)
 		}
 	}
@@ -86,11 +117,6 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 		return asked, nil
 	}
 
-	// A zip's entry has a name of its own; the name inside a gzip is often stale.
-	extension := formatExtension(f.Name, c.storedName)
-	if c.container == inZip {
-		extension = formatExtension(c.storedName, f.Name)
-	}
 	switch {
 	case extension == ".jsonl" || extension == ".ndjson":
 		return reading.JSONLines, nil

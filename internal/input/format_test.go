@@ -16,7 +16,12 @@ import (
 
 const parquetFile = "PAR1\x15\x04\x15\x00\x03\x00\x00\x00PAR1"
 
-var workbook = zipped("[Content_Types].xml", "", "_rels/.rels", "", "xl/workbook.xml", "")
+const bareSheet = "\x09\x08\x08\x00\x00\x00\x10\x00\x00\x00\x00\x00"
+
+var (
+	workbook         = zipped("[Content_Types].xml", "", "_rels/.rels", "", "xl/workbook.xml", "")
+	openDocumentFile = zipped("mimetype", "application/vnd.oasis.opendocument.spreadsheet", "content.xml", "")
+)
 
 func TestFormat(t *testing.T) {
 	type options = reading.Options
@@ -61,6 +66,13 @@ func TestFormat(t *testing.T) {
 		{name: "a.zip", data: zipped("d/", "", "d/a.jsonl", "{}", "__MACOSX/d/a", "", `d\.DS_Store`, ""), want: reading.JSONLines},
 		{name: "a.zst", data: "\x50\x2a\x4d\x18\x01\x00\x00\x00x" + zstded("{}"), want: reading.JSON},
 		{name: "a.csv", data: workbook, want: reading.Excel},
+		{name: "a.xls", data: workbook, options: options{Format: "xls"}, want: reading.Excel},
+		{name: "a.gz", data: gzipped(workbook), want: reading.Excel},
+		{name: "a.zip", data: zipped("a.ods", openDocumentFile), want: reading.ODS},
+		{name: "a", data: openDocumentFile, options: options{Format: "xlsx"}, want: reading.ODS},
+		{name: "a.zst", data: zstded(bareSheet), want: reading.XLS},
+		{name: "a.xls", data: "ID;Price\nB;X\n", want: reading.CSV},
+		{name: "a.xls", data: encode(utf16LE, "\ufeff\ta\tb\n"), want: reading.CSV},
 		{name: "a.csv", data: parquetFile, want: reading.Parquet},
 	} {
 		got, err := open(t, c.name, c.data, Config{}).Format(t.Context(), c.options)
@@ -99,9 +111,19 @@ func TestFormatRefuses(t *testing.T) {
 		{encode(utf16LE, "\ufeff<table><tr><td>1</td></tr></table>"), "", unsupported, "HTML"},
 		{"<?xml version=\"1.0\"?><a/>", "", unsupported, "XML"},
 		{"<Error><Code>AccessDenied</Code></Error>", "", unsupported, "XML"},
-		{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00", "", unsupported, ".xls"},
-		{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00", "xlsx", unsupported, "encrypted"},
-		{zipped("mimetype", "", "content.xml", ""), "", unsupported, ".ods"},
+		{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00", "", "damaged_file", ".xls"},
+		{"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00", "xlsx", "damaged_file", "encrypted"},
+		{zipped("mimetype", "application/vnd.oasis.opendocument.text", "content.xml", ""), "", unsupported, ".odt"},
+		{zipped("mimetype", "", "encrypted-package", ""), "", unsupported, "encrypted workbook"},
+		{openDocumentFile, "csv", unsupported, "(.ods), not csv"},
+		{bareSheet, "parquet", unsupported, "(.xls), not parquet"},
+		{"a\tb\n1\t2\n", "xls", unsupported, "not a workbook: it reads as csv"},
+		{"<html><table><tr><td>1", "xls", unsupported, "HTML"},
+		{`<?xml version="1.0"?><ss:Workbook xmlns:ss="urn:schemas-microsoft-com:office:spreadsheet">`, "", unsupported, "2003"},
+		{`<?xml version="1.0"?> <office:document xmlns:office="">`, "", unsupported, ".fods"},
+		{"MIME-Version: 1.0\r\nContent-Type: multipart/related; boundary=a\r\n", "", unsupported, "MHTML"},
+		{"ID;PWXL;N;E\r\nP;PGeneral\r\n", "", unsupported, "SYLK"},
+		{"TABLE\r\n0,1\r\n\"EXCEL\"\r\n", "", unsupported, "DIF"},
 		{zipped("word/document.xml", ""), "", unsupported, ".docx"},
 		{zipped("xl/workbook.bin", ""), "", unsupported, ".xlsb"},
 		{zipped("Index/Document.iwa", ""), "", unsupported, ".numbers"},
@@ -110,7 +132,9 @@ func TestFormatRefuses(t *testing.T) {
 		{zippedRaw(zip.FileHeader{Name: "a.csv", Method: 9}), "", unsupported, "method 9"},
 		{workbook, "csv", unsupported, "Excel workbook"},
 		{workbook[:len(workbook)-30], "", "damaged_file", "cut off"},
-		{gzipped(workbook), "", unsupported, "inside a gzip"},
+		{gzipped(zipped("a.csv", "1")), "", unsupported, "zip file inside a gzip"},
+		{gzipped(zipped("a.xlsx", workbook)), "", unsupported, "zip file inside a gzip"},
+		{strings.TrimSuffix(gzipped(bareSheet+string(noise)+strings.Repeat("x", 9000)), "\x00"), "", "damaged_file", "gzip"},
 		{zipped("a.parquet", parquetFile), "", unsupported, "Parquet file inside a zip"},
 		{gzipped(parquetFile), "parquet", unsupported, "gzip"},
 		{parquetFile[:10], "", "damaged_file", "Parquet"},
@@ -135,6 +159,12 @@ func TestFormatRefuses(t *testing.T) {
 			wantError(t, err, c.code, c.word)
 		})
 	}
+}
+
+func TestWebPageNamedAsAWorkbook(t *testing.T) {
+	t.Parallel()
+	_, err := open(t, "Statement.XLS", "<table><tr><td>1</td></tr>", Config{}).Format(t.Context(), reading.Options{})
+	wantError(t, err, "unsupported_format", "HTML table under the name of an .xls")
 }
 
 func TestStem(t *testing.T) {

@@ -10,7 +10,7 @@ var (
 	compressionExtensions = []string{".gz", ".gzip", ".zst", ".zstd", ".zip", ".snappy"}
 	formatExtensions      = []string{
 		".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".json", ".jsonl", ".ndjson",
-		".xlsx", ".xlsm", ".xls", ".parquet", ".parq", ".pq",
+		".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".parq", ".pq",
 	}
 )
 

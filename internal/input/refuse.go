@@ -12,6 +12,7 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 const (
@@ -25,14 +26,14 @@ const (
 // kind is a sort of file that no reader takes.
 type kind struct{ what, remedy string }
 
-func (k *kind) refusal(container string) error {
+func (k *kind) refusal(container string) *report.Error {
 	if container != "" {
 		return unsupported(k.what+" inside a "+container+" file", k.remedy)
 	}
 	return unsupported(k.what, k.remedy)
 }
 
-func unsupported(what, remedy string) error {
+func unsupported(what, remedy string) *report.Error {
 	return report.Data.Errorf("unsupported_format", "the file is %s, which Lading does not read", what).Try("%s", remedy)
 }
 
@@ -45,10 +46,6 @@ var signatures = []struct {
 	kind
 }{
 	{magic: "%PDF-", kind: kind{"a PDF document", "ask its source for the data as CSV or Excel"}},
-	{magic: "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", kind: kind{
-		"a legacy binary Excel workbook (.xls), an encrypted workbook or another old Office document",
-		"open it in a spreadsheet program, and save it as .xlsx without a password, or as CSV",
-	}},
 	{magic: "SQLite format 3\x00", kind: kind{"a SQLite database", "export a table as CSV, for example with sqlite3 -header -csv"}},
 	{offset: 8, magic: "DUCK", weak: true, kind: kind{"a DuckDB database", "export a table as Parquet, with COPY"}},
 	{offset: 257, magic: "ustar", weak: true, kind: kind{"a tar archive", "unpack it, and name the files to load"}},
@@ -102,8 +99,6 @@ func refuseBinary(head []byte, container string, o reading.Options) error {
 		return report.Data.Errorf("damaged_file", "the file starts like Parquet, but is cut off before its footer").Try(fetchAgain)
 	case isParquet:
 		return (&kind{"a Parquet file", unpackFirst}).refusal(container)
-	case inner == inZip:
-		return (&kind{"an Excel workbook or a zip", unpackFirst}).refusal(container)
 	case inner != "":
 		return (&kind{"a " + inner + " file", unpackFirst}).refusal(container)
 	}
@@ -123,7 +118,8 @@ func refuseBinary(head []byte, container string, o reading.Options) error {
 		}
 	}
 	if controls >= 4 && controls > len(head)/40 {
-		return (&kind{"binary data", exportAsTable + "; if it is text, give --format, and --encoding if need be"}).refusal(container)
+		return (&kind{what: "binary data"}).refusal(container).
+			Try("%s; if it is text, give %s, and %s if need be", exportAsTable, setting.Format, setting.Encoding)
 	}
 	return nil
 }
@@ -169,14 +165,38 @@ var (
 	closingTag = regexp.MustCompile(`</[A-Za-z]|/>|-->`)
 )
 
-// markup recognises HTML and XML by their first text.
-func markup(start []byte) *kind {
+// spreadsheetTexts are the formats of text that spreadsheet programs open, and that exports often name .xls.
+var spreadsheetTexts = []struct {
+	start *regexp.Regexp
+	what  string
+}{
+	{regexp.MustCompile(`(?s)^<.*<(\w+:)?Workbook\s[^>]*office:spreadsheet`), "an Excel 2003 XML spreadsheet (SpreadsheetML)"},
+	{regexp.MustCompile(`(?s)^<\?xml.*<office:document\s`), "a flat OpenDocument file (.fods)"},
+	{regexp.MustCompile(`(?is)^MIME-Version:.*multipart/related`), "a web archive (MHTML)"},
+	{regexp.MustCompile(`^ID;P.*\s+(P;[PEF]|F;[A-Z]+\d|B;[XY]\d|C;[XY]\d)`), "a SYLK spreadsheet (.slk)"},
+	{regexp.MustCompile(`^TABLE\s+0,1\s+"`), "a DIF spreadsheet (.dif)"},
+}
+
+// markup recognises HTML, XML and the like by their first text. The extension is the one in the file's name.
+func markup(start []byte, extension string) *kind {
+	for _, text := range spreadsheetTexts {
+		if text.start.Match(start) {
+			return &kind{text.what, saveAsWorkbook}
+		}
+	}
 	if !declaration.Match(start) &&
 		(!openingTag.Match(start) || tagAsName.Match(firstLine(start)) || !closingTag.Match(start)) {
 		return nil
 	}
-	if bytes.Contains(bytes.ToLower(start), []byte("<html")) || strings.HasPrefix(http.DetectContentType(start), "text/html") {
-		return &kind{"an HTML page", "download the file again if this is an error or sign-in page; if it holds a table, " + saveAsWorkbook}
+	lower := string(bytes.ToLower(start))
+	hasTable := strings.Contains(lower, "<table") && strings.Contains(lower, "<tr") ||
+		strings.Contains(lower, "office:excel")
+	switch {
+	case hasTable && extension == ".xls":
+		return &kind{"an HTML table under the name of an .xls workbook", saveAsWorkbook}
+	case hasTable || strings.Contains(lower, "<html") || strings.HasPrefix(http.DetectContentType(start), "text/html"):
+		return &kind{"an HTML page",
+			"download the file again if this is an error or sign-in page; if it holds a table, " + saveAsWorkbook}
 	}
 	return &kind{"an XML document", "download the file again if this is an error page; otherwise " + exportAsTable}
 }

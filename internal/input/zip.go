@@ -1,17 +1,28 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zip"
 
+	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
-// errWorkbook refuses to read a workbook, which is a zip, as text.
-var errWorkbook = errors.New("the file is an Excel workbook, not text")
+// zippedWorkbook refuses to read a workbook of this format, which is a zip, as text.
+type zippedWorkbook string
+
+func (zippedWorkbook) Error() string { return "the file is a workbook, not text" }
+
+func (w zippedWorkbook) refusal() error {
+	return report.Data.Errorf("unsupported_format", "%w", w).Try("leave out %s", setting.Format)
+}
 
 // openZip makes the archive's one data file the content.
 func (c *content) openZip() error {
@@ -59,14 +70,31 @@ func zippedDocument(entries []*zip.File) error {
 		return unsupported("a Word document (.docx)", copyTable)
 	case has["ppt/presentation.xml"]:
 		return unsupported("a PowerPoint presentation (.pptx)", copyTable)
-	case has["mimetype"] && has["content.xml"]:
-		return unsupported("an OpenDocument file (.ods or .odt)", saveAsWorkbook)
+	case has["mimetype"] && has["encrypted-package"]:
+		return EncryptedWorkbook()
+	case has["content.xml"] && (has["mimetype"] || has["meta-inf/manifest.xml"]):
+		return openDocument(entries)
 	case has["index/document.iwa"]:
 		return unsupported("an Apple Numbers (.numbers), Pages or Keynote document", "export it as Excel (.xlsx) or CSV")
 	case has["xl/workbook.xml"], has["[content_types].xml"] && has["_rels/.rels"]:
-		return report.Data.Errorf("unsupported_format", "%w", errWorkbook).Try("leave out --format")
+		return zippedWorkbook(reading.Excel).refusal()
 	}
 	return nil
+}
+
+// openDocument tells a spreadsheet by its media type. One that states none is left to the reader.
+func openDocument(entries []*zip.File) error {
+	var mediaType []byte
+	if i := slices.IndexFunc(entries, func(entry *zip.File) bool { return entry.Name == "mimetype" }); i >= 0 {
+		if r, err := entries[i].Open(); err == nil {
+			defer r.Close()
+			mediaType, _ = io.ReadAll(io.LimitReader(r, 256))
+		}
+	}
+	if len(mediaType) > 0 && !bytes.Contains(mediaType, []byte("opendocument.spreadsheet")) {
+		return unsupported("an OpenDocument file other than a spreadsheet, such as a text (.odt)", copyTable)
+	}
+	return zippedWorkbook(reading.ODS).refusal()
 }
 
 func onlyEntry(entries []*zip.File) (*zip.File, error) {

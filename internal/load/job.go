@@ -113,9 +113,9 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 
 // checkOptionsApply refuses to ignore an option that picks which rows to load.
 func checkOptionsApply(given reading.Options, format string) error {
-	isGrid := format == reading.CSV || format == reading.Excel
+	isGrid := format == reading.CSV || reading.IsWorkbook(format)
 	for flag, misplaced := range map[string]bool{
-		"--sheet":       given.Sheet != "" && format != reading.Excel,
+		"--sheet":       given.Sheet != "" && !reading.IsWorkbook(format),
 		"--record-path": given.RecordPath != "" && format != reading.JSON && format != reading.JSONLines,
 		"--skip-rows":   given.SkipRows != nil && *given.SkipRows > 0 && !isGrid,
 		"--skip-footer": given.SkipFooter > 0 && !isGrid,

@@ -49,6 +49,8 @@ var readers = map[string]func(context.Context, source.File) (source.Source, erro
 	reading.JSON:      json.Open,
 	reading.JSONLines: json.Open,
 	reading.Excel:     excel.Open,
+	reading.XLS:       excel.Open,
+	reading.ODS:       excel.Open,
 	reading.Parquet:   parquet.Open,
 }
 
@@ -72,7 +74,7 @@ func (l *Loader) Sheets(ctx context.Context, file *input.File) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
-	if format != reading.Excel {
+	if !reading.IsWorkbook(format) {
 		return nil, report.Data.Errorf("not_a_workbook", "the file is %s, which has no sheets", format).
 			Try("leave out %s", setting.AllSheets)
 	}

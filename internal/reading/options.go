@@ -13,6 +13,9 @@ const (
 	Parquet   = "parquet"
 )
 
+// Formats lists the formats.
+var Formats = []string{CSV, JSON, JSONLines, Excel, XLS, ODS, Parquet}
+
 // IsWorkbook reports whether files of this format have sheets.
 func IsWorkbook(format string) bool { return format == Excel || format == XLS || format == ODS }
 

@@ -30,7 +30,7 @@ func CheckOptions(o *reading.Options) error {
 		value   *string
 		choices []string
 	}{
-		{setting.Format, &o.Format, []string{reading.CSV, reading.JSON, reading.JSONLines, reading.Excel, reading.Parquet}},
+		{setting.Format, &o.Format, reading.Formats},
 		{setting.Delimiter, &o.Delimiter, nil},
 		{setting.Quote, &o.Quote, nil},
 		{setting.Escape, &o.Escape, nil},

@@ -1,6 +1,7 @@
 package excel_test
 
 import (
+	"html"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 )
 
 func TestNumbersAndTheirFormats(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ format, stored, typ, want, warning string }{
 		{"General", "0.30000000000000004", "decimal(18,1)", `0.3`, ""},
 		{"General", "1.1000000000000001E-3", "decimal(18,4)", `0.0011`, ""},
@@ -37,6 +39,17 @@ func TestNumbersAndTheirFormats(t *testing.T) {
 		{"00000", "1.5", "decimal(18,1)", `1.5`, ""},
 		{`00000\-0000`, "21160001", "string", `"02116-0001"`, ""},
 		{`000-00-0000`, "1234567", "string", `"001-23-4567"`, ""},
+		{`\(000\)\ 000\-0000`, "551234567", "string", `"(055) 123-4567"`, ""},
+		{`[<=99999]00000;00000\-0000`, "2139", "string", `"02139"`, ""},
+		{`[<=99999]00000;00000\-0000`, "21391234", "string", `"02139-1234"`, ""},
+		{`[>99999]00000\-0000;00000`, "2139", "string", `"02139"`, ""},
+		{`[<=999]000;[<=9999]000\-00;000\-0000`, "1234", "string", `"012-34"`, ""},
+		{`[<=999]000;[<=9999]000\-00;000\-0000`, "600001", "string", `"060-0001"`, ""},
+		{`[=0]"none";00000`, "501", "string", `"00501"`, ""},
+		{`0#" "##" "##" "##" "##`, "123456789", "string", `"01 23 45 67 89"`, ""},
+		{`[<=9999999]###\-####;\(###\)\ ###\-####`, "5551234567", "integer", `5551234567`, ""},
+		{`[>=1000000]#\ ###\ ##0;[>=1000]#\ ##0;0`, "45000", "integer", `45000`, ""},
+		{`[>=1000]0.0,"k";0`, "450", "integer", `450`, ""},
 		{"#14", "45351", "date", `"2024-02-29"`, ""},
 		{"#14", "45351.5", "timestamp", `"2024-02-29T12:00:00"`, ""},
 		{"#14", "45351.999999999", "date", `"2024-03-01"`, ""},
@@ -68,22 +81,43 @@ func TestNumbersAndTheirFormats(t *testing.T) {
 		t.Run(c.format+" "+c.stored, func(t *testing.T) {
 			content := book(rowsOf("v", `<c s="1"><v>`+c.stored+`</v></c>`)).styled(c.format).zipped()
 			p := expect(t, content, reading.Options{}, "v "+c.typ, `{"v":`+c.want+`}`)
-			if c.warning != "" {
-				expectNote(t, p, report.Warning, c.warning, "A2")
-			} else if len(p.Warnings()) > 0 {
-				t.Errorf("warnings: %v", p.Warnings())
-			}
+			expectWarning(t, p, c.warning, "A2")
 		})
 	}
 }
 
+func TestMixedCurrencies(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ first, second, want string }{
+		{`"$"#,##0.00`, `#,##0.00\ "€"`, `"$" at A2, "€" at A3`},
+		{`[$£-809]#,##0.00`, `#,##0\ [$SEK]`, `"£" at A2, "SEK" at A3`},
+		{`#,##0\ [$kr.-406]`, `#,##0\ [$kr-41D]`, `"DKK" at A2, "SEK" at A3`},
+		{`$#,##0_);($#,##0)`, `0.00\ \z\ł`, `"$" at A2, "zł" at A3`},
+		{`_("$"* #,##0.00_);_("$"* \(#,##0.00\)`, `[$USD]\ 0`, ""},
+		{`[$€-407]0.00`, `0.00\ [$€-40C]`, ""},
+		{`"$"0.00`, `0.00`, ""},
+		{`0 "pcs"`, `0 "kg"`, ""},
+	} {
+		content := book(rowsOf("v", `<c s="1"><v>5</v></c>`, `<c s="2"><v>6</v></c>`)).styled(c.first).
+			replace("xl/styles.xml", "</numFmts>", `<numFmt numFmtId="165" formatCode="`+html.EscapeString(c.second)+`"/></numFmts>`).
+			replace("xl/styles.xml", "</cellXfs>", `<xf numFmtId="165"/></cellXfs>`).zipped()
+		if p := expect(t, content, reading.Options{}, "v integer"); c.want == "" {
+			expectWarning(t, p, "", "")
+		} else {
+			expectWarning(t, p, "mixed_currencies", c.want)
+		}
+	}
+}
+
 func TestDatesFrom1904(t *testing.T) {
+	t.Parallel()
 	content := book(rowsOf("v", `<c s="1"><v>0</v></c>`, `<c s="1"><v>60</v></c>`)).styled("#14").
 		replace("xl/workbook.xml", "<workbookPr", `<workbookPr date1904="true"`).zipped()
 	expect(t, content, reading.Options{}, "v date", `{"v":"1904-01-01"}`, `{"v":"1904-03-01"}`)
 }
 
 func TestOtherKindsOfCell(t *testing.T) {
+	t.Parallel()
 	const shared = `<sst><si><t xml:space="preserve"> pad </t></si>` +
 		`<si><r><rPr><b/></rPr><t>東</t></r> <r><t>京</t></r><rPh sb="0" eb="2"><t>トウキョウ</t></rPh><phoneticPr/></si></sst>`
 	for _, c := range []struct{ cell, typ, want string }{
@@ -105,6 +139,7 @@ func TestOtherKindsOfCell(t *testing.T) {
 }
 
 func TestErrorsAndFormulas(t *testing.T) {
+	t.Parallel()
 	const failed, unsaved = `<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`, `<c><f>1+1</f><v/></c>`
 	content := book(rowsOf("Item|Per Box", "a|3", "b|"+failed, unsaved+"|"+failed, `c|<c t="str"><f>""</f><v></v></c>`)).zipped()
 	p := expect(t, content, reading.Options{}, "item string, per_box integer",
@@ -125,6 +160,7 @@ func TestErrorsAndFormulas(t *testing.T) {
 }
 
 func TestStrictPrefixedXML(t *testing.T) {
+	t.Parallel()
 	content := book("").with(sheetPath, "\uFEFF"+`<?xml version="1.0"?><x:worksheet xmlns:x="http://purl.oclc.org/ooxml/spreadsheetml/main"><x:sheetData>
 		<x:row><x:c t="str"><x:v>a</x:v></x:c><x:c t="str"><x:v>b</x:v></x:c></x:row>
 		<x:row r="2"><x:c r="B2"><x:v> 7 </x:v></x:c><x:c r="A2"><x:v>6</x:v></x:c></x:row></x:sheetData></x:worksheet>`)
@@ -134,6 +170,7 @@ func TestStrictPrefixedXML(t *testing.T) {
 }
 
 func TestWorkbooksOfOpenpyxl(t *testing.T) {
+	t.Parallel()
 	const script = `
 import sys, datetime as dt, openpyxl
 from openpyxl.utils.datetime import CALENDAR_MAC_1904

@@ -2,6 +2,7 @@ package excel
 
 import (
 	"lading/internal/cell"
+	"lading/internal/source/excel/book"
 	"lading/internal/source/grid"
 )
 
@@ -21,12 +22,12 @@ type columns struct {
 	sampled, width int
 }
 
-func placeColumns(rows []row) *columns {
-	c := &columns{positions: make([]int32, mostColumns)}
-	var used [mostColumns]bool
+func placeColumns(rows []book.Row) *columns {
+	c := &columns{positions: make([]int32, book.MostColumns)}
+	var used [book.MostColumns]bool
 	for _, r := range rows {
-		for _, one := range r.cells {
-			used[one.column] = used[one.column] || len(cell.Trim(one.Text)) > 0
+		for _, one := range r.Cells {
+			used[one.Column] = used[one.Column] || len(cell.Trim(one.Text)) > 0
 		}
 	}
 	last := -widestGap - 2
@@ -51,16 +52,16 @@ func (c *columns) take(column int) {
 }
 
 // position returns a cell's place in the table, from 0, or -1 if it has none.
-func (c *columns) position(one sheetCell) int { return int(c.positions[one.column]) - 1 }
+func (c *columns) position(one book.Cell) int { return int(c.positions[one.Column]) - 1 }
 
 // spread lays a row out in buffer, which it pads to the width of the first rows.
-func (c *columns) spread(r row, buffer []cell.Cell) grid.Row {
+func (c *columns) spread(r book.Row, buffer []cell.Cell) grid.Row {
 	buffer = append(buffer[:0], make([]cell.Cell, c.sampled)...)
-	for _, one := range r.cells {
+	for _, one := range r.Cells {
 		if at := c.position(one); at >= 0 && one.Kind != cell.Null {
 			buffer = append(buffer, make([]cell.Cell, max(at+1-len(buffer), 0))...)
 			buffer[at] = one.Cell
 		}
 	}
-	return grid.Row{Line: r.line, Cells: buffer}
+	return grid.Row{Line: r.Line, Cells: buffer}
 }

@@ -15,6 +15,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/spec"
 )
 
 func must[T any](value T, err error) T {
@@ -63,6 +64,12 @@ func (p parts) styled(code string) parts {
 		`<cellXfs><xf numFmtId="0"/><xf numFmtId="`+id+`"><alignment/></xf></cellXfs></styleSheet>`)
 }
 
+// merged lists ranges, which spaces separate, as merged cells.
+func (p parts) merged(ranges string) parts {
+	list := `<mergeCell ref="` + strings.ReplaceAll(ranges, " ", `"/><mergeCell ref="`) + `"/>`
+	return p.replace(sheetPath, "</sheetData>", "</sheetData><mergeCells>"+list+"</mergeCells>")
+}
+
 // zipped stores the parts without compression, so that a test can find their bytes.
 func (p parts) zipped() []byte {
 	var out bytes.Buffer
@@ -104,7 +111,7 @@ func spooled(t testing.TB, content []byte) *input.File {
 
 func preview(t testing.TB, loader load.Loader, content []byte, o reading.Options) (*load.Preview, error) {
 	t.Helper()
-	return loader.Preview(t.Context(), load.Request{File: spooled(t, content), Options: o}, 1000, 0)
+	return loader.Preview(t.Context(), load.Request{File: spooled(t, content), Load: spec.Load{Options: o}}, 1000, 0)
 }
 
 // expect compares the columns, as "name type, ...", and any rows given, whatever the size of a chunk.
@@ -146,5 +153,38 @@ func expectError(t *testing.T, content []byte, o reading.Options, limits reading
 	_, err := preview(t, load.Loader{Limits: limits}, content, o)
 	if !report.HasCode(err, code) || !strings.Contains(err.Error()+report.From(err).Remedy, words) {
 		t.Errorf("got %v, want %s with %q", err, code, words)
+	}
+}
+
+// expectWarning asks for a warning with this code and words, or for none at all if the code is empty.
+func expectWarning(t *testing.T, p *load.Preview, code, words string) {
+	t.Helper()
+	if code != "" {
+		expectNote(t, p, report.Warning, code, words)
+	} else if len(p.Warnings()) > 0 {
+		t.Errorf("warnings: %v", p.Warnings())
+	}
+}
+
+// expectLimits takes a workbook with many rows of two texts, each of 3,000 bytes.
+func expectLimits(t *testing.T, content []byte) {
+	t.Helper()
+	for flag, lower := range map[string]func(*reading.Limits){
+		"--max-field-bytes": func(l *reading.Limits) { l.FieldBytes = 1000 },
+		"--max-row-bytes":   func(l *reading.Limits) { l.RowBytes = 5000 },
+		"--max-columns":     func(l *reading.Limits) { l.Columns = 1 },
+		"--max-expansion":   func(l *reading.Limits) { l.Expansion, l.ExpansionAllowance = 10, 1000 },
+	} {
+		limits := reading.DefaultLimits()
+		lower(&limits)
+		expectError(t, content, reading.Options{}, limits, "limit_exceeded", flag)
+	}
+}
+
+// expectExplained accepts any result but an error that has no remedy, or that is not put down to the file.
+func expectExplained(t *testing.T, err error) {
+	t.Helper()
+	if err != nil && (report.From(err).Remedy == "" || !report.From(err).Class.Lasting()) {
+		t.Fatalf("unexplained: %v", err)
 	}
 }

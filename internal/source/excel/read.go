@@ -4,24 +4,25 @@ import (
 	"context"
 	"encoding/csv"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
+	"lading/internal/source/excel/book"
 	"lading/internal/source/grid"
 )
 
 type sheetSource struct {
 	book  *workbook
-	sheet sheet
+	sheet int
 	notes []report.Note
 }
 
-// Close removes what was kept of the shared strings.
-func (s *sheetSource) Close() error { return s.book.strings.close() }
+// Close removes what was kept of the workbook in temporary files.
+func (s *sheetSource) Close() error { return s.book.close() }
 
 // scan is one pass over a sheet.
 type scan struct {
@@ -30,14 +31,17 @@ type scan struct {
 	limits  reading.Limits
 	reader  *rowReader
 	// sampled holds the rows that the header was found in, and footer the last ones read, which may be the footer.
-	sampled, footer []row
+	sampled, footer []book.Row
 	// skipped counts the rows that the options pass over.
 	skipped int64
 
 	columns *columns
 	header  *grid.Header
 	table   *grid.Table
-	remarks remarks
+	merged  merged
+
+	remarks    remarks
+	currencies currencies
 	// line is that of the last row given out, and share is set if the budget ended the pass.
 	line  int64
 	share float64
@@ -49,8 +53,9 @@ func (s *sheetSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 	if err != nil {
 		return source.Layout{}, err
 	}
-	defer reader.close()
-	sc := &scan{pass: pass, options: s.book.file.Options, limits: s.book.file.Limits, reader: reader, remarks: remarks{}}
+	defer reader.Close()
+	file := s.book.file
+	sc := &scan{pass: pass, options: file.Options, limits: file.Limits, reader: reader, remarks: remarks{}}
 	firstLine, err := sc.findTable()
 	if err != nil {
 		return source.Layout{}, err
@@ -59,24 +64,25 @@ func (s *sheetSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 		return source.Layout{}, err
 	}
 	if sc.share == 0 {
-		if err := s.book.strings.readPast(ctx, math.MaxInt64); err != nil { // for the checksum
+		if err := s.book.Verify(ctx); err != nil {
 			return source.Layout{}, err
 		}
 		if n := len(sc.footer); n > 0 {
-			pass.Skip(sc.footer[n-1].line - sc.line)
+			pass.Skip(sc.footer[n-1].Line - sc.line)
 		}
 	}
 	shapeNotes, err := sc.table.Finish()
 	if err != nil {
 		return source.Layout{}, err
 	}
-	if reader.calculated {
-		maps.DeleteFunc(sc.remarks, func(key remarkKey, _ *tally) bool { return key.remark == zeroFormula })
+	if reader.cells.Calculated() {
+		maps.DeleteFunc(sc.remarks, func(key remarkKey, _ *tally) bool { return key.remark == book.ZeroFormula })
 	}
 	layout := source.Layout{Options: sc.options, Share: sc.share}
 	layout.Fields, layout.MoreFields = sc.header.Fields()[:sc.columns.width], sc.share > 0
-	layout.Notes = slices.Concat(s.notes, shapeNotes, sc.remarks.notes(layout.Fields, pass.Plan))
-	layout.Options.Format, layout.Options.Sheet = reading.Excel, s.sheet.name
+	names := loadedNames(layout.Fields, pass.Plan)
+	layout.Notes = slices.Concat(s.notes, shapeNotes, sc.remarks.notes(names), sc.currencies.notes(names), reader.notes())
+	layout.Options.Format, layout.Options.Sheet = s.book.data.Format, s.book.sheets[s.sheet].Name
 	if sc.header.Describe(&layout.Options, firstLine); sc.header.Present {
 		layout.Header = csvLine(sc.header.Names[:sc.columns.width])
 	}
@@ -84,13 +90,13 @@ func (s *sheetSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 }
 
 // nextRow returns the next row that is not blank, skipped or the footer. At the end its line is 0.
-func (sc *scan) nextRow() (row, error) {
+func (sc *scan) nextRow() (book.Row, error) {
 	for len(sc.footer) <= sc.options.SkipFooter {
 		r, err := sc.reader.next()
-		if r.line == 0 {
+		if r.Line == 0 {
 			return r, err
 		}
-		if r.line > sc.skipped {
+		if r.Line > sc.skipped {
 			sc.footer = append(sc.footer, r)
 		}
 	}
@@ -132,6 +138,7 @@ func (sc *scan) findTable() (firstLine int64, err error) {
 	if width := len(sc.header.Names); width > 1 { // one column is read by rules of its own
 		sc.header.Names = append(sc.header.Names, make([]string, min(spareColumns, sc.limits.Columns-width))...)
 	}
+	sc.merged = newMerged(sc.line, sc.pass.Rules)
 	sc.table = grid.NewTable(sc.header, o, sc.pass)
 	return firstLine, nil
 }
@@ -151,13 +158,14 @@ func (sc *scan) sample() (reading.Options, error) {
 		if err != nil {
 			return o, err
 		}
-		if r.line == 0 {
+		if r.Line == 0 {
 			break
 		}
 		sc.sampled = append(sc.sampled, r)
 	}
 	if len(sc.sampled) == 0 {
-		return o, report.Data.Errorf("no_rows", "nothing is left after the skipped rows").Try("lower --skip-rows, --header-row or --skip-footer")
+		return o, report.Data.Errorf("no_rows", "nothing is left after the skipped rows").
+			Try("lower %s, %s or %s", setting.SkipRows, setting.HeaderRow, setting.SkipFooter)
 	}
 	return o, nil
 }
@@ -169,13 +177,14 @@ func (sc *scan) findHeader(o reading.Options) (lines []int64, err error) {
 	}
 	var rows []grid.Row
 	for i, r := range sc.sampled {
-		if i > 0 && r.line > sc.sampled[i-1].line+1 {
-			rows, lines = append(rows, grid.Row{Line: r.line - 1}), append(lines, r.line-1)
+		if i > 0 && r.Line > sc.sampled[i-1].Line+1 {
+			rows, lines = append(rows, grid.Row{Line: r.Line - 1}), append(lines, r.Line-1)
 		}
-		rows, lines = append(rows, sc.columns.spread(r, nil)), append(lines, r.line)
+		rows, lines = append(rows, sc.columns.spread(r, nil)), append(lines, r.Line)
 	}
 	if !slices.ContainsFunc(rows, func(r grid.Row) bool { return !r.Blank() }) {
-		return nil, report.Data.Errorf("no_rows", "the sheet starts with nothing but errors, or formulas that have no saved result").
+		return nil, report.Data.Errorf("no_rows",
+			"the sheet starts with nothing but errors, or formulas that have no saved result").
 			Try("open the workbook in Excel and save it to work the formulas out")
 	}
 	sc.header, err = grid.FindHeader(rows, o, sc.pass.Rules, sc.limits)
@@ -183,9 +192,9 @@ func (sc *scan) findHeader(o reading.Options) (lines []int64, err error) {
 }
 
 // dropSampled removes the sampled rows up to this line, and returns them.
-func (sc *scan) dropSampled(line int64) (dropped []row) {
+func (sc *scan) dropSampled(line int64) (dropped []book.Row) {
 	n := 0
-	for n < len(sc.sampled) && sc.sampled[n].line <= line {
+	for n < len(sc.sampled) && sc.sampled[n].Line <= line {
 		n++
 	}
 	dropped, sc.sampled = sc.sampled[:n], sc.sampled[n:]

@@ -1,15 +1,14 @@
-// Package excel reads a sheet of an .xlsx or .xlsm workbook, streaming its XML.
 package excel
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"lading/internal/report"
-	"lading/internal/shell"
+	"lading/internal/setting"
 	"lading/internal/source"
+	"lading/internal/source/excel/book"
 )
 
 // Open returns the sheet that the options name, or else the first visible one
@@ -26,7 +25,8 @@ func Open(ctx context.Context, f source.File) (source.Source, error) {
 		s.sheet, s.notes, err = w.firstSheet(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		_ = s.Close() // it was only read
+		return nil, err
 	}
 	return s, nil
 }
@@ -37,14 +37,14 @@ func Sheets(ctx context.Context, f source.File) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer w.strings.close()
-	for _, s := range w.sheets {
-		if s.hidden {
+	defer func() { _ = w.close() }() // it was only read
+	for i, s := range w.sheets {
+		if s.Hidden {
 			continue
 		}
 		// A damaged sheet is listed, so that it fails by itself and the others load.
-		if found, err := w.glanceAt(ctx, s, false); found.rows > 0 || err != nil {
-			names = append(names, s.name)
+		if found, err := w.glanceAt(ctx, i, false); found.rows > 0 || err != nil {
+			names = append(names, s.Name)
 		}
 	}
 	if err := context.Cause(ctx); err != nil || len(names) > 0 {
@@ -62,21 +62,21 @@ type glance struct {
 	rows, widest int
 }
 
-func (w *workbook) glanceAt(ctx context.Context, s sheet, shapeOnly bool) (g glance, err error) {
-	if !s.cells {
+func (w *workbook) glanceAt(ctx context.Context, sheet int, shapeOnly bool) (g glance, err error) {
+	if !w.sheets[sheet].Cells {
 		return g, nil
 	}
-	reader, err := w.openRows(ctx, s)
+	reader, err := w.openRows(ctx, sheet)
 	if err != nil {
 		return g, err
 	}
-	defer reader.close()
-	for reader.shapeOnly = shapeOnly; g.rows <= fewRows; g.rows++ {
+	defer reader.Close()
+	for reader.cells.ShapeOnly = shapeOnly; g.rows <= fewRows; g.rows++ {
 		r, err := reader.next()
-		if r.line == 0 {
+		if r.Line == 0 {
 			return g, err
 		}
-		g.widest = max(g.widest, len(r.cells))
+		g.widest = max(g.widest, len(r.Cells))
 	}
 	return g, nil
 }
@@ -87,91 +87,99 @@ func (g glance) coversFor(other glance) bool {
 		(other.widest > g.widest || other.widest == g.widest && other.rows > 2*g.rows)
 }
 
-func (w *workbook) firstSheet(ctx context.Context) (sheet, []report.Note, error) {
+func (w *workbook) firstSheet(ctx context.Context) (int, []report.Note, error) {
 	for i, s := range w.sheets {
-		if s.hidden {
+		if s.Hidden {
 			continue
 		}
-		found, err := w.glanceAt(ctx, s, false)
+		found, err := w.glanceAt(ctx, i, false)
 		if err != nil {
-			return s, nil, err
+			return 0, nil, err
 		}
 		if found.rows > 0 {
-			return s, w.noteOthers(ctx, i, found), nil
+			return i, w.noteOthers(ctx, i, found), nil
 		}
 	}
-	return sheet{}, nil, w.noData(ctx)
+	return 0, nil, w.noData(ctx)
 }
 
 // noteOthers lists the sheets with data that are not read.
 func (w *workbook) noteOthers(ctx context.Context, chosen int, first glance) []report.Note {
-	var others []sheet
+	var others []book.Sheet
 	table := ""
 	for i, s := range w.sheets {
-		if i == chosen || i < chosen && !s.hidden {
+		if i == chosen || i < chosen && !s.Hidden {
 			continue
 		}
-		found, err := w.glanceAt(ctx, s, true)
+		found, err := w.glanceAt(ctx, i, true)
 		if found.rows > 0 || err != nil {
 			others = append(others, s)
 		}
-		if table == "" && !s.hidden && first.coversFor(found) {
-			table = s.name
+		if table == "" && !s.Hidden && first.coversFor(found) {
+			table = s.Name
 		}
 	}
-	name := report.Quote(w.sheets[chosen].name)
+	name := report.Quote(w.sheets[chosen].Name)
 	switch {
 	case table != "":
-		return []report.Note{report.Warnf("other_sheets", "Read sheet %s, which has only %s and may be notes. The workbook also has %s. "+
-			"For the table, pass --sheet %s", name, report.Count(first.rows, "row"), listSheets(others), shell.Word(table))}
+		return []report.Note{report.Warnf("other_sheets",
+			"Read sheet %s, which has only %s and may be notes. The workbook also has %s. For the table, %s",
+			name, report.Count(first.rows, "row"), listSheets(others), setting.Sheet.Pass(table))}
 	case len(others) > 0:
-		return []report.Note{report.Infof("other_sheets", "Read sheet %s. The workbook also has %s. "+
-			"To read another, pass --sheet NAME or --all-sheets", name, listSheets(others))}
+		return []report.Note{report.Infof("other_sheets", "Read sheet %s. The workbook also has %s. To read another, %s%s",
+			name, listSheets(others), setting.Sheet.Like("NAME").Pass(), report.Asidef(" or %s", setting.AllSheets))}
 	}
 	return nil
 }
 
 func (w *workbook) noData(ctx context.Context) error {
-	hidden := slices.DeleteFunc(slices.Clone(w.sheets), func(s sheet) bool {
-		if !s.hidden {
-			return true
+	var hidden []book.Sheet
+	for i, s := range w.sheets {
+		if !s.Hidden {
+			continue
 		}
-		found, err := w.glanceAt(ctx, s, true)
-		return found.rows == 0 && err == nil
-	})
+		if found, err := w.glanceAt(ctx, i, true); found.rows > 0 || err != nil {
+			hidden = append(hidden, s)
+		}
+	}
 	if len(hidden) > 0 {
-		return report.Data.Errorf("empty_file", "the workbook's visible sheets are empty").Try("pass --sheet with one of: %s", listSheets(hidden))
+		return report.Data.Errorf("empty_file", "the workbook's visible sheets are empty").
+			Try("%s with one of: %s", passSheet, listSheets(hidden))
 	}
 	return report.Data.Errorf("empty_file", "the workbook is empty: no sheet has data").Try("export it again")
 }
 
-func (w *workbook) sheetNamed(ctx context.Context, name string) (sheet, error) {
-	i := slices.IndexFunc(w.sheets, func(s sheet) bool { return s.name == name })
+var passSheet = setting.Sheet.Like("").Pass()
+
+func (w *workbook) sheetNamed(ctx context.Context, name string) (int, error) {
+	i := slices.IndexFunc(w.sheets, func(s book.Sheet) bool { return s.Name == name })
 	if i < 0 {
-		i = slices.IndexFunc(w.sheets, func(s sheet) bool { return strings.EqualFold(strings.TrimSpace(s.name), strings.TrimSpace(name)) })
+		i = slices.IndexFunc(w.sheets, func(s book.Sheet) bool {
+			return strings.EqualFold(strings.TrimSpace(s.Name), strings.TrimSpace(name))
+		})
 	}
 	if i < 0 {
-		return sheet{}, report.Data.Errorf("unknown_sheet", "the workbook has no sheet named %s", report.Quote(name)).
-			Try("pass --sheet with one of: %s", listSheets(w.sheets))
+		return 0, report.Data.Errorf("unknown_sheet", "the workbook has no sheet named %s", report.Quote(name)).
+			Try("%s with one of: %s", passSheet, listSheets(w.sheets))
 	}
-	s := w.sheets[i]
-	found, err := w.glanceAt(ctx, s, false)
+	found, err := w.glanceAt(ctx, i, false)
 	if err != nil || found.rows > 0 {
-		return s, err
+		return i, err
 	}
 	problem := "is empty"
-	if !s.cells {
+	if !w.sheets[i].Cells {
 		problem = "is a chart or a macro sheet, and has no cells to read"
 	}
-	return s, report.Data.Errorf("empty_file", "sheet %s %s", report.Quote(s.name), problem).Try("pass --sheet with another of: %s", listSheets(w.sheets))
+	return 0, report.Data.Errorf("empty_file", "sheet %s %s", report.Quote(w.sheets[i].Name), problem).
+		Try("%s with another of: %s", passSheet, listSheets(w.sheets))
 }
 
-func listSheets(sheets []sheet) string {
+func listSheets(sheets []book.Sheet) string {
 	const most = 50
 	var names []string
 	for _, s := range sheets[:min(len(sheets), most)] {
-		name := report.Quote(s.name)
-		if s.hidden {
+		name := report.Quote(s.Name)
+		if s.Hidden {
 			name += " (hidden)"
 		}
 		names = append(names, name)

@@ -23,6 +23,7 @@ const stock = "item string, count integer"
 var stockRows = []string{`{"item":"mug","count":2}`, `{"item":"jug","count":3}`}
 
 func TestFindingTheTable(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		lines   []string
 		options reading.Options
@@ -49,6 +50,7 @@ func TestFindingTheTable(t *testing.T) {
 }
 
 func TestMarginLeavesNamesAlone(t *testing.T) {
+	t.Parallel()
 	expect(t, book(rowsOf("Stock", "", "|item||count", "|mug|x|2", "|jug|y|3")).zipped(), reading.Options{}, "item string, column_2 string, count integer")
 	expect(t, book(rowsOf("|mug|2", "|jug|3")).zipped(), reading.Options{}, "column_1 string, column_2 integer")
 	expect(t, book(rowsOf("|n", "|5", "", "|7")).zipped(), reading.Options{}, "n integer", `{"n":5}`, `{"n":null}`, `{"n":7}`)
@@ -63,6 +65,7 @@ func manyRows(n int) string {
 }
 
 func TestCellsBesideTheTable(t *testing.T) {
+	t.Parallel()
 	const corner = `<row r="1048576"><c r="XFD1048576"><v>9</v></c></row>`
 	p := expect(t, book(manyRows(3)+corner).zipped(), reading.Options{}, stock+", column_3 integer")
 	if p.RowsLoaded != 4 || p.RowsSkipped != 1048576-5 {
@@ -79,6 +82,7 @@ func TestCellsBesideTheTable(t *testing.T) {
 }
 
 func TestRejectsAreCSV(t *testing.T) {
+	t.Parallel()
 	content := book(rowsOf("Stock", `|item, "kind"|count`, "|mug|2", "|pot|3", "|jug, tall|many", "|cup|4")).zipped()
 	p := expect(t, content, reading.Options{Types: map[string]string{"count": "integer"}, OnError: reading.Quarantine}, "item_kind string, count integer")
 	if len(p.Rejects) != 1 || p.Rejects[0].Line != 5 || p.Rejects[0].Raw != `"jug, tall",many` {
@@ -96,6 +100,7 @@ func layoutOf(t *testing.T, content []byte, budget int64) source.Layout {
 }
 
 func TestBudget(t *testing.T) {
+	t.Parallel()
 	rows := manyRows(2000)
 	if share := layoutOf(t, book(rows).zipped(), int64(len(rows)/4)).Share; share < 0.24 || share > 0.26 {
 		t.Errorf("a quarter of the sheet has a share of %v", share)
@@ -106,6 +111,7 @@ func TestBudget(t *testing.T) {
 }
 
 func TestChoosingASheet(t *testing.T) {
+	t.Parallel()
 	f := excelize.NewFile()
 	fill := func(sheet string, rows ...[]any) {
 		must(f.NewSheet(sheet))
@@ -138,6 +144,7 @@ func TestChoosingASheet(t *testing.T) {
 }
 
 func TestDamage(t *testing.T) {
+	t.Parallel()
 	rows := manyRows(300)
 	shared := func() parts {
 		return book(rows+rowsOf(`|<c t="s"><v>0</v></c>|1`)).with("xl/sharedStrings.xml", `<sst><si><t>cup</t></si>`+strings.Repeat(`<si/>`, 30000)+`</sst>`)
@@ -164,25 +171,16 @@ func TestDamage(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	content := book(rowsOf("a|b")+strings.Repeat(rowsOf(`<c t="s"><v>0</v></c>|1`), 100)).
-		with("xl/sharedStrings.xml", "<sst><si><t>"+strings.Repeat("x", 30000)+"</t></si></sst>").zipped()
-	for flag, lower := range map[string]func(*reading.Limits){
-		"--max-field-bytes": func(l *reading.Limits) { l.FieldBytes = 1000 },
-		"--max-columns":     func(l *reading.Limits) { l.Columns = 1 },
-		"--max-expansion":   func(l *reading.Limits) { l.Expansion, l.ExpansionAllowance = 10, 1000 },
-	} {
-		limits := reading.DefaultLimits()
-		lower(&limits)
-		expectError(t, content, reading.Options{}, limits, "limit_exceeded", flag)
-	}
+	t.Parallel()
+	const long = `<c t="s"><v>0</v></c>`
+	expectLimits(t, book(strings.Repeat(rowsOf(long+"|"+long), 100)).
+		with("xl/sharedStrings.xml", "<sst><si><t>"+strings.Repeat("x", 3000)+"</t></si></sst>").zipped())
 }
 
 func FuzzSheet(f *testing.F) {
 	f.Add(rowsOf("Stock", "", "|item|count", `|mug|<c s="1"><v>2.5</v></c>`, `<c r="F9" t="e"><v>#N/A</v></c>`, "|Total|2"), "[h]:mm")
 	f.Fuzz(func(t *testing.T, rows, format string) {
-		_, err := preview(t, load.Loader{}, book(rows).styled(format+" ").zipped(), reading.Options{})
-		if err != nil && report.From(err).Remedy == "" {
-			t.Fatalf("unexplained: %v", err)
-		}
+		_, err := preview(t, load.Loader{}, book(rows).styled(format+" ").merged("B4:B6").zipped(), reading.Options{})
+		expectExplained(t, err)
 	})
 }

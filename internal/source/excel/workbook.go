@@ -1,130 +1,101 @@
+// Package excel reads the table on a sheet of an .xlsx, .xls or .ods workbook.
+// Each format has a package below this one, and package book is the seam.
 package excel
 
 import (
-	"archive/zip"
 	"context"
 	"errors"
-	"net/url"
-	"path"
-	"strings"
+	"io"
 
+	"lading/internal/input"
+	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/source"
+	"lading/internal/source/excel/book"
+	"lading/internal/source/excel/ods"
+	"lading/internal/source/excel/xls"
+	"lading/internal/source/excel/xlsx"
 )
 
-// workbook is what the sheets of a file share.
+var formats = map[string]func(context.Context, source.File, *io.SectionReader) (book.Book, error){
+	reading.Excel: xlsx.Open,
+	reading.XLS:   xls.Open,
+	reading.ODS:   ods.Open,
+}
+
+// workbook is an open file of any of the formats.
 type workbook struct {
-	file source.File
-	// parts is keyed by partKey.
-	parts  map[string]*zip.File
-	sheets []sheet
-	// formats has the number format of each cell style.
-	formats  []numberFormat
-	date1904 bool
-	// recalculates says that the writer left it to Excel to work out the formulas on opening.
-	recalculates bool
-	strings      *sharedStrings
-	// lastLines has, by path, the last row with anything in it of each sheet that was
-	// read to its end. Later passes stop there, short of any rows that are only formatted.
-	lastLines map[string]int64
-}
-
-type sheet struct {
-	name   string
-	hidden bool
-	// cells is false for a chart, a dialog or a macro sheet.
-	cells bool
-	path  string
-}
-
-// relationship links a part to another. Its kind is the last word of its type, which is the same in the strict format.
-type relationship struct{ kind, path string }
-
-func partKey(name string) string {
-	return strings.ToLower(path.Clean("/" + strings.ReplaceAll(name, `\`, "/")))
+	book.Book
+	file   source.File
+	data   *input.Workbook
+	sheets []book.Sheet
+	// lastLines has the last row with anything in it of each sheet that was read
+	// to its end. Later passes stop there, short of any rows that are only formatted.
+	lastLines map[int]int64
 }
 
 func openWorkbook(ctx context.Context, f source.File) (*workbook, error) {
-	archive, err := zip.NewReader(f.ReaderAt(), f.Size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return nil, damaged("%w", err)
-	}
-	w := &workbook{file: f, parts: map[string]*zip.File{}, lastLines: map[string]int64{}}
-	for _, part := range archive.File {
-		w.parts[partKey(part.Name)] = part
-	}
-	links, err := w.relationships(ctx, "/")
+	data, err := f.Workbook(ctx)
 	if err != nil {
 		return nil, err
 	}
-	main := pathOf(links, "officeDocument", "/xl/workbook.xml")
-	if w.parts[main] == nil || path.Ext(main) == ".bin" {
-		return nil, report.Data.Errorf("unsupported_format", "the file is not an .xlsx workbook").Try("open it in Excel and save it as .xlsx")
-	}
-	if links, err = w.relationships(ctx, main); err != nil {
+	opened, err := formats[data.Format](ctx, f, data.SectionReader)
+	if err != nil {
+		_ = data.Close() // it was only read
 		return nil, err
 	}
-	if err := w.readSheetList(ctx, w.parts[main], links); err != nil {
+	return &workbook{Book: opened, file: f, data: data, sheets: opened.Sheets(), lastLines: map[int]int64{}}, nil
+}
+
+func (w *workbook) close() error { return errors.Join(w.Close(), w.data.Close()) }
+
+// rowReader streams the rows of a sheet that are not blank.
+type rowReader struct {
+	book.Scanner
+	book  *workbook
+	sheet int
+	cells *book.Builder
+	// line is that of the last row given.
+	line int64
+}
+
+func (w *workbook) openRows(ctx context.Context, sheet int) (*rowReader, error) {
+	cells := book.NewBuilder(w.file)
+	scanner, err := w.Scan(ctx, sheet, cells)
+	if err != nil {
 		return nil, err
 	}
-	folder := path.Dir(main)
-	w.strings = newSharedStrings(w, w.parts[pathOf(links, "sharedStrings", path.Join(folder, "sharedstrings.xml"))])
-	if styles := w.parts[pathOf(links, "styles", path.Join(folder, "styles.xml"))]; styles != nil {
-		err = w.readStyles(ctx, styles)
-	}
-	return w, err
+	return &rowReader{Scanner: scanner, book: w, sheet: sheet, cells: cells}, nil
 }
 
-func pathOf(links map[string]relationship, kind, usual string) string {
-	found := ""
-	for _, link := range links {
-		if link.kind == kind && (found == "" || link.path < found) {
-			found = link.path
+// next returns the next row, which the caller may keep. At the end its line is 0.
+func (r *rowReader) next() (book.Row, error) {
+	if last, known := r.book.lastLines[r.sheet]; known && r.line == last {
+		return book.Row{}, nil
+	}
+	for {
+		line, err := r.Next()
+		if err != nil {
+			return book.Row{}, err
+		}
+		if line == 0 {
+			r.book.lastLines[r.sheet] = r.line
+			return book.Row{}, nil
+		}
+		row, err := r.cells.Row(line)
+		if err != nil || len(row.Cells) > 0 {
+			r.line = line
+			return row, err
 		}
 	}
-	if found == "" {
-		return usual
+}
+
+// notes warns of a sheet that may have had no room for all the rows that were exported to it.
+func (r *rowReader) notes() []report.Note {
+	if r.book.data.Format != reading.XLS || r.line != xls.MostRows {
+		return nil
 	}
-	return found
+	return []report.Note{report.Warnf("sheet_full", "The sheet is filled to row %d, the last that an .xls file has, "+
+		"so the export may have been cut off there. Check its count of rows, or export it as .xlsx or CSV.",
+		r.line).At("", r.line)}
 }
-
-// relationships returns a part's links by their ids.
-func (w *workbook) relationships(ctx context.Context, owner string) (map[string]relationship, error) {
-	folder, name := path.Split(owner)
-	part, links := w.parts[path.Join(folder, "_rels", name+".rels")], map[string]relationship{}
-	if part == nil {
-		return links, nil
-	}
-	return links, w.walk(ctx, part, func(d *document) {
-		target := d.attribute("Target")
-		if !strings.HasPrefix(target, "/") {
-			target = folder + target
-		}
-		if plain, err := url.PathUnescape(target); err == nil && w.parts[partKey(target)] == nil {
-			target = plain
-		}
-		links[d.attribute("Id")] = relationship{path.Base(d.attribute("Type")), partKey(target)}
-	})
-}
-
-func (w *workbook) readSheetList(ctx context.Context, part *zip.File, links map[string]relationship) error {
-	return w.walk(ctx, part, func(d *document) {
-		switch {
-		case d.is("workbookPr"):
-			w.date1904 = w.date1904 || isTrue(d.attribute("date1904"))
-		case d.is("calcPr"):
-			w.recalculates = isTrue(d.attribute("fullCalcOnLoad"))
-		case d.is("sheets"):
-			for list := d.depth(); d.child(list); {
-				link, state := links[d.attribute("id")], d.attribute("state")
-				hidden := state == "hidden" || state == "veryHidden"
-				w.sheets = append(w.sheets, sheet{
-					name: string(unescape([]byte(d.attribute("name")))), hidden: hidden, path: link.path,
-					cells: link.kind == "worksheet" || link.kind == "" && !hidden, // a broken link must not pass for a chart
-				})
-			}
-		}
-	})
-}
-
-func isTrue(value string) bool { return value == "1" || strings.EqualFold(value, "true") }

@@ -6,7 +6,9 @@ import (
 
 	"lading/internal/cell"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
+	"lading/internal/source/excel/book"
 	"lading/internal/source/grid"
 )
 
@@ -21,7 +23,7 @@ type worker struct {
 	columns columns
 	// rows follow the line after, and owners has the one behind each of the block's.
 	after  int64
-	rows   []row
+	rows   []book.Row
 	owners []int32
 	cells  []cell.Cell
 }
@@ -29,35 +31,39 @@ type worker struct {
 func (sc *scan) newWorker() source.Worker { return &worker{scan: sc, block: sc.table.NewBlock()} }
 
 // nextBodyRow returns the table's next row. At the end, or the end of the budget, its line is 0.
-func (sc *scan) nextBodyRow() (r row, err error) {
+func (sc *scan) nextBodyRow() (r book.Row, err error) {
 	if len(sc.sampled) > 0 {
 		r, sc.sampled = sc.sampled[0], sc.sampled[1:]
 		return r, nil
 	}
 	if sc.share > 0 {
-		return row{}, nil
+		return book.Row{}, nil
 	}
-	offset := sc.reader.offset()
-	if r, err = sc.nextRow(); r.line > 0 && sc.pass.Budget > 0 && offset >= sc.pass.Budget {
-		sc.share = min(float64(offset)/float64(sc.reader.size), 1)
-		return row{}, nil
+	offset, size := sc.reader.Progress()
+	r, err = sc.nextRow()
+	if r.Line > 0 && sc.pass.Budget > 0 && offset >= sc.pass.Budget {
+		sc.share = min(float64(offset)/float64(size), 1)
+		return book.Row{}, nil
 	}
 	return r, err
 }
 
 // survey finds a place for any column that is new in this row, and counts the row's remarks.
-func (sc *scan) survey(r row) (textBytes int) {
-	for _, one := range r.cells {
+func (sc *scan) survey(r book.Row) (textBytes int) {
+	for _, one := range r.Cells {
 		textBytes += len(one.Text) + 1
 		if sc.columns.position(one) < 0 && sc.columns.width < len(sc.header.Names) && len(cell.Trim(one.Text)) > 0 {
-			sc.columns.take(int(one.column))
+			sc.columns.take(int(one.Column))
 		}
 		at := sc.columns.position(one)
 		if at >= sc.columns.sampled && one.Kind != cell.Null {
-			sc.remarks.add(at, outsideTable, one, r.line)
+			sc.remarks.add(at, book.OutsideTable, one, r.Line)
 		}
-		if at >= 0 && one.remark != noRemark {
-			sc.remarks.add(at, one.remark, one, r.line)
+		if at >= 0 && one.Remark != book.NoRemark {
+			sc.remarks.add(at, one.Remark, one, r.Line)
+		}
+		if at >= 0 && one.Format != nil && one.Format.Currency.Sign != "" {
+			sc.currencies.add(at, one, r.Line)
 		}
 	}
 	return textBytes
@@ -72,11 +78,14 @@ func (w *worker) Take() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if r.line == 0 {
+		if r.Line == 0 {
 			break
 		}
+		if r, err = sc.fillMerged(r); err != nil {
+			return false, err
+		}
 		size += sc.survey(r)
-		w.rows, sc.line = append(w.rows, r), r.line
+		w.rows, sc.line = append(w.rows, r), r.Line
 	}
 	if w.columns.width != sc.columns.width {
 		w.columns = *sc.columns
@@ -90,7 +99,7 @@ func (w *worker) Work() error {
 	w.owners = w.owners[:0]
 	line := w.after
 	for i, r := range w.rows {
-		for line++; line < r.line; line++ {
+		for line++; line < r.Line; line++ {
 			w.block.Add(grid.Row{Line: line}, true, nil)
 		}
 		for w.add(r); len(w.owners) < w.block.Rows(); {
@@ -100,12 +109,14 @@ func (w *worker) Work() error {
 	return w.block.Prepare(func(row int) string { return w.raw(w.rows[w.owners[row]]) })
 }
 
-func (w *worker) add(r row) {
-	if i := slices.IndexFunc(r.cells, w.hasNoPlace); i >= 0 {
+func (w *worker) add(r book.Row) {
+	if i := slices.IndexFunc(r.Cells, w.hasNoPlace); i >= 0 {
 		w.block.Reject(report.Reject{
-			Line: r.line, Raw: w.raw(r),
-			Reason: fmt.Sprintf("cell %s holds %s, and is outside the table", cellName(int(r.cells[i].column), r.line), report.Quote(string(r.cells[i].Text))),
-			Remedy: report.Textf("give its column a header, clear the cell, or pass --skip-footer N if the table ends before this row"),
+			Line: r.Line, Raw: w.raw(r),
+			Reason: fmt.Sprintf("cell %s holds %s, and is outside the table",
+				book.CellName(int(r.Cells[i].Column), r.Line), report.Quote(string(r.Cells[i].Text))),
+			Remedy: report.Textf("give its column a header, clear the cell, or %s if the table ends before this row",
+				setting.SkipFooter.Like("N").Pass()),
 		})
 		return
 	}
@@ -117,17 +128,17 @@ func (w *worker) add(r row) {
 	w.block.Add(spread, true, func() string { return w.raw(r) })
 }
 
-func (w *worker) hasNoPlace(one sheetCell) bool {
+func (w *worker) hasNoPlace(one book.Cell) bool {
 	return w.columns.position(one) < 0 && len(cell.Trim(one.Text)) > 0
 }
 
 // raw spells a row as a line of CSV, with any cells that have no place at its end.
-func (w *worker) raw(r row) string {
+func (w *worker) raw(r book.Row) string {
 	var fields []string
 	for _, one := range w.columns.spread(r, nil).Cells {
 		fields = append(fields, string(one.Text))
 	}
-	for _, one := range r.cells {
+	for _, one := range r.Cells {
 		if w.hasNoPlace(one) {
 			fields = append(fields, make([]string, max(w.columns.width-len(fields), 0))...)
 			fields = append(fields, string(one.Text))

@@ -1,9 +1,10 @@
-package excel
+package book
 
 import (
 	"bytes"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -27,33 +28,26 @@ const (
 var dayZero = time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC)
 
 // appendNumber spells a stored number as what its format says it is.
-func (w *workbook) appendNumber(dst, stored []byte, format numberFormat) ([]byte, cell.Kind, remark, error) {
-	if format.meaning == plainNumber && isShortest(stored) {
-		return append(dst, stored...), cell.Numeral, noRemark, nil
-	}
-	number, err := strconv.ParseFloat(string(stored), 64)
-	if err != nil {
-		return dst, cell.Null, noRemark, err
-	}
-	found := noRemark
+func (b *Builder) appendNumber(dst []byte, number float64, format *Format) ([]byte, cell.Kind, Remark) {
+	found := NoRemark
 	switch format.meaning {
 	case plainNumber:
-	case paddedCode:
-		if number >= 0 && number < 1e15 && number == math.Trunc(number) {
+	case code:
+		if number >= 0 && isShortInteger(number) {
 			// As a string that is known to be one, it stays text where no value starts with a zero.
-			return appendCode(dst, int64(number), format.mask), cell.JSONString, noRemark, nil
+			return appendCode(dst, int64(number), format.maskFor(number)), cell.JSONString, NoRemark
 		}
 	default:
-		if text, found := w.appendMoment(dst, number, format.meaning); found != notADate {
-			return text, cell.Text, found, nil
+		if text, found := b.appendMoment(dst, number, format.meaning); found != NotADate {
+			return text, cell.Text, found
 		}
-		found = notADate
+		found = NotADate
 	}
-	text := appendRounded(dst, number)
-	if len(stored) > excelDigits && !bytes.ContainsAny(stored, ".eE") && losesDigits(stored) {
-		found = roundedInteger
-	}
-	return text, cell.Numeral, found, nil
+	return appendRounded(dst, number), cell.Numeral, found
+}
+
+func isShortInteger(number float64) bool {
+	return math.Abs(number) < 1e15 && number == math.Trunc(number)
 }
 
 func losesDigits(integer []byte) bool { return len(bytes.Trim(integer, "+-0")) > excelDigits }
@@ -82,8 +76,8 @@ func allDigits(text []byte) bool {
 // appendRounded rounds to Excel's digits, and uses an exponent only for the very large and the very small.
 func appendRounded(dst []byte, number float64) []byte {
 	switch {
-	case number == 0:
-		return append(dst, '0')
+	case isShortInteger(number):
+		return strconv.AppendInt(dst, int64(number), 10)
 	case math.IsInf(number, 1):
 		return append(dst, "Infinity"...)
 	case math.IsInf(number, -1):
@@ -99,65 +93,48 @@ func appendRounded(dst []byte, number float64) []byte {
 	return strconv.AppendFloat(dst, number, 'f', -1, 64)
 }
 
-// appendCode fills a mask's zeros from the right. Digits to spare go in front.
-func appendCode(dst []byte, code int64, mask string) []byte {
-	digits, places := strconv.FormatInt(code, 10), strings.Count(mask, "0")
-	if spare := len(digits) - places; spare > 0 {
-		dst, digits = append(dst, digits[:spare]...), digits[spare:]
-	}
-	for _, b := range []byte(mask) {
-		if b == '0' {
-			if places--; places < len(digits) {
-				b = digits[len(digits)-1-places]
-			}
-		}
-		dst = append(dst, b)
-	}
-	return dst
-}
-
 // appendMoment spells a serial number in ISO 8601, with whatever part of it the format hides.
-func (w *workbook) appendMoment(dst []byte, serial float64, shown meaning) ([]byte, remark) {
+func (b *Builder) appendMoment(dst []byte, serial float64, shown meaning) ([]byte, Remark) {
 	if !(math.Abs(serial) <= lastDay+1) {
-		return dst, notADate
+		return dst, NotADate
 	}
 	total := int64(math.Round(serial * millisPerDay))
 	day, millis := total/millisPerDay, total%millisPerDay
 	switch clockOnly := shown == timeOfDay || shown == duration; {
-	case day == 0 && (millis >= 0 && clockOnly || millis > 0 && !w.date1904):
-		return appendClock(dst, total), noRemark
+	case day == 0 && (millis >= 0 && clockOnly || millis > 0 && !b.Date1904):
+		return appendClock(dst, total), NoRemark
 	case total < 0 && clockOnly:
-		return appendClock(append(dst, '-'), -total), longDuration
+		return appendClock(append(dst, '-'), -total), LongDuration
 	case shown == duration || shown == timeOfDay && day < fewDays:
-		return appendClock(dst, total), longDuration
+		return appendClock(dst, total), LongDuration
 	case millis < 0:
 		day, millis = day-1, millis+millisPerDay
 	}
-	dst, found := w.appendDay(dst, day)
-	if found != notADate && (millis != 0 || shown != calendarDate) {
+	dst, found := b.appendDay(dst, day)
+	if found != NotADate && (millis != 0 || shown != calendarDate) {
 		dst = appendClock(append(dst, 'T'), millis)
 	}
 	return dst, found
 }
 
-func (w *workbook) appendDay(dst []byte, day int64) ([]byte, remark) {
-	found := noRemark
+func (b *Builder) appendDay(dst []byte, day int64) ([]byte, Remark) {
+	found := NoRemark
 	if day < 0 {
-		found = earlyDate
+		found = EarlyDate
 	}
 	switch {
-	case w.date1904:
+	case b.Date1904:
 		day += firstDayOf1904
 	case day == 0:
-		return append(dst, "1900-01-00"...), impossibleDate
+		return append(dst, "1900-01-00"...), ImpossibleDate
 	case day == leapDay:
-		return append(dst, "1900-02-29"...), impossibleDate
+		return append(dst, "1900-02-29"...), ImpossibleDate
 	case day > 0 && day < leapDay:
 		day++
 	}
 	date := dayZero.AddDate(0, 0, int(day))
 	if day > lastDay || date.Year() < 1 {
-		return dst, notADate
+		return dst, NotADate
 	}
 	return date.AppendFormat(dst, time.DateOnly), found
 }
@@ -172,31 +149,58 @@ func appendClock(dst []byte, millis int64) []byte {
 }
 
 // appendISO spells a cell that is stored in ISO 8601 as the same value stored as a number would be.
-func (w *workbook) appendISO(dst, stored []byte, shown meaning) ([]byte, remark) {
+func (b *Builder) appendISO(dst, stored []byte, shown meaning) ([]byte, Remark) {
 	text := strings.TrimSuffix(string(stored), "Z") // a sheet's times have no zone, whatever the writer adds
 	if clock, err := time.Parse(time.TimeOnly, strings.TrimPrefix(text, "T")); err == nil {
-		return appendClock(dst, millisOfDay(clock.Round(time.Millisecond))), noRemark
+		return appendClock(dst, millisOfDay(clock.Round(time.Millisecond))), NoRemark
 	}
-	if span, found := strings.CutPrefix(text, "PT"); found {
-		if length, err := time.ParseDuration(strings.ToLower(span)); err == nil {
-			return w.appendMoment(dst, length.Hours()/24, duration)
+	if days, found := parseSpan(text); found {
+		if shown == plainNumber || shown == code {
+			shown = duration
+		}
+		if spelled, found := b.appendMoment(dst, days, shown); found != NotADate {
+			return spelled, found
 		}
 	}
 	moment, err := time.Parse("2006-01-02T15:04:05", text)
 	if err != nil {
 		if moment, err = time.Parse(time.DateOnly, text); err != nil {
-			return append(dst, stored...), noRemark
+			return append(dst, stored...), NoRemark
 		}
 	}
 	moment = moment.Round(time.Millisecond)
 	millis := millisOfDay(moment)
-	if (shown == timeOfDay || shown == duration) && (moment.Year() == 1899 || w.date1904 && moment.Year() == 1904 && moment.YearDay() == 1) {
-		return appendClock(dst, millis), noRemark
+	noDay := moment.Year() == 1899 || b.Date1904 && moment.Year() == 1904 && moment.YearDay() == 1
+	if noDay && (shown == timeOfDay || shown == duration) || millis > 0 && moment.Truncate(24*time.Hour).Equal(dayZero) {
+		return appendClock(dst, millis), NoRemark
 	}
 	if dst = moment.AppendFormat(dst, time.DateOnly); millis != 0 || shown == dateAndTime {
 		dst = appendClock(append(dst, 'T'), millis)
 	}
-	return dst, noRemark
+	return dst, NoRemark
+}
+
+var isoSpan = regexp.MustCompile(`^(-?)P(?:(\d+)D)?(?:T(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?)?$`)
+
+// parseSpan returns the days in a duration such as PT36H30M.
+func parseSpan(text string) (days float64, found bool) {
+	match := isoSpan.FindStringSubmatch(text)
+	if match == nil {
+		return 0, false
+	}
+	for i, perDay := range []float64{1, 24, 24 * 60, 24 * 60 * 60} {
+		if digits := match[2+i]; digits != "" {
+			amount, err := strconv.ParseFloat(digits, 64)
+			if err != nil {
+				return 0, false
+			}
+			days, found = days+amount/perDay, true
+		}
+	}
+	if match[1] == "-" {
+		days = -days
+	}
+	return days, found
 }
 
 func millisOfDay(t time.Time) int64 {

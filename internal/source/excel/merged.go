@@ -1,0 +1,87 @@
+package excel
+
+import (
+	"cmp"
+	"slices"
+
+	"lading/internal/cell"
+	"lading/internal/infer"
+	"lading/internal/source/excel/book"
+)
+
+// merged follows the cells of a table's body that are merged downwards.
+//
+// A merge shows only as a column that one row has and the next lacks, so a
+// sheet with no such gap is never searched for merges. A row with no cell of
+// its own stays blank, so a record that is two rows tall is not loaded twice.
+type merged struct {
+	// header is the last line above the body. Merges that start up to there are names and titles.
+	header int64
+	// above is the last row, as it was filled.
+	above book.Row
+	// begun counts the merges that start above, and bottoms has the last line of each column's latest.
+	begun      int
+	bottoms    []int32
+	classifier *infer.Classifier
+	copies     []book.Cell
+}
+
+func newMerged(header int64, rules *infer.Rules) merged {
+	return merged{header: header, bottoms: make([]int32, book.MostColumns), classifier: infer.NewClassifier(rules)}
+}
+
+// fillMerged gives the body's next row the values that are merged down into it.
+func (sc *scan) fillMerged(r book.Row) (book.Row, error) {
+	m := &sc.merged
+	m.copies = m.copies[:0]
+	own := r.Cells
+	for _, upper := range m.above.Cells {
+		for len(own) > 0 && own[0].Column < upper.Column {
+			own = own[1:]
+		}
+		if len(own) > 0 && own[0].Column == upper.Column {
+			continue
+		}
+		if err := m.catchUp(sc.reader); err != nil {
+			return r, err
+		}
+		at := sc.columns.position(upper)
+		switch {
+		case int64(m.bottoms[upper.Column]) < r.Line || at < 0 || upper.Kind == cell.Null:
+		case upper.Remark != book.MergedValue && m.isAmount(upper):
+			sc.remarks.add(at, book.MergedNumber, upper, m.above.Line)
+		default:
+			upper.Remark = book.MergedValue
+			m.copies = append(m.copies, upper)
+		}
+	}
+	if len(m.copies) > 0 {
+		if err := sc.reader.cells.Copies(m.copies, 1); err != nil {
+			return r, err
+		}
+		r.Cells = append(r.Cells, m.copies...)
+		slices.SortFunc(r.Cells, func(a, b book.Cell) int { return cmp.Compare(a.Column, b.Column) })
+	}
+	m.above = r
+	return r, nil
+}
+
+// catchUp takes in the merges that start up to the row above.
+func (m *merged) catchUp(sheet book.Scanner) error {
+	merges, err := sheet.Merges()
+	for ; m.begun < len(merges) && int64(merges[m.begun].Top) <= m.above.Line; m.begun++ {
+		if next := merges[m.begun]; int64(next.Top) > m.header {
+			m.bottoms[next.Column] = next.Bottom
+		}
+	}
+	return err
+}
+
+// isAmount reports whether a value is one that is summed, even if it is stored as text.
+func (m *merged) isAmount(c book.Cell) bool {
+	if c.Kind == cell.JSONString {
+		return false // a padded code
+	}
+	return c.Kind == cell.Numeral || c.Format != nil && c.Format.IsDuration() ||
+		m.classifier.Family(c.Cell) == infer.Numbers
+}

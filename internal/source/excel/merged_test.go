@@ -1,0 +1,64 @@
+package excel_test
+
+import (
+	"strings"
+	"testing"
+
+	"lading/internal/reading"
+)
+
+func TestMergedCells(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		lines           []string
+		merges, columns string
+		rows            []string
+	}{
+		"only as far as the merge": {
+			[]string{"g|n", "a|2", "|3", "|4", "|5", "b|6", "|7"}, "A6:A9 A2:A3 A4:A5", "g string, n integer",
+			[]string{`"a",2`, `"a",3`, `null,4`, `null,5`, `"b",6`, `"b",7`},
+		},
+		"a number once, though it is text": {
+			[]string{"g|n", "a|2", "b|", `c|<c t="str"><v>3</v></c>`, "d|"}, "B2:B3 B4:B5", "g string, n integer",
+			[]string{`"a",2`, `"b",null`, `"c",3`, `"d",null`},
+		},
+		"a date in each row": {
+			[]string{"g|n", `<c s="1"><v>45351</v></c>|2`, "|3"}, "A2:A3", "g date, n integer",
+			[]string{`"2024-02-29",2`, `"2024-02-29",3`},
+		},
+		"records that are two rows tall": {
+			[]string{"g|n", "a|2", "|", "|3", "|"}, "A2:A5 B2:B3 B4:B5", "g string, n integer", []string{`"a",2`, `"a",3`},
+		},
+		"not from the header": {
+			[]string{"g|n", "|2", "a|3"}, "A1:A2", "g string, n integer", []string{`null,2`, `"a",3`},
+		},
+		"not across": {
+			[]string{"g|n", "a|", "b|2", "c|3"}, "A2:B2", "g string, n integer", []string{`"a",null`, `"b",2`, `"c",3`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var rows []string
+			for _, row := range c.rows {
+				rows = append(rows, `{"g":`+strings.Replace(row, ",", `,"n":`, 1)+`}`)
+			}
+			content := book(rowsOf(c.lines...)).styled("#14").merged(c.merges).zipped()
+			expect(t, content, reading.Options{}, c.columns, rows...)
+		})
+	}
+}
+
+func TestMergedHeaderIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	content := book(rowsOf("Region|Sales|", "|Q1|Q2", "North|2|3", "|4|5")).merged("A1:A2 B1:C1 A3:A4").zipped()
+	expect(t, content, reading.Options{HeaderLines: 2}, "region string, sales_q1 integer, sales_q2 integer",
+		`{"region":"North","sales_q1":2,"sales_q2":3}`, `{"region":"North","sales_q1":4,"sales_q2":5}`)
+}
+
+func TestMergesFarBelowTheSample(t *testing.T) {
+	t.Parallel()
+	p := expect(t, book(manyRows(300)+rowsOf("||7")).merged("B301:B302").zipped(), reading.Options{}, stock)
+	if last := string(p.Rows[300]); last != `{"item":"mug","count":7}` {
+		t.Errorf("the last row is %s", last)
+	}
+}
