@@ -16,6 +16,7 @@ type exchange struct {
 	http.ResponseWriter
 	request *http.Request
 	control *http.ResponseController
+	log     *slog.Logger
 	caller  caller
 	status  int
 	written int64
@@ -28,13 +29,13 @@ func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{})
 func actorOf(ctx context.Context) string { return exchangeOf(ctx).caller.Name }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{ResponseWriter: w, control: http.NewResponseController(w)}
+	x := &exchange{ResponseWriter: w, control: http.NewResponseController(w), log: s.config.Log}
 	x.request = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 	defer s.observe(x, time.Now())
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	switch err := s.admit(x); {
+	switch err := s.gate.admit(x); {
 	case err != nil:
-		s.refuse(x, err)
+		refuse(x, x.request, err)
 	case isPreflight(r):
 		x.WriteHeader(http.StatusNoContent)
 	default:
@@ -50,7 +51,7 @@ func (s *Server) observe(x *exchange, start time.Time) {
 	if r.URL.Path == healthPath && status == http.StatusOK {
 		level = slog.LevelDebug
 	}
-	s.Log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", status,
+	x.log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", status,
 		"bytes", x.written, "took", took.Round(time.Microsecond), "caller", x.caller.Name, "from", r.RemoteAddr)
 }
 
@@ -97,9 +98,14 @@ func (r Repeatable) scoped(ctx context.Context) string {
 
 // claim returns the id for what the request makes: the given one, or that of
 // the first request with this key. content is what else tells requests apart.
-func (s *Server) claim(ctx context.Context, r Repeatable, content, id string) (state.Claim, error) {
+func (r Repeatable) claim(ctx context.Context, db *state.DB, content, id string) (state.Claim, error) {
 	if r.Key == "" {
 		return state.Claim{Resource: id}, nil
 	}
-	return s.State.ClaimKey(ctx, r.scoped(ctx), exchangeOf(ctx).request.URL.Path+" "+content, id)
+	return db.ClaimKey(ctx, r.scoped(ctx), exchangeOf(ctx).request.URL.Path+" "+content, id)
+}
+
+// Seen is part of the input of each route that changes a table.
+type Seen struct {
+	Version string `query:"tableVersion" doc:"The table's version as you saw it, or none. Any other is refused with TableChanged."`
 }

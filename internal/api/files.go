@@ -1,15 +1,19 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 
-	"lading/internal/input"
+	"lading/internal/jobs"
 	"lading/internal/reading"
 	"lading/internal/state"
+	"lading/internal/upload"
 )
 
 // File is an upload.
@@ -46,7 +50,19 @@ type Format struct {
 	Extensions []string `json:"extensions"`
 }
 
-func (s *Server) getFormats(ctx context.Context, _ *nothing) (*reply[Formats], error) {
+// fileRoutes serves the uploads, from their first byte to their import.
+type fileRoutes struct {
+	state    *state.DB
+	uploads  *upload.Store
+	jobs     *jobRoutes
+	turns    *semaphore.Weighted
+	uploaded prometheus.Counter
+
+	target                      string
+	maxBytes, exactPreviewBytes int64
+}
+
+func (f *fileRoutes) formats(ctx context.Context, _ *nothing) (*reply[Formats], error) {
 	return ok(Formats{
 		Formats: []Format{
 			{reading.CSV, []string{".csv", ".tsv", ".txt"}},
@@ -58,21 +74,21 @@ func (s *Server) getFormats(ctx context.Context, _ *nothing) (*reply[Formats], e
 			{reading.Parquet, []string{".parquet"}},
 		},
 		Compressions: []string{".gz", ".zst", ".zip"},
-		MaxFileSize:  s.uploadLimit(ctx),
+		MaxFileSize:  f.limit(ctx),
 	})
 }
 
-func (s *Server) fileOf(ctx context.Context, u *state.Upload) (_ File, err error) {
-	var taken tableNames
+func (f *fileRoutes) fileOf(ctx context.Context, u *state.Upload) (_ File, err error) {
+	var taken jobs.TakenNames
 	if u.Status == state.Uploaded {
-		if taken, err = s.tableNames(ctx); err != nil {
+		if taken, err = f.jobs.TakenNames(ctx); err != nil {
 			return File{}, err
 		}
 	}
 	return describeFile(u, taken)
 }
 
-func describeFile(u *state.Upload, taken tableNames) (f File, err error) {
+func describeFile(u *state.Upload, taken jobs.TakenNames) (f File, err error) {
 	f = File{
 		ID: u.ID, FileName: u.Name, FileSize: u.Size, FileFormat: u.Format, ChecksumSHA256: u.SHA256,
 		Status: u.Status, ReceivedBytes: u.Received, UploadedAt: u.CreatedAt, JobID: u.JobID,
@@ -81,39 +97,35 @@ func describeFile(u *state.Upload, taken tableNames) (f File, err error) {
 		f.ExpiresAt = u.ExpiresAt
 	}
 	if f.Settings, err = decode[Settings](u.Settings); err == nil && u.Status == state.Uploaded {
-		f.SuggestedTableName = taken.suggest(u, f.Settings)
+		f.SuggestedTableName = f.Settings.suggestTable(u.Name, taken)
 	}
 	return f, err
 }
 
-// upload finds an upload, and finishes one whose server died just after storing its last byte.
-func (s *Server) upload(ctx context.Context, id string) (*state.Upload, error) {
-	u, err := s.State.Upload(ctx, id)
+// find returns an upload, and finishes one whose server died just after storing its last byte.
+func (f *fileRoutes) find(ctx context.Context, id string) (*state.Upload, error) {
+	u, err := f.state.Upload(ctx, id)
 	if err == nil && u.Status == state.Uploading && u.Received == u.Size {
-		err = s.accept(ctx, u)
+		err = f.accept(ctx, u)
 	}
 	return u, err
 }
 
-func (s *Server) wholeUpload(ctx context.Context, id string) (*state.Upload, error) {
-	u, err := s.upload(ctx, id)
+func (f *fileRoutes) whole(ctx context.Context, id string) (*state.Upload, error) {
+	u, err := f.find(ctx, id)
 	if err == nil && u.Status == state.Uploading {
 		err = u.NotReady()
 	}
 	return u, err
 }
 
-func (s *Server) open(ctx context.Context, u *state.Upload, progress func(done, total int64)) (*input.File, error) {
-	return s.Uploads.Open(ctx, u, input.Config{Limits: s.Loader.Limits, TempDir: s.Loader.TempDir, Progress: progress})
-}
-
-func (s *Server) listFiles(ctx context.Context, _ *nothing) (*reply[FileList], error) {
+func (f *fileRoutes) list(ctx context.Context, _ *nothing) (*reply[FileList], error) {
 	const most = 200
-	uploads, err := s.State.WaitingUploads(ctx, most)
+	uploads, err := f.state.WaitingUploads(ctx, most)
 	if err != nil {
 		return nil, err
 	}
-	taken, err := s.tableNames(ctx)
+	taken, err := f.jobs.TakenNames(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,25 +138,25 @@ func (s *Server) listFiles(ctx context.Context, _ *nothing) (*reply[FileList], e
 	return ok(FileList{files})
 }
 
-func (s *Server) getFile(ctx context.Context, in *byID) (*reply[File], error) {
-	u, err := s.upload(ctx, in.ID)
+func (f *fileRoutes) get(ctx context.Context, in *byID) (*reply[File], error) {
+	u, err := f.find(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.fileOf(ctx, u)
+	file, err := f.fileOf(ctx, u)
 	return &reply[File]{file}, err
 }
 
-func (s *Server) discardFile(ctx context.Context, in *byID) (*nothing, error) {
-	return nil, s.Uploads.Discard(ctx, in.ID)
+func (f *fileRoutes) discard(ctx context.Context, in *byID) (*nothing, error) {
+	return nil, f.uploads.Discard(ctx, in.ID)
 }
 
-func (s *Server) downloadFile(ctx context.Context, in *byID) (*huma.StreamResponse, error) {
-	u, err := s.wholeUpload(ctx, in.ID)
+func (f *fileRoutes) download(ctx context.Context, in *byID) (*huma.StreamResponse, error) {
+	u, err := f.whole(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.open(ctx, u, nil)
+	file, err := f.uploads.Open(ctx, u, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -162,17 +174,70 @@ type settingsInput struct {
 	Body changes
 }
 
-func (s *Server) putSettings(ctx context.Context, in *settingsInput) (*reply[File], error) {
-	u, err := s.wholeUpload(ctx, in.ID)
+func (f *fileRoutes) putSettings(ctx context.Context, in *settingsInput) (*reply[File], error) {
+	u, err := f.whole(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := s.revise(u.Settings, in.Body)
+	settings, err := f.revise(u.Settings, in.Body)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.State.SaveSettings(ctx, u.ID, mustJSON(settings)); err != nil {
+	if err := f.state.SaveSettings(ctx, u.ID, mustJSON(settings)); err != nil {
 		return nil, err
 	}
-	return s.getFile(ctx, &byID{u.ID})
+	return f.get(ctx, &byID{u.ID})
+}
+
+type importInput struct {
+	ID    string `path:"id"`
+	Whole bool   `query:"whole" doc:"The body has all the settings, and nothing that was saved counts."`
+	Importing
+	Body *changes
+}
+
+// Importing is part of the input of each route that starts a job.
+type Importing struct {
+	Seen
+	Repeatable
+	Waiting
+}
+
+func (f *fileRoutes) importFile(ctx context.Context, in *importInput) (*located[Job], error) {
+	o, err := f.orderStored(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return f.jobs.start(ctx, o, in.Waiting)
+}
+
+// orderStored makes an order of an earlier upload.
+func (f *fileRoutes) orderStored(ctx context.Context, in *importInput) (o jobs.Order, err error) {
+	u, err := f.whole(ctx, in.ID)
+	if err != nil {
+		return o, err
+	}
+	given := *cmp.Or(in.Body, &changes{})
+	saved, request := u.Settings, in.ID+mustJSON(given)+in.Version
+	if in.Whole {
+		saved, request = "", "whole "+request
+	}
+	settings, err := f.revise(saved, given)
+	if err != nil {
+		return o, err
+	}
+	claim, err := in.claim(ctx, f.state, request, state.NewID())
+	if err == nil && !in.Whole && mustJSON(settings) != saved {
+		err = f.state.SaveSettings(ctx, u.ID, mustJSON(settings))
+	}
+	if err != nil {
+		return o, err
+	}
+	return settings.order(ctx, u, claim.Resource, in.Seen)
+}
+
+func (s Settings) order(ctx context.Context, u *state.Upload, jobID string, seen Seen) (jobs.Order, error) {
+	asked, err := s.importOf(u.Name)
+	asked.Seen = seen.Version
+	return jobs.Order{Import: asked, Upload: u, ID: jobID, Actor: actorOf(ctx), Settings: mustJSON(s)}, err
 }

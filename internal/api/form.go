@@ -13,6 +13,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/state"
+	"lading/internal/upload"
 )
 
 const (
@@ -39,11 +40,11 @@ func brokenForm(err error) error {
 	return invalidRequest("the body is not a whole multipart form: %v", err).Try("send it again, as curl does with -F file=@sales.csv")
 }
 
-// readForm streams the file to the store. After an error, f.upload is what there is to discard.
-func (s *Server) readForm(ctx context.Context, f *form) error {
-	x, limit := exchangeOf(ctx), s.uploadLimit(ctx)
+// read streams the file to the store. After an error, f.upload is what there is to discard.
+func (f *form) read(ctx context.Context, uploads *upload.Store, limit int64) error {
+	x := exchangeOf(ctx)
 	if x.request.ContentLength-formAllowance > limit {
-		return s.tooLarge(limit)
+		return tooLarge(limit)
 	}
 	x.request.Body = patientBody{x.request.Body, x.control}
 	parts, err := x.request.MultipartReader()
@@ -64,8 +65,9 @@ func (s *Server) readForm(ctx context.Context, f *form) error {
 		case part.FileName() == "" && part.Header.Get("Content-Type") == "":
 			err = invalidRequest("the field %s holds text, not a file", fileField).Try("send the file's content, as curl does with -F file=@sales.csv")
 		default:
-			if f.upload, err = s.Uploads.Create(ctx, state.NewID(), baseName(part.FileName()), state.UnknownSize); err == nil {
-				err = s.Uploads.Append(ctx, f.upload, &cappedFile{part, limit, s.tooLarge(limit)})
+			f.upload, err = uploads.Create(ctx, state.NewID(), baseName(part.FileName()), state.UnknownSize)
+			if err == nil {
+				err = uploads.Append(ctx, f.upload, &cappedFile{part, limit, tooLarge(limit)})
 			}
 		}
 		if err != nil {
@@ -98,15 +100,6 @@ func (f *form) readField(part *multipart.Part) error {
 		return f.options.set(name, kind, string(text))
 	}
 	return invalidRequest("there is no field %s", report.Quote(name)).Try("use %s, or a name from Settings or Options in /openapi.json; they are in camelCase", fileField)
-}
-
-func kindOfField[T any](name string) (reflect.Kind, bool) {
-	for field := range reflect.TypeFor[T]().Fields() {
-		if spelled, _, _ := strings.Cut(field.Tag.Get("json"), ","); spelled == name {
-			return field.Type.Kind(), true
-		}
-	}
-	return reflect.Invalid, false
 }
 
 // set takes text and truth values as they are, a list as JSON or one item a field, and all else as JSON.

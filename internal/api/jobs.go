@@ -1,16 +1,14 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"lading/internal/report"
+	"lading/internal/jobs"
 	"lading/internal/state"
-	"lading/internal/target"
 )
 
 // Job is an import.
@@ -39,12 +37,32 @@ type Result struct {
 	Error   *Problem `json:"error,omitempty"`
 }
 
+// jobRoutes serves the jobs, and starts them for the routes that import.
+type jobRoutes struct{ *jobs.Service }
+
 func jobOf(j *state.Job) (Job, error) {
-	result, err := decode[Result](j.Result)
 	if j.Status == state.Completed {
 		j.BytesDone = j.BytesTotal
 	}
-	return Job{j.ID, j.Status, j.UploadID, j.Table, Progress{j.BytesDone, j.BytesTotal}, j.Attempts, j.CreatedAt, j.FinishedAt, j.ConnectionID, result}, err
+	result, err := resultOf(j)
+	return Job{
+		ID: j.ID, Status: j.Status, FileID: j.UploadID, Table: j.Table, Progress: Progress{j.BytesDone, j.BytesTotal},
+		Attempts: j.Attempts, CreatedAt: j.CreatedAt, FinishedAt: j.FinishedAt, ConnectionID: j.ConnectionID, Result: result,
+	}, err
+}
+
+func resultOf(j *state.Job) (Result, error) {
+	switch ending, err := jobs.EndingOf(j); {
+	case err != nil:
+		return Result{}, err
+	case ending.Receipt != nil:
+		return Result{Receipt: receiptOf(ending.Receipt)}, nil
+	case ending.Error != nil:
+		p := problemOf(ending.Error)
+		p.FileID, p.JobID, p.Differences, p.Suggestion = j.UploadID, j.ID, ending.Differences, ending.Suggestion
+		return Result{Error: p}, nil
+	}
+	return decode[Result](j.Result) // empty, unless the job ended before jobs kept an Ending
 }
 
 // Waiting is part of the input of each route that starts or cancels a job.
@@ -67,52 +85,15 @@ type located[T any] struct {
 	Body     T
 }
 
-type importInput struct {
-	ID string `path:"id"`
-	Repeatable
-	Waiting
-	Body *changes
-}
-
-func (s *Server) importFile(ctx context.Context, in *importInput) (*located[Job], error) {
-	o, err := s.orderStored(ctx, in.ID, *cmp.Or(in.Body, &changes{}), in.Repeatable)
-	if err != nil {
-		return nil, err
-	}
-	return s.start(ctx, o, in.Waiting)
-}
-
-// order is an upload to import, with the id for its job.
-type order struct {
-	upload   *state.Upload
-	settings Settings
-	jobID    string
-}
-
-// orderStored makes an order of an earlier upload, with last changes to its settings.
-func (s *Server) orderStored(ctx context.Context, fileID string, c changes, key Repeatable) (o order, err error) {
-	if o.upload, err = s.wholeUpload(ctx, fileID); err != nil {
-		return o, err
-	}
-	if o.settings, err = s.revise(o.upload.Settings, c); err != nil {
-		return o, err
-	}
-	claim, err := s.claim(ctx, key, fileID+mustJSON(c), state.NewID())
-	if err == nil && mustJSON(o.settings) != o.upload.Settings {
-		// This fails if the file is on its way to somewhere else.
-		err = s.State.SaveSettings(ctx, o.upload.ID, mustJSON(o.settings))
-	}
-	o.jobID = claim.Resource
-	return o, err
-}
-
 // start submits an order and waits a while for its job.
-func (s *Server) start(ctx context.Context, o order, wait Waiting) (*located[Job], error) {
-	j, err := s.submit(ctx, o)
+func (r *jobRoutes) start(ctx context.Context, o jobs.Order, wait Waiting) (*located[Job], error) {
+	j, err := r.Submit(ctx, o)
 	if err != nil {
-		return nil, err
+		p := explain(ctx, err)
+		p.FileID = o.Upload.ID
+		return nil, p
 	}
-	switch job, err := s.await(ctx, j, wait); {
+	switch job, err := r.await(ctx, j.ID, wait.Seconds); {
 	case err != nil:
 		return nil, err
 	case job.Error != nil:
@@ -124,72 +105,12 @@ func (s *Server) start(ctx context.Context, o order, wait Waiting) (*located[Job
 	}
 }
 
-// await returns the job once it has ended, or as it is when the wait or the server does.
-func (s *Server) await(ctx context.Context, j *state.Job, wait Waiting) (_ Job, err error) {
-	deadline := time.Now().Add(time.Duration(wait.Seconds) * time.Second)
-	for pause := 10 * time.Millisecond; !j.Ended() && time.Now().Before(deadline) && !s.closing.Load(); pause = min(pause*5/4, 250*time.Millisecond) {
-		time.Sleep(pause)
-		if j, err = s.State.Job(ctx, j.ID); err != nil {
-			return Job{}, err
-		}
+func (r *jobRoutes) await(ctx context.Context, id string, seconds int) (Job, error) {
+	j, err := r.Await(ctx, id, time.Duration(seconds)*time.Second)
+	if err != nil {
+		return Job{}, err
 	}
 	return jobOf(j)
-}
-
-// submit returns the job that the order has already, or else queues one.
-func (s *Server) submit(ctx context.Context, o order) (*state.Job, error) {
-	if j, err := s.State.Job(ctx, o.jobID); !report.HasCode(err, "no_such_job") {
-		return j, err
-	}
-	u := o.upload
-	if u.Status != state.Uploaded {
-		return s.earlierJob(ctx, o)
-	}
-	event := u.Event(state.FileUploadRefused, actorOf(ctx))
-	d, err := s.destinationOf(ctx, u, o.settings)
-	if d.connection != nil {
-		event.ConnectionID = d.connection.ID
-	}
-	if err == nil {
-		event.Table, event.Mode, err = d.table.Name.String(), string(o.settings.mode()), d.refusal
-	}
-	newName := ""
-	if err == nil && o.settings.Name != "" && (!d.table.Exists() || o.settings.ConnectionID != "") {
-		newName = o.settings.Name
-		_, err = s.connections(ctx) // which frees the names of tables that have been dropped
-	}
-	if err == nil {
-		var j *state.Job
-		wanted := state.Job{
-			ID: o.jobID, UploadID: u.ID, Table: event.Table, Settings: mustJSON(o.settings), Actor: event.Actor,
-			ConnectionID: event.ConnectionID, Appends: o.settings.mode() == target.Append,
-		}
-		if j, err = s.queue.Submit(ctx, wanted, newName); err == nil {
-			return j, nil
-		}
-	}
-	p := s.recordRefusal(ctx, event, err)
-	p.FileID = u.ID
-	return nil, p
-}
-
-// earlierJob answers a repeated import. A replace that has itself been replaced
-// or undone is refused, since its receipt would pass for the table's present state.
-func (s *Server) earlierJob(ctx context.Context, o order) (*state.Job, error) {
-	if o.upload.Status == state.Imported && o.settings.ConnectionID != "" && o.settings.mode() == target.Replace {
-		c, err := s.connection(ctx, o.settings.ConnectionID)
-		if err != nil {
-			return nil, err
-		}
-		if c.UploadID != o.upload.ID {
-			return nil, report.Conflict.Errorf("file_in_use", "the file has been imported, and the table has changed since").Try("upload it again")
-		}
-	}
-	j, err := s.State.Job(ctx, o.upload.JobID)
-	if report.HasCode(err, "no_such_job") {
-		err = report.Conflict.Errorf("file_in_use", "the file has been sent to another warehouse").Try("upload it again")
-	}
-	return j, err
 }
 
 // JobList is a page of jobs, newest first.
@@ -202,14 +123,14 @@ type jobsInput struct {
 	Page
 }
 
-func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*reply[JobList], error) {
-	found, err := s.State.Jobs(ctx, in.Status, in.Before, in.Limit)
-	jobs := make([]Job, len(found))
+func (r *jobRoutes) list(ctx context.Context, in *jobsInput) (*reply[JobList], error) {
+	found, err := r.State.Jobs(ctx, in.Status, in.Before, in.Limit)
+	page := make([]Job, len(found))
 	for i := 0; i < len(found) && err == nil; i++ {
-		jobs[i], err = jobOf(&found[i])
-		jobs[i].Receipt = nil
+		page[i], err = jobOf(&found[i])
+		page[i].Receipt = nil
 	}
-	return &reply[JobList]{JobList{jobs}}, err
+	return &reply[JobList]{JobList{page}}, err
 }
 
 type jobInput struct {
@@ -217,12 +138,8 @@ type jobInput struct {
 	Seconds int    `query:"wait" minimum:"0" maximum:"3600" doc:"How many seconds to wait for the job to end."`
 }
 
-func (s *Server) getJob(ctx context.Context, in *jobInput) (*reply[Job], error) {
-	j, err := s.State.Job(ctx, in.ID)
-	if err != nil {
-		return nil, err
-	}
-	job, err := s.await(ctx, j, Waiting{in.Seconds})
+func (r *jobRoutes) get(ctx context.Context, in *jobInput) (*reply[Job], error) {
+	job, err := r.await(ctx, in.ID, in.Seconds)
 	return &reply[Job]{job}, err
 }
 
@@ -231,19 +148,9 @@ type cancelInput struct {
 	Waiting
 }
 
-func (s *Server) cancelJob(ctx context.Context, in *cancelInput) (*reply[Job], error) {
-	j, err := s.State.Job(ctx, in.ID)
-	if err != nil {
+func (r *jobRoutes) cancel(ctx context.Context, in *cancelInput) (*reply[Job], error) {
+	if err := r.Cancel(ctx, in.ID); err != nil {
 		return nil, err
 	}
-	if !j.Ended() {
-		run, err := s.newRun(ctx, j)
-		if err != nil {
-			return nil, err
-		}
-		if err := s.State.Cancel(ctx, j.ID, run.cancelled()); err != nil {
-			return nil, err
-		}
-	}
-	return s.getJob(ctx, &jobInput{in.ID, in.Seconds})
+	return r.get(ctx, &jobInput{in.ID, in.Seconds})
 }

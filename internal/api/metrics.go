@@ -58,3 +58,8 @@ func (m *metrics) observeRequest(pattern string, status int, took time.Duration)
 	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 	m.seconds.WithLabelValues(route).Observe(took.Seconds())
 }
+
+func (m *metrics) observeImport(status state.JobStatus, rowsLoaded int64) {
+	m.imports.WithLabelValues(string(status)).Inc()
+	m.rows.Add(float64(rowsLoaded))
+}

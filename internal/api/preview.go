@@ -1,31 +1,22 @@
 package api
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
-	"strings"
 
-	"lading/internal/input"
+	"github.com/danielgtaylor/huma/v2"
+
+	"lading/internal/jobs"
 	"lading/internal/load"
 	"lading/internal/plan"
 	"lading/internal/profile"
-	"lading/internal/reading"
 	"lading/internal/report"
-	"lading/internal/spec"
 	"lading/internal/state"
 )
 
-const (
-	// sampleBytes is how much of a large file a preview reads.
-	sampleBytes  = 16 << 20
-	sampleValues = 5
-	rawLines     = 30
-	rawLineBytes = 2000
-)
+const sampleValues = 5
 
 // Preview is what an import would do under a file's settings.
 type Preview struct {
@@ -47,6 +38,11 @@ type Preview struct {
 	RawLines           []string          `json:"rawLines"`
 	Sheets             []string          `json:"sheets"`
 	Error              *Problem          `json:"error,omitempty" doc:"Why the import would fail."`
+
+	TableVersion      string `json:"tableVersion" doc:"Send it with the import. It is none where there is no table."`
+	TableRows         int64  `json:"tableRows" doc:"The rows that the table has now."`
+	RowsReplaced      int64  `json:"rowsReplaced" doc:"The stored rows that a replace or a merge would take out."`
+	RowsReplacedExact bool   `json:"rowsReplacedExact" doc:"If false, rowsReplaced is the most that could go."`
 }
 
 // PreviewColumn is a column with a summary of its values.
@@ -67,81 +63,83 @@ type Profile struct {
 	Histogram   []profile.Bin   `json:"histogram,omitempty"`
 }
 
-type previewInput struct {
+// Previewing is the input of the routes that preview.
+type Previewing struct {
 	ID   string `path:"id"`
-	Rows int    `query:"rows" default:"20" minimum:"0" maximum:"1000"`
+	Rows int    `query:"rows" minimum:"0" maximum:"1000" doc:"The default is 20."`
 	Text bool   `query:"text" doc:"Spell every value but null as a string."`
 }
 
-func (s *Server) preview(ctx context.Context, in *previewInput) (*reply[Preview], error) {
-	u, err := s.wholeUpload(ctx, in.ID)
-	if err != nil {
-		return nil, err
+// Resolve gives the default, for the reason that Waiting does.
+func (p *Previewing) Resolve(ctx huma.Context) []error {
+	if ctx.Query("rows") == "" {
+		p.Rows = 20
 	}
-	settings, err := decode[Settings](u.Settings)
-	if err != nil {
-		return nil, err
-	}
-	d, err := s.destinationOf(ctx, u, settings)
-	if err != nil {
-		return nil, err
-	}
-	release, err := s.turns.take(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	file, err := s.open(ctx, u, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
+	return nil
+}
 
-	request := settings.request(d.table.Name, file)
-	if d.refusal != nil {
-		request.Load = spec.Load{Options: request.Options, Strict: request.Strict}
+func (f *fileRoutes) previewSaved(ctx context.Context, in *Previewing) (*reply[Preview], error) {
+	return f.preview(ctx, in, func(u *state.Upload) (Settings, error) { return decode[Settings](u.Settings) })
+}
+
+type previewInput struct {
+	Previewing
+	Body *changes
+}
+
+func (f *fileRoutes) previewGiven(ctx context.Context, in *previewInput) (*reply[Preview], error) {
+	given := *cmp.Or(in.Body, &changes{})
+	return f.preview(ctx, &in.Previewing, func(*state.Upload) (Settings, error) { return f.revise("", given) })
+}
+
+func (f *fileRoutes) preview(
+	ctx context.Context, in *Previewing, settingsOf func(*state.Upload) (Settings, error),
+) (*reply[Preview], error) {
+	u, err := f.whole(ctx, in.ID)
+	if err != nil {
+		return nil, err
 	}
-	seen, failure := s.Loader.Preview(ctx, request, in.Rows, s.previewBudget(u))
-	p := previewOf(seen, in.Text)
-	p.Table, p.TableExists = d.table.Name.String(), d.table.Exists()
-	switch cmp.Or(seen.Format, u.Format) {
-	case reading.Excel, reading.XLS, reading.ODS:
-		sheets, _ := s.Loader.Sheets(ctx, file) // the preview has failed for the same reason
-		p.Sheets = list(sheets)
-	case reading.CSV, reading.JSON, reading.JSONLines:
-		p.RawLines = firstLines(ctx, file, cmp.Or(seen.Options.Encoding, settings.Options.Encoding))
+	settings, err := settingsOf(u)
+	if err != nil {
+		return nil, err
 	}
-	if failure != nil && len(seen.Profile) == 0 {
-		problem := s.explain(failure)
-		problem.RawLines, problem.Sheets = p.RawLines, p.Sheets
+	asked, err := settings.importOf(u.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.turns.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer f.turns.Release(1)
+	seen, err := f.jobs.Preview(ctx, u, asked, in.Rows, f.exactPreviewBytes)
+	if err != nil {
+		return nil, err
+	}
+	if seen.Unread {
+		problem := explain(ctx, seen.Failure)
+		problem.RawLines, problem.Sheets = seen.RawLines, seen.Sheets
 		return nil, problem
 	}
-	if failure = cmp.Or(d.refusal, failure); failure != nil {
-		p.Error = s.explain(failure)
+	p := previewOf(seen, in.Text)
+	if seen.Failure != nil {
+		p.Error = explain(ctx, seen.Failure)
 		p.Error.Differences = seen.Differences
 	}
-	taken, err := s.tableNames(ctx)
-	p.SuggestedTableName = taken.suggest(u, settings)
+	taken, err := f.jobs.TakenNames(ctx)
+	p.SuggestedTableName = settings.suggestTable(u.Name, taken)
 	return &reply[Preview]{p}, err
 }
 
-// previewBudget is how many bytes a preview may read, or 0 for all.
-func (s *Server) previewBudget(u *state.Upload) int64 {
-	switch {
-	case u.Size > s.ExactPreviewBytes:
-		return min(sampleBytes, s.ExactPreviewBytes)
-	case reading.IsWorkbook(u.Format) || u.Format == reading.Parquet:
-		return 0
-	}
-	return s.ExactPreviewBytes + 1 // which only text that expands, as from gzip, can reach
-}
-
-func previewOf(seen *load.Preview, asText bool) Preview {
+func previewOf(seen *jobs.Preview, asText bool) Preview {
+	replaces := cmp.Or(seen.Replaces, &load.Replacement{Exact: true})
 	p := Preview{
-		PreviewRows: []json.RawMessage{}, RawLines: []string{}, Sheets: []string{},
-		TotalRows: seen.RowsRead, TotalRowsEstimated: seen.Estimated, ProfiledRows: seen.Profiled, RowsRejected: seen.RowsRejected, RowsSkipped: seen.RowsSkipped,
-		Format: seen.Format, Options: Options(seen.Options), Notes: list(seen.Notes), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
-		Columns: make([]PreviewColumn, len(seen.Profile)),
+		Columns: make([]PreviewColumn, len(seen.Profile)), PreviewRows: []json.RawMessage{},
+		TotalRows: seen.RowsRead, TotalRowsEstimated: seen.Estimated, ProfiledRows: seen.Profiled,
+		RowsRejected: seen.RowsRejected, RowsSkipped: seen.RowsSkipped, Format: seen.Format, Options: Options(seen.Options),
+		Notes: spoken(seen.Notes, voice{}), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
+		RawLines: list(seen.RawLines), Sheets: list(seen.Sheets),
+		Table: seen.Table, TableExists: seen.TableExists(), TableVersion: seen.TableVersion, TableRows: seen.StoredRows,
+		RowsReplaced: replaces.Rows, RowsReplacedExact: replaces.Exact,
 	}
 	for i, c := range seen.Profile {
 		p.Columns[i] = PreviewColumn{
@@ -177,26 +175,4 @@ func profileOf(c profile.Column, asText bool) Profile {
 		Common:    each(c.Common, func(n profile.Count) profile.Count { return profile.Count{Value: spell(n.Value), Count: n.Count} }),
 		Histogram: each(c.Histogram, func(b profile.Bin) profile.Bin { return profile.Bin{From: spell(b.From), Count: b.Count} }),
 	}
-}
-
-// firstLines returns as many physical lines as can be read, each cut short if it is long.
-func firstLines(ctx context.Context, file *input.File, encoding string) []string {
-	lines := []string{}
-	text, err := file.Text(ctx, encoding)
-	if err != nil {
-		return lines
-	}
-	defer text.Close()
-	const mostBytes = 1 << 20
-	start, _ := io.ReadAll(io.LimitReader(text, mostBytes)) // what precedes a fault is still worth showing
-	scanner := bufio.NewScanner(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(start))))
-	scanner.Buffer(nil, mostBytes+1)
-	for len(lines) < rawLines && scanner.Scan() {
-		line := scanner.Text()
-		if len(line) > rawLineBytes {
-			line = strings.ToValidUTF8(line[:rawLineBytes], "") + "…"
-		}
-		lines = append(lines, line)
-	}
-	return lines
 }

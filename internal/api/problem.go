@@ -1,9 +1,12 @@
 package api
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,6 +26,9 @@ type Problem struct {
 	Code   string `json:"code" doc:"Stable; programs match on it."`
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
+
+	DetailParts report.Text `json:"detailParts,omitempty" doc:"The detail as data, where it names a setting or a command."`
+	RemedyParts report.Text `json:"remedyParts,omitempty" doc:"The remedy as data, likewise."`
 
 	File   string `json:"file,omitempty"`
 	Line   int64  `json:"line,omitempty"`
@@ -63,64 +69,78 @@ func invalidRequest(format string, args ...any) *report.Error {
 	return report.Invalid.Errorf("invalid_request", format, args...)
 }
 
-func (s *Server) unsupported(what string) error {
-	return report.Unsupported.Errorf("unsupported", "this server loads into %s, where it cannot %s", s.Target, what).Try("use %s's own tools for that", s.Target)
+var classStatuses = map[report.Class]int{
+	report.Usage:       http.StatusBadRequest,
+	report.Invalid:     http.StatusBadRequest,
+	report.Denied:      http.StatusForbidden,
+	report.Missing:     http.StatusNotFound,
+	report.Conflict:    http.StatusConflict,
+	report.Data:        http.StatusUnprocessableEntity,
+	report.Damage:      http.StatusInternalServerError,
+	report.Internal:    http.StatusInternalServerError,
+	report.Unsupported: http.StatusNotImplemented,
+	report.Remote:      http.StatusBadGateway,
+	report.Passing:     http.StatusServiceUnavailable,
 }
 
-// statusOf gives the status for a report.Error's code. Most are about a file's content.
-func statusOf(code string) int {
-	switch code {
-	case "invalid_request", "invalid_option", "bad_table_name", "bad_sql", "unknown_table", "several_statements", "query_failed", "read_only", "not_allowed", "sql_too_long":
-		return http.StatusBadRequest
-	case "unauthenticated":
-		return http.StatusUnauthorized
-	case "forbidden", "forbidden_host", "forbidden_origin", "csrf_failed":
-		return http.StatusForbidden
-	case "not_found", "no_such_file", "no_such_job", "no_such_connection", "no_such_table", "no_such_load":
-		return http.StatusNotFound
-	case "table_exists", "schema_difference", "conflict", "cancelled", "nothing_to_undo", "undo_unavailable", "nothing_to_alter", "mixed_rejects",
-		"captured_table", "connection_name_taken", "connection_not_active", "file_type_mismatch", "file_not_ready", "file_in_use", "upload_moved":
-		return http.StatusConflict
-	case "method_not_allowed":
-		return http.StatusMethodNotAllowed
-	case "file_too_large":
-		return http.StatusRequestEntityTooLarge
-	case "unsupported_format":
-		return http.StatusUnsupportedMediaType
-	case "failed", "internal", "engine_failed", "commit_failed", "catalog_failed", "table_damaged", "upload_damaged", "lease_lost", "job_abandoned",
-		"cache_failed", "spool_failed", "unreadable_table", "ledger_unreadable":
-		return http.StatusInternalServerError
-	case "unsupported", "not_supported":
-		return http.StatusNotImplemented
-	case "sign_in_failed", "cannot_connect", "warehouse_failed", "landing_mismatch":
-		return http.StatusBadGateway
-	case "unavailable", "query_busy", "table_busy", "storage_failed", "storage_denied":
-		return http.StatusServiceUnavailable
-	case "disk_full":
-		return http.StatusInsufficientStorage
+// ownStatuses are for the codes that HTTP has a closer status for, and those
+// whose status clients have come to rely on. A new code needs no entry.
+var ownStatuses = map[int][]string{
+	http.StatusUnauthorized:          {"unauthenticated"},
+	http.StatusMethodNotAllowed:      {"method_not_allowed"},
+	http.StatusConflict:              {"cancelled", "conflict"},
+	http.StatusRequestEntityTooLarge: {"file_too_large"},
+	http.StatusUnsupportedMediaType:  {"unsupported_format"},
+	http.StatusInsufficientStorage:   {"disk_full"},
+	http.StatusServiceUnavailable:    {"storage_denied"},
+	http.StatusUnprocessableEntity: {
+		"cache_too_small", "catalog_mismatch", "file_changed", "file_not_found", "idempotency_key_reused", "merge_failed",
+		"out_of_memory", "query_timeout", "table_name_taken", "table_too_new", "unreadable_file",
+	},
+}
+
+func statusOf(e *report.Error) int {
+	for status, codes := range ownStatuses {
+		if slices.Contains(codes, e.Code) {
+			return status
+		}
 	}
-	return http.StatusUnprocessableEntity
+	return cmp.Or(classStatuses[e.Class], http.StatusUnprocessableEntity)
 }
 
-// explain turns any error into a Problem. One that the caller cannot mend goes to the log instead of the reply.
-func (s *Server) explain(err error) *Problem {
+// problemOf puts any error in the API's words.
+func problemOf(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
-	e := report.From(err)
-	p := newProblem(statusOf(e.Code), pascalCase(e.Code), e.Problem)
-	p.Remedy, p.File, p.Line, p.Column = e.Remedy, e.File, e.Line, e.Column
-	if p.Status >= http.StatusInternalServerError && p.Status != http.StatusNotImplemented {
-		s.Log.Error("a request or job failed", "error", err.Error())
-	}
-	switch e.Code {
-	case "failed":
-		p.Code, p.Detail, p.Remedy = "Internal", "the server failed; its log says why", "try again"
-	case "unsupported_format":
-		p.Code = "UnsupportedUploadedFileFormat"
-	}
+	p := problemAsSpelled(report.From(err).In(voice{}))
 	if taken, ok := errors.AsType[*state.NameTakenError](err); ok {
 		p.Suggestion = taken.Suggestion
+	}
+	return p
+}
+
+func problemAsSpelled(e *report.Error) *Problem {
+	if e.Code == "failed" { // its words were never meant for a caller
+		p := newProblem(http.StatusInternalServerError, "Internal", "the server failed; its log says why")
+		p.Remedy = "try again"
+		return p
+	}
+	p := newProblem(statusOf(e), pascalCase(e.Code), e.Problem)
+	if e.Code == "unsupported_format" {
+		p.Code = "UnsupportedUploadedFileFormat"
+	}
+	p.Remedy, p.DetailParts, p.RemedyParts = e.Remedy, e.ProblemParts, e.RemedyParts
+	p.File, p.Line, p.Column = e.File, e.Line, e.Column
+	return p
+}
+
+// explain is problemOf for an error that a request has just met. One that its caller cannot mend is logged.
+func explain(ctx context.Context, err error) *Problem {
+	p := problemOf(err)
+	_, explained := errors.AsType[*Problem](err)
+	if !explained && p.Status >= http.StatusInternalServerError && p.Status != http.StatusNotImplemented {
+		exchangeOf(ctx).log.Error("a request failed", "error", err.Error())
 	}
 	return p
 }
@@ -134,8 +154,8 @@ func pascalCase(snake string) string {
 }
 
 // refuse answers with a Problem, outside huma.
-func (s *Server) refuse(w http.ResponseWriter, err error) {
-	p := s.explain(err)
+func refuse(w http.ResponseWriter, r *http.Request, err error) {
+	p := explain(r.Context(), err)
 	if p.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -39,14 +37,20 @@ type ResultColumn struct {
 	Type string `json:"type"`
 }
 
-func (s *Server) runSQL(ctx context.Context, request query.Request) (*query.Result, error) {
-	if s.Engine == nil {
-		return nil, s.unsupported("run SQL")
-	}
-	return s.Engine.Run(ctx, request)
+// sqlRoutes serves rows from the query engine, which is nil where the target has none.
+type sqlRoutes struct {
+	engine query.Engine
+	tables *tableRoutes
 }
 
-func (s *Server) query(ctx context.Context, in *struct{ Body Query }) (*reply[Rows], error) {
+func (r *sqlRoutes) run(ctx context.Context, request query.Request) (*query.Result, error) {
+	if r.engine == nil {
+		return nil, r.tables.tables.Unsupported("running SQL")
+	}
+	return r.engine.Run(ctx, request)
+}
+
+func (r *sqlRoutes) query(ctx context.Context, in *struct{ Body Query }) (*reply[Rows], error) {
 	request := query.Request{SQL: in.Body.SQL, Limit: in.Body.Limit, Params: make([]any, len(in.Body.Params))}
 	for i, text := range in.Body.Params {
 		decoder := json.NewDecoder(bytes.NewReader(text))
@@ -55,7 +59,7 @@ func (s *Server) query(ctx context.Context, in *struct{ Body Query }) (*reply[Ro
 			return nil, invalidRequest("parameter %d is not JSON", i+1)
 		}
 	}
-	return s.rows(ctx, request, in.Body.Text)
+	return r.rows(ctx, request, in.Body.Text)
 }
 
 type rowsInput struct {
@@ -67,55 +71,26 @@ type rowsInput struct {
 	Text       bool   `query:"text" doc:"Spell every value but null as a string."`
 }
 
-func (s *Server) tableRows(ctx context.Context, in *rowsInput) (*reply[Rows], error) {
-	table, err := s.table(ctx, in.Named)
+func (r *sqlRoutes) page(ctx context.Context, in *rowsInput) (*reply[Rows], error) {
+	table, err := r.tables.existing(ctx, in.Named)
 	if err != nil {
 		return nil, err
 	}
-	sql := "SELECT * FROM " + quotedRef(table.Name)
-	if in.OrderBy != "" {
-		first := table.Columns.Index(in.OrderBy)
-		if first < 0 {
-			return nil, invalidRequest("table %s has no column %s", table.Name, report.Quote(in.OrderBy))
-		}
-		sql += " ORDER BY " + ordering(table.Columns, first, in.Descending)
-	} else if table.Log != nil {
-		sql += " ORDER BY " + keyOrdering(table)
+	request, err := query.Page{OrderBy: in.OrderBy, Descending: in.Descending, Offset: in.Offset, Limit: in.Limit}.Of(table)
+	if err != nil {
+		return nil, err
 	}
-	// Trino takes OFFSET only before LIMIT. The row past the limit tells whether there are more.
-	sql += fmt.Sprintf(" OFFSET %d LIMIT %d", in.Offset, in.Limit+1)
-	rows, err := s.rows(ctx, query.Request{SQL: sql, Limit: in.Limit}, in.Text)
+	rows, err := r.rows(ctx, request, in.Text)
 	if table.Log != nil && report.HasCode(err, "unknown_table") {
-		return nil, unseenView(table)
+		return nil, report.Unsupported.Errorf("unsupported",
+			"%s is a view of its change log, which the server's query engine cannot see", table.Name).
+			Try("download it, or give its export materialize: true")
 	}
 	return rows, err
 }
 
-// quotedRef names a table for either engine: Trino reserves other words than DuckDB, and takes only ASCII bare.
-func quotedRef(name schema.TableName) string {
-	ref := `"` + name.Namespace + `"."` + name.Name + `"` // neither can hold a quote
-	if strings.Count(query.TableRef(name), ".") == 2 {    // a catalog has the namespace's name
-		return query.CatalogName + "." + ref
-	}
-	return ref
-}
-
-// ordering breaks ties by the other columns, so that no row is on two pages or on none.
-func ordering(columns schema.Schema, first int, descending bool) string {
-	terms := []string{fmt.Sprint(first + 1)}
-	if descending {
-		terms[0] += " DESC"
-	}
-	for i, column := range columns {
-		if i != first && !column.Type.Kind.Nested() {
-			terms = append(terms, fmt.Sprint(i+1))
-		}
-	}
-	return strings.Join(terms, ", ")
-}
-
-func (s *Server) rows(ctx context.Context, request query.Request, asText bool) (*reply[Rows], error) {
-	result, err := s.runSQL(ctx, request)
+func (r *sqlRoutes) rows(ctx context.Context, request query.Request, asText bool) (*reply[Rows], error) {
+	result, err := r.run(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -91,17 +91,6 @@ func receiptOf(r *load.Receipt) *Receipt {
 		Columns:  each(r.Columns, func(c load.Column) LoadedColumn { return LoadedColumn{columnOf(c.Field), c.Nulls} }),
 		RowsRead: r.RowsRead, RowsLoaded: r.RowsLoaded, RowsRejected: r.RowsRejected, RowsSkipped: r.RowsSkipped,
 		RowsReplaced: r.RowsReplaced, TableRows: r.TableRows,
-		Notes: list(r.Notes), Differences: list(r.Differences), Rejects: list(r.Rejects),
+		Notes: spoken(r.Notes, voice{}), Differences: list(r.Differences), Rejects: list(r.Rejects),
 	}
-}
-
-// list and each never return nil, which JSON would spell as null.
-func list[T any](items []T) []T { return append([]T{}, items...) }
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }

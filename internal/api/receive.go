@@ -11,8 +11,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"lading/internal/jobs"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/state"
 )
@@ -27,20 +29,15 @@ type Uploaded struct {
 	Receipt *Receipt `json:"receipt,omitempty"`
 }
 
-type uploadInput struct {
-	Repeatable
-	Waiting
-}
-
-func (s *Server) uploadFile(ctx context.Context, in *uploadInput) (*located[Uploaded], error) {
-	got, err := s.receive(ctx, in.Repeatable, "")
+func (f *fileRoutes) upload(ctx context.Context, in *Importing) (*located[Uploaded], error) {
+	got, err := f.receive(ctx, *in, "")
 	if err != nil {
 		return nil, err
 	}
 	u := got.upload
 	out := &located[Uploaded]{Status: http.StatusCreated, Location: prefix + "/files/" + u.ID}
-	if got.settings.TargetTableName != "" || got.settings.ConnectionID != "" {
-		job, err := s.start(ctx, got, in.Waiting)
+	if got.order != nil {
+		job, err := f.jobs.start(ctx, *got.order, in.Waiting)
 		if err != nil {
 			return nil, err
 		}
@@ -48,140 +45,145 @@ func (s *Server) uploadFile(ctx context.Context, in *uploadInput) (*located[Uplo
 			out.Status, out.Location = job.Status, job.Location
 		}
 		out.Body.Job, out.Body.Receipt = &job.Body, job.Body.Receipt
-		if u, err = s.State.Upload(ctx, u.ID); err != nil {
+		if u, err = f.state.Upload(ctx, u.ID); err != nil {
 			return nil, err
 		}
 	}
-	out.Body.File, err = s.fileOf(ctx, u)
+	out.Body.File, err = f.fileOf(ctx, u)
 	return out, err
 }
 
+// received is a form's file, with an order if the form said where it goes.
+type received struct {
+	upload *state.Upload
+	order  *jobs.Order
+}
+
 // receive takes a form with a file in it. For a connection, the form may name an earlier upload instead.
-func (s *Server) receive(ctx context.Context, key Repeatable, connectionID string) (o order, err error) {
-	f := &form{changes: changes{}, options: changes{}}
-	if err := s.readForm(ctx, f); err != nil {
-		return o, s.turnAway(ctx, f.upload, connectionID, err)
+func (f *fileRoutes) receive(ctx context.Context, in Importing, connectionID string) (got received, err error) {
+	sent := &form{changes: changes{}, options: changes{}}
+	defer func() {
+		if err != nil {
+			err = f.turnAway(ctx, sent.upload, connectionID, err)
+		}
+	}()
+	if err := sent.read(ctx, f.uploads, f.limit(ctx)); err != nil {
+		return got, err
 	}
-	if named := f.changes["connectionId"]; connectionID != "" && named != nil && string(named) != mustJSON(connectionID) {
-		return o, s.turnAway(ctx, f.upload, connectionID, invalidRequest("the form and the path name different connections").Try("leave out connectionId"))
-	} else if connectionID != "" {
-		f.changes["connectionId"] = []byte(mustJSON(connectionID))
+	if connectionID != "" {
+		if named := sent.changes["connectionId"]; named != nil && string(named) != mustJSON(connectionID) {
+			return got, invalidRequest("the form and the path name different connections").Try("leave out connectionId")
+		}
+		sent.changes["connectionId"] = []byte(mustJSON(connectionID))
 	}
 	switch {
-	case f.upload != nil && f.fileID == "":
-		o, err = s.keep(ctx, f, key)
-	case f.upload == nil && f.fileID != "" && connectionID != "":
-		o, err = s.orderStored(ctx, f.fileID, f.changes, key)
-	default:
-		err = invalidRequest("the form must have one file, in the field %s", fileField).Try("send it as curl does with -F file=@sales.csv")
+	case sent.upload != nil && sent.fileID == "":
+		return f.receiveNew(ctx, sent, in)
+	case sent.upload == nil && sent.fileID != "" && connectionID != "":
+		o, err := f.orderStored(ctx, &importInput{ID: sent.fileID, Importing: in, Body: &sent.changes})
+		return received{o.Upload, &o}, err
 	}
-	if err != nil {
-		return o, s.turnAway(ctx, f.upload, connectionID, err)
-	}
-	return o, nil
+	return got, invalidRequest("the form must have one file, in the field %s", fileField).
+		Try("send it as curl does with -F file=@sales.csv")
 }
 
-// keep accepts a form's file, unless the request repeats one that brought the same.
-func (s *Server) keep(ctx context.Context, f *form, key Repeatable) (o order, err error) {
-	if o.settings, err = s.revise("", f.changes); err != nil {
-		return o, err
+func (f *fileRoutes) receiveNew(ctx context.Context, sent *form, in Importing) (got received, err error) {
+	settings, err := f.revise("", sent.changes)
+	if err != nil {
+		return got, err
 	}
-	u := f.upload
-	if err := s.examine(ctx, u, o.settings); err != nil {
-		return o, err
+	imports := settings.TargetTableName != "" || settings.ConnectionID != ""
+	if !imports && in.Version != "" {
+		return got, invalidRequest("tableVersion is given, but no table").Try("give %s too", setting.Table)
+	}
+	if got.upload, err = f.keep(ctx, sent.upload, settings, in); err != nil || !imports {
+		return got, err
+	}
+	// A file's first job shares its id, so that one claim covers both.
+	o, err := settings.order(ctx, got.upload, got.upload.ID, in.Seen)
+	return received{got.upload, &o}, err
+}
+
+// keep accepts a new file. Where the request repeats one that brought the same, it returns that one's.
+func (f *fileRoutes) keep(ctx context.Context, u *state.Upload, settings Settings, in Importing) (*state.Upload, error) {
+	if err := f.examine(ctx, u, settings); err != nil {
+		return nil, err
 	}
 	ctx = context.WithoutCancel(ctx) // a key must not be left pointing at a file that was given up
-	claim, err := s.claim(ctx, key, fmt.Sprintf("%q %s %s", u.Name, u.SHA256, u.Settings), u.ID)
+	claim, err := in.claim(ctx, f.state, fmt.Sprintf("%q %s %s%s", u.Name, u.SHA256, u.Settings, in.Version), u.ID)
 	if err != nil {
-		return o, err
+		return nil, err
 	}
-	o.upload, o.jobID = u, claim.Resource // a file's first job shares its id, so that one claim covers both
-	if claim.Resource != u.ID {
-		// The earlier request stored every byte before it claimed the key.
-		if o.upload, err = s.State.Upload(ctx, claim.Resource); err != nil {
-			return o, err
-		}
-		if err := s.Uploads.Discard(ctx, u.ID); err != nil || o.upload.Status != state.Uploading {
-			return o, err
-		}
-		if err := s.examine(ctx, o.upload, o.settings); err != nil {
-			return o, err
-		}
+	if claim.Resource == u.ID {
+		return u, f.finish(ctx, u)
 	}
-	return o, s.finish(ctx, o.upload)
+	earlier, err := f.state.Upload(ctx, claim.Resource) // which had every byte before it claimed the key
+	if err != nil {
+		return nil, err
+	}
+	if err := f.uploads.Discard(ctx, u.ID); err != nil || earlier.Status != state.Uploading {
+		return earlier, err
+	}
+	if err := f.examine(ctx, earlier, settings); err != nil {
+		return nil, err
+	}
+	return earlier, f.finish(ctx, earlier)
 }
 
-// examine fills in the hash and format of an upload that has all its bytes.
-func (s *Server) examine(ctx context.Context, u *state.Upload, settings Settings) error {
-	if err := s.Uploads.Seal(ctx, u); err != nil {
-		return err
-	}
-	file, err := s.open(ctx, u, nil)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+// examine fills in the hash, format and settings of an upload that has all its bytes.
+func (f *fileRoutes) examine(ctx context.Context, u *state.Upload, settings Settings) error {
 	options := reading.Options{Format: settings.Options.Format, Encoding: settings.Options.Encoding}
 	if err := spec.CheckOptions(&options); err != nil {
 		return err
 	}
 	u.Settings = mustJSON(settings)
-	u.Format, err = file.Format(ctx, options)
-	return err
+	return f.uploads.Examine(ctx, u, options)
 }
 
-func (s *Server) finish(ctx context.Context, u *state.Upload) error {
-	if err := s.State.FinishUpload(ctx, u, u.Event(state.FileReceived, actorOf(ctx))); err != nil {
+func (f *fileRoutes) finish(ctx context.Context, u *state.Upload) error {
+	if err := f.state.FinishUpload(ctx, u, u.Event(state.FileReceived, actorOf(ctx))); err != nil {
 		return err
 	}
 	u.Status = state.Uploaded
-	s.metrics.bytes.Add(float64(u.Size))
+	f.uploaded.Add(float64(u.Size))
 	return nil
 }
 
 // accept finishes a resumable upload. It is kept through a fault of the server's, for the next request to finish.
-func (s *Server) accept(ctx context.Context, u *state.Upload) error {
-	err := s.examine(ctx, u, Settings{})
-	if err == nil {
-		return s.finish(ctx, u)
+func (f *fileRoutes) accept(ctx context.Context, u *state.Upload) error {
+	err := f.examine(ctx, u, Settings{})
+	switch {
+	case err == nil:
+		return f.finish(ctx, u)
+	case !report.From(err).Class.Lasting() || ctx.Err() != nil:
+		return err
 	}
-	p := s.explain(err)
-	if p.Status >= http.StatusInternalServerError || ctx.Err() != nil {
-		return p
-	}
-	return s.turnAway(ctx, u, "", p)
+	return f.turnAway(ctx, u, "", err)
 }
 
-// turnAway records the refusal of an upload, which may be nil, and discards it.
-func (s *Server) turnAway(ctx context.Context, u *state.Upload, connectionID string, reason error) *Problem {
-	ctx = context.WithoutCancel(ctx)
-	event := state.Event{Type: state.FileUploadRefused, Actor: actorOf(ctx)}
+// turnAway records the refusal of an upload, which may be nil, and discards it. It returns the reason.
+func (f *fileRoutes) turnAway(ctx context.Context, u *state.Upload, connectionID string, reason error) error {
+	event := state.Event{Actor: actorOf(ctx)}
 	if u != nil {
-		event = u.Event(event.Type, event.Actor)
-		if err := s.Uploads.Discard(ctx, u.ID); err != nil && !report.HasCode(err, "no_such_file") {
-			s.Log.Error("cannot discard a refused upload", "file", u.ID, "error", err)
+		event = u.Event(state.FileUploadRefused, event.Actor)
+		err := f.uploads.Discard(context.WithoutCancel(ctx), u.ID)
+		if err != nil && !report.HasCode(err, "no_such_file") {
+			exchangeOf(ctx).log.Error("cannot discard a refused upload", "file", u.ID, "error", err)
 		}
 	}
 	event.ConnectionID = connectionID
-	return s.recordRefusal(ctx, event, reason)
+	f.jobs.Refused(ctx, event, reason)
+	return reason
 }
 
-func (s *Server) recordRefusal(ctx context.Context, event state.Event, reason error) *Problem {
-	p := s.explain(reason)
-	event.Code, event.Message = p.Code, p.Detail
-	if err := s.State.Record(context.WithoutCancel(ctx), event); err != nil {
-		s.Log.Error("cannot record a refusal", "code", p.Code, "error", err)
-	}
-	return p
+// limit is the most bytes that the caller may upload.
+func (f *fileRoutes) limit(ctx context.Context) int64 {
+	return cmp.Or(exchangeOf(ctx).caller.MaxUploadBytes, f.maxBytes)
 }
 
-func (s *Server) uploadLimit(ctx context.Context) int64 {
-	return cmp.Or(exchangeOf(ctx).caller.MaxUploadBytes, s.MaxUploadBytes)
-}
-
-func (s *Server) tooLarge(limit int64) error {
-	p := s.explain(report.Data.Errorf("file_too_large", "the file is larger than the limit of %s (%d bytes)", humanize.IBytes(uint64(limit)), limit).
-		Try("compress or split it, or ask for a higher --max-upload-size"))
+func tooLarge(limit int64) error {
+	p := problemOf(report.Data.Errorf("file_too_large", "the file is larger than the limit of %s (%d bytes)",
+		humanize.IBytes(uint64(limit)), limit).Try("compress or split it, or ask for a higher %s", setting.MaxUploadSize))
 	p.Limit = limit
 	return p
 }

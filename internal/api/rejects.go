@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/csv"
 	"io"
-	"iter"
 	"strconv"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"lading/internal/download"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/tables"
@@ -35,15 +34,15 @@ type RejectsOf struct {
 	Load string `query:"load" doc:"Only the rows of this load."`
 }
 
-func (s *Server) rejects(ctx context.Context, in RejectsOf) (*target.Table, iter.Seq2[tables.Rejected, error], error) {
-	if _, hasFiles := s.Loader.Target.(target.Files); !hasFiles {
-		return nil, nil, s.unsupported("read rejected rows")
+func (r *tableRoutes) rejects(ctx context.Context, in RejectsOf) (*target.Table, tables.RejectedRows, error) {
+	if !r.tables.Can().Rejects {
+		return nil, nil, r.tables.Unsupported("reading rejected rows")
 	}
-	table, err := s.table(ctx, in.Named)
+	table, err := r.existing(ctx, in.Named)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := s.tables().Rejects(ctx, table, in.Load)
+	rows, err := r.tables.Rejects(ctx, table, in.Load)
 	return table, rows, err
 }
 
@@ -53,8 +52,8 @@ type rejectsInput struct {
 	Offset int `query:"offset" minimum:"0"`
 }
 
-func (s *Server) listRejects(ctx context.Context, in *rejectsInput) (*reply[RejectList], error) {
-	_, rows, err := s.rejects(ctx, in.RejectsOf)
+func (r *tableRoutes) listRejects(ctx context.Context, in *rejectsInput) (*reply[RejectList], error) {
+	_, rows, err := r.rejects(ctx, in.RejectsOf)
 	if err != nil {
 		return nil, err
 	}
@@ -79,31 +78,32 @@ type rejectsDownloadInput struct {
 	Format string `query:"format" default:"csv" enum:"csv,raw" doc:"csv lists each row with its reason. raw gives the rows as read, to mend and import."`
 }
 
-func (s *Server) downloadRejects(ctx context.Context, in *rejectsDownloadInput) (*huma.StreamResponse, error) {
-	table, rows, err := s.rejects(ctx, in.RejectsOf)
+func (r *tableRoutes) downloadRejects(ctx context.Context, in *rejectsDownloadInput) (*huma.StreamResponse, error) {
+	table, rows, err := r.rejects(ctx, in.RejectsOf)
 	if err != nil {
 		return nil, err
 	}
 	name := table.Name.Name + "_rejects"
 	if in.Format == reading.CSV {
-		return s.send(ctx, name+".csv", csvType, func(w io.Writer) error { return writeReasons(w, rows) }), nil
+		return send(ctx, name+".csv", csvType, func(w io.Writer) error { return writeReasons(w, rows) }), nil
 	}
-	first, err := sharedLayout(rows)
+	header, _, err := tables.SharedLayout(rows)
 	if err != nil {
 		return nil, err
 	}
 	// Not .csv, so that a spreadsheet does not open it and run what it holds.
-	return s.send(ctx, name+".txt", "text/plain; charset=utf-8", func(w io.Writer) error { return writeRaw(w, first.Header, rows) }), nil
+	return send(ctx, name+".txt", "text/plain; charset=utf-8", func(w io.Writer) error { return tables.WriteRaw(w, header, rows) }), nil
 }
 
-func writeReasons(w io.Writer, rows iter.Seq2[tables.Rejected, error]) error {
+func writeReasons(w io.Writer, rows tables.RejectedRows) error {
 	out := csv.NewWriter(w)
 	err := out.Write([]string{"file", "line", "column", "reason", "raw"})
 	for row, failure := range rows {
 		if failure != nil {
 			return failure
 		}
-		if err = out.Write(each([]string{row.File, strconv.FormatInt(row.Line, 10), row.Column, row.Reason, row.Raw}, neutral)); err != nil {
+		fields := []string{row.File, strconv.FormatInt(row.Line, 10), row.Column, row.Reason, row.Raw}
+		if err = out.Write(each(fields, download.Neutral)); err != nil {
 			break
 		}
 	}
@@ -111,37 +111,4 @@ func writeReasons(w io.Writer, rows iter.Seq2[tables.Rejected, error]) error {
 		return err
 	}
 	return out.Error()
-}
-
-// sharedLayout returns the first row, having checked that the rest can stand under its header.
-func sharedLayout(rows iter.Seq2[tables.Rejected, error]) (first tables.Rejected, _ error) {
-	for row, err := range rows {
-		switch {
-		case err != nil:
-			return first, err
-		case first.LoadID == "":
-			first = row
-		case row.Header != first.Header || row.Format != first.Format:
-			return first, report.Conflict.Errorf("mixed_rejects", "the rejects of %s and %s have different headers, so they cannot share a file",
-				report.Quote(first.File), report.Quote(row.File)).Try("download one load at a time, with load=%s or load=%s", first.LoadID, row.LoadID)
-		}
-	}
-	return first, nil
-}
-
-func writeRaw(w io.Writer, header string, rows iter.Seq2[tables.Rejected, error]) error {
-	if header != "" {
-		if _, err := io.WriteString(w, strings.TrimRight(header, "\r\n")+"\n"); err != nil {
-			return err
-		}
-	}
-	for row, err := range rows {
-		if err == nil {
-			_, err = io.WriteString(w, row.Raw+"\n")
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

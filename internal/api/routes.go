@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/sync/semaphore"
 
 	"lading/internal/report"
 	"lading/internal/state"
@@ -30,74 +31,88 @@ var setUpHuma = sync.OnceFunc(func() { huma.NewError, huma.DefaultArrayNullable 
 // addRoutes lists every route, with the role that it needs.
 func (s *Server) addRoutes() error {
 	setUpHuma()
-	config := huma.DefaultConfig("Lading", s.Version)
+	config := huma.DefaultConfig("Lading", s.config.Version)
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from elsewhere
 	config.RejectUnknownQueryParameters = true                            // or a replace would go ahead despite ?mode=append
 	config.Formats = maps.Clone(config.Formats)
 	config.Formats["application/x-www-form-urlencoded"] = huma.DefaultJSONFormat // which is what curl -d calls JSON
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
-	s.api = humago.New(s.mux, config)
+	api := humago.New(s.mux, config)
 
-	route(s, anyone, "GET /session", "Say who the caller is", s.getSession)
-	route(s, anyone, "POST /session", "Sign in", s.signIn)
-	route(s, anyone, "DELETE /session", "Sign out", s.signOut)
+	// Previews and alters read a whole file or table, so they take turns.
+	c, turns := s.config, semaphore.NewWeighted(int64(s.config.Jobs))
+	jobs := &jobRoutes{s.jobs}
+	files := &fileRoutes{
+		state: c.State, uploads: c.Uploads, jobs: jobs, turns: turns, uploaded: s.metrics.bytes,
+		target: c.Target, maxBytes: c.MaxUploadBytes, exactPreviewBytes: c.ExactPreviewBytes,
+	}
+	connections := &connectionRoutes{s.jobs.Connections, files}
+	tables := &tableRoutes{tables: c.Tables, state: c.State, connections: connections, turns: turns}
+	sql := &sqlRoutes{c.Engine, tables}
 
-	route(s, state.Read, "GET /files/formats", "List the formats and the size limit", s.getFormats)
-	route(s, state.Write, "POST /files/upload", "Upload a file", s.uploadFile, answers(http.StatusCreated))
-	route(s, state.Read, "GET /files", "List the files that wait to be imported", s.listFiles)
-	route(s, state.Read, "GET /files/{id}", "Describe a file", s.getFile)
-	route(s, state.Write, "DELETE /files/{id}", "Discard a file", s.discardFile)
-	route(s, state.Read, "GET /files/{id}/content", "Download a file", s.downloadFile, givesFile)
-	route(s, state.Read, "GET /files/{id}/preview", "Preview a file", s.preview)
-	route(s, state.Write, "PUT /files/{id}/schema", "Change how a file is imported", s.putSettings)
-	route(s, state.Write, "POST /files/{id}/import", "Import a file", s.importFile)
-	route(s, state.Read, "GET /jobs", "List the jobs", s.listJobs)
-	route(s, state.Read, "GET /jobs/{id}", "Describe a job", s.getJob)
-	route(s, state.Write, "DELETE /jobs/{id}", "Cancel a job", s.cancelJob)
+	route(api, anyone, "GET /session", "Say who the caller is", s.gate.getSession)
+	route(api, anyone, "POST /session", "Sign in", s.gate.signIn)
+	route(api, anyone, "DELETE /session", "Sign out", s.gate.signOut)
 
-	route(s, state.Read, "GET /connections", "List the connections", s.listConnections)
-	route(s, state.Read, "GET /connections/{id}", "Describe a connection", s.getConnection)
-	route(s, state.Write, "PATCH /connections/{id}", "Rename or describe a connection", s.editConnection)
-	route(s, state.Admin, "DELETE /connections/{id}", "Archive a connection", s.archiveConnection)
-	route(s, state.Read, "GET /connections/{id}/file", "Download the original file", s.downloadOriginal, givesFile)
-	route(s, state.Write, "POST /connections/{id}/file", "Replace or append to a connection", s.replaceFile)
-	route(s, state.Read, "GET /connections/{id}/events", "List the events of a connection", s.connectionEvents)
-	route(s, state.Read, "GET /events", "List all events", s.listEvents)
+	route(api, state.Read, "GET /files/formats", "List the formats and the size limit", files.formats)
+	route(api, state.Write, "POST /files/upload", "Upload a file", files.upload, answers(http.StatusCreated))
+	route(api, state.Read, "GET /files", "List the files that wait to be imported", files.list)
+	route(api, state.Read, "GET /files/{id}", "Describe a file", files.get)
+	route(api, state.Write, "DELETE /files/{id}", "Discard a file", files.discard)
+	route(api, state.Read, "GET /files/{id}/content", "Download a file", files.download, givesFile)
+	route(api, state.Read, "GET /files/{id}/preview", "Preview a file", files.previewSaved)
+	route(api, state.Read, "POST /files/{id}/preview", "Preview a file under other settings", files.previewGiven)
+	route(api, state.Write, "PUT /files/{id}/schema", "Change how a file is imported", files.putSettings)
+	route(api, state.Write, "POST /files/{id}/import", "Import a file", files.importFile)
+	route(api, state.Read, "GET /jobs", "List the jobs", jobs.list)
+	route(api, state.Read, "GET /jobs/{id}", "Describe a job", jobs.get)
+	route(api, state.Write, "DELETE /jobs/{id}", "Cancel a job", jobs.cancel)
 
-	route(s, state.Read, "GET /tables", "List the tables", s.listTables)
-	route(s, state.Read, "GET /tables/{name}", "Describe a table", s.getTable)
-	route(s, state.Admin, "DELETE /tables/{name}", "Drop a table", s.dropTable)
-	route(s, state.Read, "GET /tables/{name}/rows", "Read a page of rows", s.tableRows)
-	route(s, state.Read, "GET /tables/{name}/download", "Download a table", s.downloadTable, givesFile)
-	route(s, state.Read, "GET /tables/{name}/history", "List the changes to a table", s.tableHistory)
-	route(s, state.Read, "GET /tables/{name}/rejects", "List the rejected rows", s.listRejects)
-	route(s, state.Read, "GET /tables/{name}/rejects/download", "Download the rejected rows", s.downloadRejects, givesFile)
-	route(s, state.Write, "POST /tables/{name}/undo", "Take back the last change", s.undo)
-	route(s, state.Write, "POST /tables/{name}/alter", "Convert columns to other types", s.alter)
+	route(api, state.Read, "GET /connections", "List the connections", connections.list)
+	route(api, state.Read, "GET /connections/{id}", "Describe a connection", connections.get)
+	route(api, state.Write, "PATCH /connections/{id}", "Rename or describe a connection", connections.edit)
+	route(api, state.Admin, "DELETE /connections/{id}", "Archive a connection", connections.archive)
+	route(api, state.Read, "GET /connections/{id}/file", "Download the original file", connections.download, givesFile)
+	route(api, state.Write, "POST /connections/{id}/file", "Replace or append to a connection", connections.replace)
+	route(api, state.Read, "GET /connections/{id}/events", "List the events of a connection", connections.events)
+	route(api, state.Read, "GET /events", "List all events", connections.allEvents)
 
-	route(s, state.Read, "POST /query", "Run SQL that reads", s.query)
-	route(s, state.Read, "GET /query/download", "Download the result of SQL", s.downloadQuery, givesFile)
-	route(s, state.Read, "GET /watches", "List the drop folders and their files", s.listWatches)
+	route(api, state.Read, "GET /tables", "List the tables", tables.list)
+	route(api, state.Read, "GET /tables/{name}", "Describe a table", tables.get)
+	route(api, state.Admin, "DELETE /tables/{name}", "Drop a table", tables.drop)
+	route(api, state.Read, "GET /tables/{name}/rows", "Read a page of rows", sql.page)
+	route(api, state.Read, "GET /tables/{name}/download", "Download a table", tables.download, givesFile)
+	route(api, state.Read, "GET /tables/{name}/history", "List the changes to a table", tables.history)
+	route(api, state.Read, "GET /tables/{name}/rejects", "List the rejected rows", tables.listRejects)
+	route(api, state.Read, "GET /tables/{name}/rejects/download", "Download the rejected rows",
+		tables.downloadRejects, givesFile)
+	route(api, state.Write, "POST /tables/{name}/undo", "Take back the last change", tables.undo, anyContentType)
+	route(api, state.Write, "POST /tables/{name}/alter", "Convert columns to other types", tables.alter)
+	route(api, state.Write, "DELETE /tables/{name}/alter", "Stop converting columns", tables.stopAltering)
 
-	s.documentForm("/files/upload")
-	s.documentForm("/connections/{id}/file")
+	route(api, state.Read, "POST /query", "Run SQL that reads", sql.query)
+	route(api, state.Read, "GET /query/download", "Download the result of SQL", sql.download, givesFile)
+	route(api, state.Read, "GET /watches", "List the drop folders and their files", watchRoutes(c.Watchers).list)
+
+	documentForm(api, "/files/upload")
+	documentForm(api, "/connections/{id}/file")
 	for path, ended := range map[string]string{"/files/upload": "201", "/files/{id}/import": "200", "/connections/{id}/file": "200"} {
-		responses := s.api.OpenAPI().Paths[prefix+path].Post.Responses
+		responses := api.OpenAPI().Paths[prefix+path].Post.Responses
 		responses["202"] = new(*responses[ended])
 		responses["202"].Description = "The job has not ended yet. Poll its Location."
 	}
 
-	tus, err := s.tusHandler()
+	tus, err := files.tusHandler()
 	if err != nil {
 		return err
 	}
-	s.mux.Handle(tusPath, s.needs(state.Write, tus))
-	s.mux.Handle(strings.TrimSuffix(tusPath, "/"), s.needs(state.Write, tus)) // not every client follows a redirect
-	s.mux.Handle("GET /metrics", s.needs(state.Read, s.metrics.handler()))
+	s.mux.Handle(tusPath, needs(state.Write, tus))
+	s.mux.Handle(strings.TrimSuffix(tusPath, "/"), needs(state.Write, tus)) // not every client follows a redirect
+	s.mux.Handle("GET /metrics", needs(state.Read, s.metrics.handler()))
 	s.mux.HandleFunc("GET "+healthPath, s.health)
 	s.mux.HandleFunc(apiPaths, s.noRoute)
-	if s.Pages != nil {
-		s.mux.Handle("/", s.Pages)
+	if s.config.Pages != nil {
+		s.mux.Handle("/", s.config.Pages)
 	}
 	return nil
 }
@@ -108,15 +123,18 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 		return pattern == apiPaths
 	})
 	if len(methods) == 0 {
-		s.refuse(w, report.Missing.Errorf("not_found", "there is no route %s", report.Quote(r.URL.Path)).Try("see the routes in /openapi.json"))
+		refuse(w, r, report.Missing.Errorf("not_found", "there is no route %s", report.Quote(r.URL.Path)).Try("see the routes in /openapi.json"))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(methods, ", "))
-	s.refuse(w, report.Unsupported.Errorf("method_not_allowed", "%s does not take %s", report.Quote(r.URL.Path), r.Method).Try("use %s", strings.Join(methods, " or ")))
+	refuse(w, r, report.Unsupported.Errorf("method_not_allowed", "%s does not take %s", report.Quote(r.URL.Path), r.Method).Try("use %s", strings.Join(methods, " or ")))
 }
 
 // route registers a handler, whose errors become Problems. The role is checked before the body is read.
-func route[I, O any](s *Server, role state.Role, pattern, summary string, handler func(context.Context, *I) (*O, error), options ...func(*huma.Operation)) {
+func route[I, O any](
+	api huma.API, role state.Role, pattern, summary string,
+	handler func(context.Context, *I) (*O, error), options ...func(*huma.Operation),
+) {
 	method, path, _ := strings.Cut(pattern, " ")
 	op := huma.Operation{
 		OperationID: strings.ReplaceAll(strings.ToLower(summary), " ", "-"), Method: method, Path: prefix + path,
@@ -126,16 +144,16 @@ func route[I, O any](s *Server, role state.Role, pattern, summary string, handle
 		op.Security = []map[string][]string{{"token": {string(role)}}}
 		op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			r, w := humago.Unwrap(ctx)
-			s.needs(role, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { next(ctx) })).ServeHTTP(w, r)
+			needs(role, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { next(ctx) })).ServeHTTP(w, r)
 		}}
 	}
 	for _, option := range options {
 		option(&op)
 	}
-	huma.Register(s.api, op, func(ctx context.Context, input *I) (*O, error) {
+	huma.Register(api, op, func(ctx context.Context, input *I) (*O, error) {
 		output, err := handler(ctx, input)
 		if err != nil {
-			return nil, s.explain(cmp.Or(ctx.Err(), err)) // a client that left is no fault of the server's
+			return nil, explain(ctx, cmp.Or(ctx.Err(), err)) // a client that left is no fault of the server's
 		}
 		return output, nil
 	})
@@ -145,10 +163,19 @@ func answers(status int) func(*huma.Operation) {
 	return func(op *huma.Operation) { op.DefaultStatus = status }
 }
 
+// anyContentType reads a body as JSON whatever it is called, for a route that most callers send none to.
+func anyContentType(op *huma.Operation) {
+	op.Middlewares = append(op.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
+		r, _ := humago.Unwrap(ctx)
+		r.Header.Del("Content-Type")
+		next(ctx)
+	})
+}
+
 // documentForm describes a body that the handler streams itself. It changes a
 // copy of the operation, since huma would read whole any body that it knew of.
-func (s *Server) documentForm(path string) {
-	item := s.api.OpenAPI().Paths[prefix+path]
+func documentForm(api huma.API, path string) {
+	item := api.OpenAPI().Paths[prefix+path]
 	op := new(*item.Post)
 	item.Post = op
 	op.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"multipart/form-data": {Schema: &huma.Schema{
@@ -183,9 +210,9 @@ func ok[T any](body T) (*reply[T], error) { return &reply[T]{body}, nil }
 const healthPath = "/healthz"
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	if err := s.State.Ping(r.Context()); err != nil {
-		s.Log.Error("the state database does not answer", "error", err)
-		s.refuse(w, report.Passing.Errorf("unavailable", "the state database does not answer"))
+	if err := s.config.State.Ping(r.Context()); err != nil {
+		s.config.Log.Error("the state database does not answer", "error", err)
+		refuse(w, r, report.Passing.Errorf("unavailable", "the state database does not answer"))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

@@ -1,7 +1,7 @@
-// Package api is the HTTP server: uploads, previews, imports as durable jobs,
-// file connections, tables and read-only SQL. Every load goes through
-// load.Loader, and all that outlives a request is in the state database, the
-// upload store or the table itself, so servers may be added, killed and restarted freely.
+// Package api translates HTTP to and from the services that do the work: jobs,
+// connections, tables, uploads and the query engine. All that outlives a request
+// is in the state database, the upload store or the table itself, so servers may
+// be added, killed and restarted freely.
 package api
 
 import (
@@ -12,14 +12,14 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
+	"lading/internal/connections"
+	"lading/internal/jobs"
 	"lading/internal/load"
 	"lading/internal/query"
 	"lading/internal/state"
+	"lading/internal/tables"
 	"lading/internal/upload"
 	"lading/internal/watch"
 )
@@ -42,6 +42,7 @@ const (
 // Config is what a server works with. Zero numbers take their defaults.
 type Config struct {
 	Loader *load.Loader
+	Tables *tables.Service
 	// Target names the kind of the Loader's target, such as iceberg.
 	Target  string
 	State   *state.DB
@@ -69,29 +70,29 @@ type Config struct {
 
 // Server is the API over one warehouse.
 type Server struct {
-	Config
-	queue   *state.Queue
+	config  Config
 	mux     *http.ServeMux
-	api     huma.API
+	gate    *gate
+	jobs    *jobs.Service
 	metrics *metrics
-	// turns bounds the requests that read a whole file or table. Views have their
-	// own, so that a slow download holds up neither a preview nor the list of tables.
-	turns, viewScans, viewCounts turns
-
-	hasTokens atomic.Bool
-	// closing has the requests that wait for a job answer while they still can.
-	closing atomic.Bool
 }
 
 // New makes a server, which does nothing until Serve.
-func New(c Config) (*Server, error) {
-	c.MaxUploadBytes, c.ExactPreviewBytes = cmp.Or(c.MaxUploadBytes, DefaultMaxUploadBytes), cmp.Or(c.ExactPreviewBytes, DefaultExactPreviewBytes)
+func New(c Config) (s *Server, err error) {
+	c.MaxUploadBytes = cmp.Or(c.MaxUploadBytes, DefaultMaxUploadBytes)
+	c.ExactPreviewBytes = cmp.Or(c.ExactPreviewBytes, DefaultExactPreviewBytes)
 	c.Jobs, c.JobLease = cmp.Or(c.Jobs, DefaultJobs), cmp.Or(c.JobLease, DefaultJobLease)
-	s := &Server{Config: c, mux: http.NewServeMux(), metrics: newMetrics(c.State)}
-	s.turns, s.viewScans, s.viewCounts = make(turns, c.Jobs), make(turns, c.Jobs), make(turns, 1)
-	s.hasTokens.Store(c.RequireTokens)
-	var err error
-	if s.queue, err = state.NewQueue(c.State, state.QueueConfig{Workers: c.Jobs, Lease: c.JobLease, Work: s.work, Log: c.Log}); err != nil {
+	s = &Server{config: c, mux: http.NewServeMux(), gate: newGate(c), metrics: newMetrics(c.State)}
+	s.jobs, err = jobs.New(jobs.Config{
+		State: c.State, Uploads: c.Uploads, Loader: c.Loader, Tables: c.Tables, Log: c.Log,
+		Connections: &connections.Service{State: c.State, Tables: c.Tables},
+		Workers:     c.Jobs, Lease: c.JobLease, Translate: translate, Ended: s.metrics.observeImport,
+		Explain: func(err error) (code, message string) {
+			p := problemOf(err)
+			return p.Code, p.Detail
+		},
+	})
+	if err != nil {
 		return nil, err
 	}
 	return s, s.addRoutes()
@@ -107,23 +108,22 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ReadHeaderTimeout: stall,
 		IdleTimeout:       2 * stall,
 		MaxHeaderBytes:    256 << 10,
-		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
 	var tasks sync.WaitGroup
 	var queueErr error
 	tasks.Go(func() {
 		defer stop()
-		queueErr = s.queue.Run(ctx, grace)
+		queueErr = s.jobs.Run(ctx, grace)
 	})
 	tasks.Go(func() { s.sweep(ctx) })
-	for _, watcher := range s.Watchers {
+	for _, watcher := range s.config.Watchers {
 		tasks.Go(func() { watcher.Run(ctx) })
 	}
 	tasks.Go(func() {
 		<-ctx.Done()
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 		defer cancel()
-		defer time.AfterFunc(grace/2, func() { s.closing.Store(true) }).Stop()
 		if server.Shutdown(patience) != nil {
 			_ = server.Close() // it reports only on the listener, which Shutdown closed
 		}
@@ -140,25 +140,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 // sweep removes what has expired, until ctx ends.
 func (s *Server) sweep(ctx context.Context) {
 	for ctx.Err() == nil {
-		if err := errors.Join(s.Uploads.Sweep(ctx), s.State.Prune(ctx)); err != nil && ctx.Err() == nil {
-			s.Log.Error("cannot remove what has expired", "error", err)
+		err := errors.Join(s.config.Uploads.Sweep(ctx), s.config.State.Prune(ctx))
+		if err != nil && ctx.Err() == nil {
+			s.config.Log.Error("cannot remove what has expired", "error", err)
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(min(s.Uploads.Lifetime/2, time.Minute)):
+		case <-time.After(min(s.config.Uploads.Lifetime/2, time.Minute)):
 		}
-	}
-}
-
-// turns has a place for each request that may do a costly thing at once.
-type turns chan struct{}
-
-// take waits for a place, and returns the function that gives it back.
-func (t turns) take(ctx context.Context) (func(), error) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"lading/internal/state"
-	"lading/internal/target"
 )
 
 const (
@@ -51,38 +50,35 @@ func (c caller) csrfToken() string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (s *Server) getSession(ctx context.Context, _ *nothing) (*reply[Session], error) {
+func (g *gate) getSession(ctx context.Context, _ *nothing) (*reply[Session], error) {
 	c := exchangeOf(ctx).caller
-	_, alters := s.Loader.Target.(target.Alterer)
-	_, keeps := s.Loader.Target.(target.Keeper)
-	_, hasFiles := s.Loader.Target.(target.Files)
 	return ok(Session{
-		SignInRequired: s.hasTokens.Load(), SignedIn: c.Role != "", Name: c.Name, Role: c.Role, CSRFToken: c.csrfToken(),
-		Target: s.Target, Can: Abilities{Query: s.Engine != nil, Alter: alters, Undo: keeps, Drop: keeps, Rejects: hasFiles},
+		SignInRequired: g.hasTokens.Load(), SignedIn: c.Role != "", Name: c.Name, Role: c.Role, CSRFToken: c.csrfToken(),
+		Target: g.target, Can: g.abilities,
 	})
 }
 
-func (s *Server) signIn(ctx context.Context, in *struct{ Body SignIn }) (*reply[Session], error) {
-	token, err := s.State.TokenOf(ctx, strings.TrimSpace(in.Body.Token))
+func (g *gate) signIn(ctx context.Context, in *struct{ Body SignIn }) (*reply[Session], error) {
+	token, err := g.state.TokenOf(ctx, strings.TrimSpace(in.Body.Token))
 	if err != nil {
 		return nil, err
 	} else if token == nil {
 		return nil, unauthenticated()
 	}
-	secret, err := s.State.CreateSession(ctx, token, time.Now().Add(sessionLifetime))
+	secret, err := g.state.CreateSession(ctx, token, time.Now().Add(sessionLifetime))
 	if err != nil {
 		return nil, err
 	}
 	x := exchangeOf(ctx)
 	x.caller = caller{*token, secret}
 	x.setCookie(secret, int(sessionLifetime.Seconds()))
-	return s.getSession(ctx, nil)
+	return g.getSession(ctx, nil)
 }
 
-func (s *Server) signOut(ctx context.Context, _ *nothing) (*nothing, error) {
+func (g *gate) signOut(ctx context.Context, _ *nothing) (*nothing, error) {
 	x := exchangeOf(ctx)
 	x.setCookie("", -1)
-	return nil, s.State.EndSession(ctx, x.caller.session)
+	return nil, g.state.EndSession(ctx, x.caller.session)
 }
 
 func (x *exchange) setCookie(value string, seconds int) {

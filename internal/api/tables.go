@@ -1,14 +1,13 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"lading/internal/query"
-	"lading/internal/schema"
 	"lading/internal/state"
 	"lading/internal/tables"
 	"lading/internal/target"
@@ -20,6 +19,7 @@ type Table struct {
 	Namespace  string      `json:"namespace"`
 	Name       string      `json:"name"`
 	SQLName    string      `json:"sqlName" doc:"How to write the table in SQL."`
+	Version    string      `json:"version,omitempty" doc:"Send it as tableVersion, to change the table only as you saw it."`
 	Rows       int64       `json:"rows"`
 	Columns    []Column    `json:"columns"`
 	ReadOnly   bool        `json:"readOnly" doc:"Change capture keeps the table, so it takes no import, alter or undo."`
@@ -62,128 +62,88 @@ type History struct {
 	History []Change `json:"history"`
 }
 
-// Alteration names the columns to convert, and how to read their text.
-type Alteration struct {
-	ColumnTypes map[string]string `json:"columnTypes"`
-	Options     Options           `json:"options,omitzero"`
-}
-
 // Named is part of the input of each route on a table.
 type Named struct {
 	Name string `path:"name" doc:"NAME or NAMESPACE.NAME"`
 }
 
-func (s *Server) history(ctx context.Context, in Named) (*target.Table, []target.Entry, error) {
-	table, err := s.table(ctx, in)
-	if err != nil {
-		return nil, nil, err
-	}
-	history, err := s.Loader.Target.History(ctx, table)
-	return table, history, err
+// tableRoutes serves the tables, but for their rows by SQL.
+type tableRoutes struct {
+	tables      *tables.Service
+	state       *state.DB
+	connections *connectionRoutes
+	turns       *semaphore.Weighted
+	// altering has an *alteration as the key of each that is under way.
+	altering sync.Map
 }
 
-func (s *Server) tableOf(table *target.Table, c *state.Connection) Table {
-	name, log := table.Name, changeLogOf(table)
+// existing outlines a table that must be there.
+func (r *tableRoutes) existing(ctx context.Context, in Named) (*target.Table, error) {
+	name, err := parseTable(in.Name)
+	if err != nil {
+		return nil, err
+	}
+	return r.tables.Existing(ctx, name)
+}
+
+// tableOf takes the table's active connection, or nil.
+func (r *tableRoutes) tableOf(table *target.Table, c *state.Connection) Table {
+	name := table.Name
 	t := Table{
 		Table: name.String(), Namespace: name.Namespace, Name: name.Name, SQLName: query.TableRef(name),
-		Rows: table.Rows, Columns: each(table.Columns, columnOf), ReadOnly: log != "", ChangeLog: log, View: table.Log != nil,
+		Version: table.Version, Rows: table.Rows, Columns: each(table.Columns, columnOf),
+		ReadOnly: table.CheckUncaptured() != nil, View: table.Log != nil,
 	}
-	if c != nil && c.Status == state.Active {
-		t.Connection = new(s.connectionOf(*c))
+	if table.IsLog() {
+		t.ChangeLog = name.String()
+	} else if t.ReadOnly {
+		t.ChangeLog = target.LogName(name).String()
+	}
+	if c != nil {
+		t.Connection = new(r.connections.connectionOf(*c))
 	}
 	return t
 }
 
-func (s *Server) listTables(ctx context.Context, _ *nothing) (*reply[TableList], error) {
-	names, err := s.Loader.Target.Tables(ctx)
+func (r *tableRoutes) list(ctx context.Context, _ *nothing) (*reply[TableList], error) {
+	listed, err := r.tables.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	connections, err := s.State.Connections(ctx)
-	if err != nil {
-		return nil, err
-	}
+	connections, err := r.state.Connections(ctx)
 	active := map[string]*state.Connection{}
 	for i, c := range connections {
 		if c.Status == state.Active {
 			active[c.Table] = &connections[i]
 		}
 	}
-	const atOnce = 8 // each table costs round trips, where the warehouse is remote
-	tables, places := make([]Table, len(names)), make(turns, atOnce)
-	var describing sync.WaitGroup
-	defer describing.Wait()
-	for i, name := range names {
-		release, err := places.take(ctx)
-		if err != nil {
-			return nil, err
+	return &reply[TableList]{TableList{each(listed, func(l tables.Listed) Table {
+		t := r.tableOf(l.Table, active[l.Name.String()])
+		if l.Err != nil {
+			t.Error = explain(ctx, l.Err)
 		}
-		describing.Go(func() {
-			defer release()
-			tables[i] = s.listed(ctx, name, active[name.String()])
-		})
-	}
-	describing.Wait()
-	return ok(TableList{slices.DeleteFunc(tables, func(t Table) bool { return t.Table == "" })})
+		return t
+	})}}, err
 }
 
-// listed returns the zero Table for one that has just been dropped. A damaged one carries its error, so that it hides no other.
-func (s *Server) listed(ctx context.Context, name schema.TableName, c *state.Connection) (t Table) {
-	table, err := s.outline(ctx, name)
+func (r *tableRoutes) get(ctx context.Context, in *Named) (*reply[Table], error) {
+	table, err := r.existing(ctx, *in)
 	if err == nil {
-		table, err = s.counted(ctx, table)
-	}
-	if err != nil {
-		t = s.tableOf(&target.Table{Name: name}, c)
-		t.Error = s.explain(cmp.Or(ctx.Err(), err))
-	} else if table.Exists() {
-		t = s.tableOf(table, c)
-	}
-	return t
-}
-
-// tableConnection returns nil where the table has no active connection.
-func (s *Server) tableConnection(ctx context.Context, name schema.TableName) (*state.Connection, error) {
-	c, err := s.State.ConnectionOf(ctx, name.String())
-	if c == nil {
-		return nil, err
-	}
-	return s.connection(ctx, c.ID)
-}
-
-func (s *Server) getTable(ctx context.Context, in *Named) (*reply[Table], error) {
-	table, err := s.table(ctx, *in)
-	if err == nil {
-		table, err = s.counted(ctx, table)
+		table, err = r.tables.Counted(ctx, table)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c, err := s.tableConnection(ctx, table.Name)
-	return &reply[Table]{s.tableOf(table, c)}, err
+	c, err := r.connections.Of(ctx, table.Name)
+	return &reply[Table]{r.tableOf(table, c)}, err
 }
 
-func (s *Server) dropTable(ctx context.Context, in *Named) (*nothing, error) {
-	keeper, keeps := s.Loader.Target.(target.Keeper)
-	if !keeps {
-		return nil, s.unsupported("drop a table")
-	}
-	name, err := parseTable(in.Name)
-	if err != nil {
-		return nil, err
-	}
-	if err := keeper.Drop(ctx, name, ""); err != nil {
-		return nil, err
-	}
-	return nil, s.State.TableDropped(context.WithoutCancel(ctx), name.String(), actorOf(ctx))
-}
-
-func changeOf(e target.Entry) Change {
+func changeOf(c tables.Change) Change {
 	return Change{
-		ID: e.ID, Time: e.Time.UTC(), Operation: e.Operation, Actor: e.Actor,
-		File: e.File, Format: e.Format, Bytes: e.Bytes, SHA256: e.SHA256, Sheet: e.Sheet, Options: Options(e.Options), Key: e.Key,
-		RowsRead: e.RowsRead, RowsLoaded: e.RowsLoaded, RowsRejected: e.RowsRejected, RowsSkipped: e.RowsSkipped,
-		RowsReplaced: e.RowsReplaced, TableRows: e.TableRows, Undoes: e.Undoes,
+		ID: c.ID, Time: c.Time.UTC(), Operation: c.Operation, Actor: c.Actor, Options: Options(c.Options), Key: c.Key,
+		File: c.File, Format: c.Format, Bytes: c.Bytes, SHA256: c.SHA256, Sheet: c.Sheet,
+		RowsRead: c.RowsRead, RowsLoaded: c.RowsLoaded, RowsRejected: c.RowsRejected, RowsSkipped: c.RowsSkipped,
+		RowsReplaced: c.RowsReplaced, TableRows: c.TableRows, Undoes: c.Undoes, Undone: c.Undone,
 	}
 }
 
@@ -192,91 +152,14 @@ type historyInput struct {
 	Last int `query:"last" minimum:"0" doc:"Only so many of the latest entries."`
 }
 
-func (s *Server) tableHistory(ctx context.Context, in *historyInput) (*reply[History], error) {
-	_, history, err := s.history(ctx, in.Named)
+func (r *tableRoutes) history(ctx context.Context, in *historyInput) (*reply[History], error) {
+	table, err := r.existing(ctx, in.Named)
+	if err != nil {
+		return nil, err
+	}
+	history, err := r.tables.History(ctx, table)
 	if in.Last > 0 {
 		history = history[max(0, len(history)-in.Last):]
 	}
-	changes, undone := each(history, changeOf), map[string]bool{}
-	for i, c := range slices.Backward(changes) {
-		undone[c.Undoes], changes[i].Undone = true, undone[c.ID]
-	}
-	return &reply[History]{History{changes}}, err
-}
-
-type undoInput struct {
-	Named
-	Repeatable
-}
-
-func (s *Server) undo(ctx context.Context, in *undoInput) (*reply[Change], error) {
-	keeper, keeps := s.Loader.Target.(target.Keeper)
-	if !keeps {
-		return nil, s.unsupported("undo")
-	}
-	claim, err := s.claim(ctx, in.Repeatable, "", state.NewID())
-	if err != nil {
-		return nil, err
-	}
-	table, history, err := s.history(ctx, in.Named)
-	if err == nil {
-		err = table.CheckUncaptured()
-	}
-	if err != nil {
-		return nil, err
-	}
-	if i := slices.IndexFunc(history, func(e target.Entry) bool { return e.ID == claim.Resource }); i >= 0 {
-		return ok(changeOf(history[i]))
-	}
-	entry, err := keeper.Undo(ctx, table.Name, target.Entry{ID: claim.Resource, Actor: actorOf(ctx)})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := s.tableConnection(ctx, table.Name); err != nil {
-		s.Log.Error("cannot update a connection after an undo", "table", table.Name.String(), "error", err)
-	}
-	return ok(changeOf(entry))
-}
-
-type alterInput struct {
-	Named
-	Repeatable
-	Body Alteration
-}
-
-func (s *Server) alter(ctx context.Context, in *alterInput) (*reply[*Receipt], error) {
-	if _, alters := s.Loader.Target.(target.Alterer); !alters {
-		return nil, s.unsupported("change a column's type")
-	}
-	table, err := s.table(ctx, in.Named)
-	if err == nil {
-		err = table.CheckUncaptured()
-	}
-	if err != nil {
-		return nil, err
-	}
-	name := table.Name
-	claim, err := s.claim(ctx, in.Repeatable, mustJSON(in.Body), "")
-	if err != nil {
-		return nil, err
-	} else if claim.Reply != "" {
-		receipt, err := decode[*Receipt](claim.Reply)
-		return &reply[*Receipt]{receipt}, err
-	}
-	release, err := s.turns.take(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	done, err := s.tables().Alter(ctx, tables.Request{Table: name, Actor: actorOf(ctx)}, Settings{ColumnTypes: in.Body.ColumnTypes, Options: in.Body.Options}.options())
-	if err != nil {
-		return nil, err
-	}
-	receipt := receiptOf(done)
-	if in.Key != "" {
-		if err := s.State.SaveReply(context.WithoutCancel(ctx), in.scoped(ctx), []byte(mustJSON(receipt))); err != nil {
-			s.Log.Error("cannot save the reply to an alter", "table", name.String(), "error", err)
-		}
-	}
-	return ok(receipt)
+	return &reply[History]{History{each(history, changeOf)}}, err
 }

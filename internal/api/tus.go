@@ -18,10 +18,10 @@ import (
 const tusPath = prefix + "/uploads/"
 
 // tusHandler serves resumable uploads. tusd speaks the protocol, over our own store.
-func (s *Server) tusHandler() (http.Handler, error) {
+func (f *fileRoutes) tusHandler() (http.Handler, error) {
 	composer := tus.NewStoreComposer()
-	composer.UseCore(tusStore{s})
-	composer.UseTerminater(tusStore{s})
+	composer.UseCore(tusStore{f})
+	composer.UseTerminater(tusStore{f})
 	// The lock only makes a client's new connection end its old one. Correctness rests on state.AddPart.
 	memorylocker.New().UseIn(composer)
 	handler, err := tus.NewHandler(tus.Config{
@@ -39,7 +39,7 @@ func (s *Server) tusHandler() (http.Handler, error) {
 		out := &tusReply{ResponseWriter: w}
 		routes.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), tusReplyKey{}, out)))
 		if out.status != 0 {
-			s.refuse(w, out.problem())
+			refuse(w, r, out.problem())
 		}
 	}), nil
 }
@@ -95,36 +95,37 @@ func (r *tusReply) problem() error {
 	return newProblem(r.status, "InvalidRequest", text)
 }
 
-type tusStore struct{ *Server }
+type tusStore struct{ files *fileRoutes }
 
 func (s tusStore) NewUpload(ctx context.Context, info tus.FileInfo) (tus.Upload, error) {
 	name := baseName(info.MetaData["filename"])
-	if limit := s.uploadLimit(ctx); info.Size > limit {
-		event := state.Event{Type: state.FileUploadRefused, Actor: actorOf(ctx), FileName: name, FileSize: info.Size}
-		return nil, noted(ctx, s.recordRefusal(ctx, event, s.tooLarge(limit)))
+	if limit := s.files.limit(ctx); info.Size > limit {
+		refusal := tooLarge(limit)
+		s.files.jobs.Refused(ctx, state.Event{Actor: actorOf(ctx), FileName: name, FileSize: info.Size}, refusal)
+		return nil, noted(ctx, refusal)
 	}
 	request := exchangeOf(ctx).request
 	key := Repeatable{request.Header.Get("Idempotency-Key")}
-	claim, err := s.claim(ctx, key, fmt.Sprintf("%q %d", name, info.Size), state.NewID())
+	claim, err := key.claim(ctx, s.files.state, fmt.Sprintf("%q %d", name, info.Size), state.NewID())
 	if err != nil {
 		return nil, noted(ctx, err)
 	}
-	u, err := s.Uploads.Create(ctx, claim.Resource, name, info.Size)
+	u, err := s.files.uploads.Create(ctx, claim.Resource, name, info.Size)
 	if err == nil && u.Received > 0 && request.ContentLength != 0 {
 		err = invalidRequest("the upload %s has begun already", u.ID).Try("go on from its offset with PATCH")
 	}
-	return tusUpload{s.Server, u}, noted(ctx, err)
+	return tusUpload{s.files, u}, noted(ctx, err)
 }
 
 func (s tusStore) GetUpload(ctx context.Context, id string) (tus.Upload, error) {
-	u, err := s.upload(ctx, id)
-	return tusUpload{s.Server, u}, noted(ctx, err)
+	u, err := s.files.find(ctx, id)
+	return tusUpload{s.files, u}, noted(ctx, err)
 }
 
 func (tusStore) AsTerminatableUpload(u tus.Upload) tus.TerminatableUpload { return u.(tusUpload) }
 
 type tusUpload struct {
-	server *Server
+	files *fileRoutes
 	*state.Upload
 }
 
@@ -134,16 +135,16 @@ func (u tusUpload) GetInfo(context.Context) (tus.FileInfo, error) {
 
 // WriteChunk keeps all that arrives, since tusd shows a broken connection as the body's end.
 func (u tusUpload) WriteChunk(ctx context.Context, offset int64, body io.Reader) (int64, error) {
-	err := u.server.Uploads.Append(ctx, u.Upload, body)
+	err := u.files.uploads.Append(ctx, u.Upload, body)
 	return u.Received - offset, noted(ctx, err)
 }
 
 func (u tusUpload) FinishUpload(ctx context.Context) error {
-	return noted(ctx, u.server.accept(ctx, u.Upload))
+	return noted(ctx, u.files.accept(ctx, u.Upload))
 }
 
 func (u tusUpload) Terminate(ctx context.Context) error {
-	return noted(ctx, u.server.Uploads.Discard(ctx, u.ID))
+	return noted(ctx, u.files.uploads.Discard(ctx, u.ID))
 }
 
 // GetReader is never called, since downloads have a route of their own.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"lading/internal/config"
 	"lading/internal/report"
 	"lading/internal/watch"
 )
@@ -21,45 +22,52 @@ type Watch struct {
 	Table     string        `json:"table"`
 	CheckedAt time.Time     `json:"checkedAt,omitzero"`
 	Error     string        `json:"error,omitempty" doc:"Why the folder cannot be read."`
+	Problem   *Problem      `json:"problem,omitempty" doc:"The error, in its parts."`
 	Files     []WatchedFile `json:"files"`
 }
 
 // WatchedFile is a file that a drop folder has held.
 type WatchedFile struct {
-	Name   string        `json:"name"`
-	Size   int64         `json:"size"`
-	Status watch.State   `json:"status" enum:"waiting,loaded,skipped,undone,failed"`
-	Reason string        `json:"reason,omitempty"`
-	Table  string        `json:"table,omitempty"`
-	Rows   int64         `json:"rows"`
-	Time   time.Time     `json:"time,omitzero"`
-	Notes  []report.Note `json:"notes"`
+	Name    string        `json:"name"`
+	Size    int64         `json:"size"`
+	Status  watch.State   `json:"status" enum:"waiting,loaded,skipped,undone,failed"`
+	Reason  string        `json:"reason,omitempty"`
+	Problem *Problem      `json:"problem,omitempty" doc:"The reason, in its parts."`
+	Table   string        `json:"table,omitempty"`
+	Rows    int64         `json:"rows"`
+	Time    time.Time     `json:"time,omitzero"`
+	Notes   []report.Note `json:"notes"`
 }
 
-func (s *Server) listWatches(context.Context, *nothing) (*reply[WatchList], error) {
-	return ok(WatchList{each(s.Watchers, func(w *watch.Watcher) Watch {
-		status := w.Status()
-		return Watch{status.Name, status.Location, status.Table, status.Checked.UTC(), messageOf(status.Error), each(status.Files, func(f watch.File) WatchedFile {
-			return WatchedFile{f.Name, f.Bytes, f.State, reasonOf(f), f.Table, f.Rows, f.Time.UTC(), list(f.Warnings)}
-		})}
+// watchRoutes serves the drop folders. Only the config can mend one, so their messages are in its words.
+type watchRoutes []*watch.Watcher
+
+func (r watchRoutes) list(context.Context, *nothing) (*reply[WatchList], error) {
+	return ok(WatchList{each(r, func(watcher *watch.Watcher) Watch {
+		status := watcher.Status()
+		w := Watch{
+			Name: status.Name, Source: status.Location, Table: status.Table, CheckedAt: status.Checked.UTC(),
+			Files: each(status.Files, watchedFileOf),
+		}
+		if status.Error != nil {
+			trouble := status.Error.In(config.Voice{})
+			w.Error, w.Problem = trouble.Error(), problemAsSpelled(trouble)
+		}
+		return w
 	})})
 }
 
-// reasonOf leaves out the file's path, which the list shows already.
-func reasonOf(f watch.File) string {
-	if f.Reason == nil {
-		return ""
+func watchedFileOf(f watch.File) WatchedFile {
+	file := WatchedFile{
+		Name: f.Name, Size: f.Bytes, Status: f.State, Table: f.Table, Rows: f.Rows, Time: f.Time.UTC(),
+		Notes: spoken(f.Warnings, config.Voice{}),
 	}
-	reason := *f.Reason
-	if strings.HasSuffix(reason.File, "/"+f.Name) {
-		reason.File = ""
+	if f.Reason != nil {
+		reason := f.Reason.In(config.Voice{})
+		if strings.HasSuffix(reason.File, "/"+f.Name) { // the list shows it already
+			reason.File = ""
+		}
+		file.Reason, file.Problem = reason.Error(), problemAsSpelled(reason)
 	}
-	return reason.Error()
-}
-
-func messageOf(err *report.Error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
+	return file
 }

@@ -32,7 +32,7 @@ func servedRole(method, path string) string {
 		return "none"
 	case method == "DELETE" && (path == "/tables/{name}" || path == "/connections/{id}"):
 		return "admin"
-	case strings.HasPrefix(path, "/uploads/"), method != "GET" && path != "/query":
+	case strings.HasPrefix(path, "/uploads/"), method != "GET" && path != "/query" && path != "/files/{id}/preview":
 		return "write"
 	}
 	return "read"

@@ -43,19 +43,19 @@ func (c *Connection) fields() []any {
 		instant{&c.UploadedAt}, instant{&c.ReplacedAt}}
 }
 
-// NameTakenError is the cause of an error with the code connection_name_taken.
-type NameTakenError struct{ Name, Suggestion string }
+// NameTakenError is the cause of an error about a name that is in use. It suggests a free one.
+type NameTakenError struct{ Suggestion string }
 
-func (e *NameTakenError) Error() string {
-	return fmt.Sprintf("there is a connection named %s already", report.Quote(e.Name))
-}
+func (*NameTakenError) Error() string { return "the name is taken" }
 
 func (db *DB) nameTaken(ctx context.Context, q querier, name string) error {
 	free, err := db.freeName(ctx, q, name)
 	if err != nil {
 		return err
 	}
-	return report.Conflict.Errorf("connection_name_taken", "%w", &NameTakenError{name, free}).Try("choose another name, such as %s", report.Quote(free))
+	taken := report.Conflict.Errorf("connection_name_taken", "there is a connection named %s already", report.Quote(name))
+	taken.Cause = &NameTakenError{free}
+	return taken.Try("choose another name, such as %s", report.Quote(free))
 }
 
 func (db *DB) freeName(ctx context.Context, q querier, wanted string) (string, error) {

@@ -24,14 +24,19 @@ const (
 // ledger, which is how an attempt knows that an earlier one landed.
 type Job struct {
 	ID, UploadID, Table string
-	// Settings and Result are JSON, which is the API's to read.
+	// Spec and Ending are JSON, which is the package jobs' to read.
+	Spec, Ending string
+	// Settings are the upload's as they were sent. A job with no Spec has only
+	// these, and a Result in place of an Ending. Both are the API's to read.
 	Settings, Result    string
 	Actor, ConnectionID string
 	// Appends says that the job only adds rows. Any other runs alone on its table, in the order of submission.
 	Appends bool
 	Status  JobStatus
 	// Attempts counts the times that a server took the job up.
-	Attempts              int
+	Attempts int
+	// Crashes counts the attempts that never returned, on a server that had not been told to stop.
+	Crashes               int
 	Cancelling            bool
 	BytesDone, BytesTotal int64
 	CreatedAt, FinishedAt time.Time
@@ -41,12 +46,15 @@ type Job struct {
 	delivery int64
 }
 
-const selectJobs = `SELECT id, upload_id, table_name, settings, result, actor, connection_id, appends, status, attempts, cancelling,
-	bytes_done, bytes_total, created_at, finished_at, delivery FROM jobs WHERE`
+const selectJobs = `SELECT id, upload_id, table_name, spec, ending, settings, result, actor, connection_id, appends,
+	status, attempts, crashes, cancelling, bytes_done, bytes_total, created_at, finished_at, delivery FROM jobs WHERE`
 
 func (j *Job) fields() []any {
-	return []any{&j.ID, &j.UploadID, &j.Table, &j.Settings, &j.Result, &j.Actor, &j.ConnectionID, &j.Appends, &j.Status, &j.Attempts, &j.Cancelling,
-		&j.BytesDone, &j.BytesTotal, instant{&j.CreatedAt}, instant{&j.FinishedAt}, &j.delivery}
+	return []any{
+		&j.ID, &j.UploadID, &j.Table, &j.Spec, &j.Ending, &j.Settings, &j.Result, &j.Actor, &j.ConnectionID, &j.Appends,
+		&j.Status, &j.Attempts, &j.Crashes, &j.Cancelling, &j.BytesDone, &j.BytesTotal,
+		instant{&j.CreatedAt}, instant{&j.FinishedAt}, &j.delivery,
+	}
 }
 
 // Ended reports whether the job's status is final.
@@ -74,7 +82,7 @@ func (db *DB) CountJobs(ctx context.Context, status JobStatus) (n int64, err err
 // Outcome is how a job ended.
 type Outcome struct {
 	Status JobStatus
-	Result string
+	Ending string
 	// Event is recorded with its job, table and connection filled in. The type
 	// FileUploadRecorded means that the upload's rows are in the table.
 	Event Event
@@ -92,8 +100,8 @@ var errSuperseded = errors.New("the job is no longer this server's")
 // finish stores everything that follows from an outcome, at once and only once.
 func (db *DB) finish(ctx context.Context, j *Job, o Outcome) error {
 	return db.transact(ctx, func(tx *sql.Tx) error {
-		ours, err := change(ctx, tx, `UPDATE jobs SET status = $1, result = $2, finished_at = $3 WHERE id = $4 AND delivery = $5 AND status = $6`,
-			o.Status, o.Result, now(), j.ID, j.delivery, j.Status)
+		ours, err := change(ctx, tx, `UPDATE jobs SET status = $1, ending = $2, finished_at = $3 WHERE id = $4 AND delivery = $5 AND status = $6`,
+			o.Status, o.Ending, now(), j.ID, j.delivery, j.Status)
 		if err != nil {
 			return err
 		} else if !ours {

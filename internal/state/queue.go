@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"golang.org/x/sync/semaphore"
 
 	"lading/internal/report"
 )
@@ -40,6 +41,10 @@ type Queue struct {
 	db     *DB
 	client *river.Client[*sql.Tx]
 	nudged chan struct{}
+	// room has a place for each worker, and a job that runs alone takes them all.
+	room *semaphore.Weighted
+	// serving is Run's context, which ends when the server is told to stop.
+	serving context.Context
 }
 
 type delivery struct {
@@ -50,7 +55,7 @@ func (delivery) Kind() string { return "import" }
 
 // NewQueue returns a queue that takes jobs at once, and runs them during Run.
 func NewQueue(db *DB, c QueueConfig) (*Queue, error) {
-	q := &Queue{QueueConfig: c, db: db, nudged: make(chan struct{}, 1)}
+	q := &Queue{QueueConfig: c, db: db, nudged: make(chan struct{}, 1), room: semaphore.NewWeighted(int64(c.Workers))}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(q.work))
 	var err error
@@ -110,8 +115,10 @@ func (q *Queue) insert(ctx context.Context, tx *sql.Tx, j *Job, u *Upload, conne
 			return err
 		}
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO jobs (id, upload_id, table_name, settings, actor, connection_id, status, heartbeat_at, bytes_total, created_at, appends, warehouse)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $8, $10, $11)`, j.ID, u.ID, j.Table, j.Settings, j.Actor, j.ConnectionID, Queued, now(), u.Size, j.Appends, q.db.warehouse)
+	_, err := tx.ExecContext(ctx, `INSERT INTO jobs (id, upload_id, table_name, spec, settings, actor, connection_id,
+		status, heartbeat_at, created_at, bytes_total, appends, warehouse)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9, $10, $11, $12)`,
+		j.ID, u.ID, j.Table, j.Spec, j.Settings, j.Actor, j.ConnectionID, Queued, now(), u.Size, j.Appends, q.db.warehouse)
 	return err
 }
 
@@ -155,6 +162,7 @@ func (q *Queue) deliver(ctx context.Context, tx *sql.Tx, id string) error {
 // Run runs jobs until ctx ends. It then gives those in hand the grace period
 // to finish, and leaves the rest to the next server.
 func (q *Queue) Run(ctx context.Context, grace time.Duration) error {
+	q.serving = ctx
 	lasting := context.WithoutCancel(ctx)
 	if err := q.client.Start(lasting); err != nil {
 		return err
@@ -258,9 +266,41 @@ func (q *Queue) attempt(ctx context.Context, j *Job) (Outcome, error) {
 			}
 		}
 	})
-	outcome, err := q.Work(working, j, &bytesDone)
+	outcome, err := q.answerably(working, j, &bytesDone)
 	if cause := context.Cause(working); err != nil && errors.Is(cause, errSuperseded) {
 		err = cause
 	}
+	return outcome, err
+}
+
+// answerably calls Work so that the job answers for a crash. A dead server can
+// record nothing, so the crash is counted beforehand, and taken back when Work
+// returns or the server is told to stop. That blames every job that was running;
+// each then runs alone on its next server, where only the guilty one crashes again.
+func (q *Queue) answerably(ctx context.Context, j *Job, bytesDone *atomic.Int64) (Outcome, error) {
+	places := int64(1)
+	if j.Crashes > 0 {
+		places = int64(q.Workers)
+	}
+	if q.room.Acquire(ctx, places) != nil {
+		return q.Work(ctx, j, bytesDone) // which only says how a stopped job ended
+	}
+	defer q.room.Release(places)
+	count := func(crashes int) error {
+		_, err := q.db.sql.ExecContext(context.WithoutCancel(ctx),
+			`UPDATE jobs SET crashes = crashes + $1 WHERE id = $2`, crashes, j.ID)
+		return err
+	}
+	if err := count(1); err != nil {
+		return Outcome{}, err
+	}
+	acquit := sync.OnceFunc(func() {
+		if err := count(-1); err != nil {
+			q.Log.Warn("cannot record that a job did not crash", "job", j.ID, "error", err)
+		}
+	})
+	defer context.AfterFunc(q.serving, acquit)()
+	outcome, err := q.Work(ctx, j, bytesDone)
+	acquit() // not deferred, since River survives a panic that should count
 	return outcome, err
 }

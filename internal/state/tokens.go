@@ -74,7 +74,8 @@ func (db *DB) HasTokens(ctx context.Context) (bool, error) {
 func (db *DB) RevokeToken(ctx context.Context, nameOrID string) error {
 	found, err := change(ctx, db.sql, `UPDATE tokens SET revoked_at = $1 WHERE revoked_at = 0 AND (name = $2 OR id = $2)`, now(), storable(nameOrID))
 	if err == nil && !found {
-		err = report.Missing.Errorf("no_such_token", "no token in use has the name or id %s", report.Quote(nameOrID)).Try("see them with: lading token list")
+		err = report.Missing.Errorf("no_such_token", "no token in use has the name or id %s", report.Quote(nameOrID)).
+			Try("see them with: %s", report.Run("token", "list"))
 	}
 	return err
 }

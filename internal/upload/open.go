@@ -8,12 +8,13 @@ import (
 
 	"lading/internal/bucket"
 	"lading/internal/input"
+	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/state"
 )
 
-// Open returns a sealed upload as a file that can be read while ctx lasts.
-func (s *Store) Open(ctx context.Context, u *state.Upload, c input.Config) (*input.File, error) {
+// Open returns a sealed upload as a file that can be read while ctx lasts. progress may be nil.
+func (s *Store) Open(ctx context.Context, u *state.Upload, progress func(done, total int64)) (*input.File, error) {
 	parts, err := s.State.Parts(ctx, u.ID)
 	if err != nil {
 		return nil, err
@@ -30,11 +31,27 @@ func (s *Store) Open(ctx context.Context, u *state.Upload, c input.Config) (*inp
 		object := objects[part.Object]
 		if object.Size != part.Size {
 			return nil, report.Damage.Errorf("upload_damaged", "the stored bytes of %s are missing or cut short", report.Quote(u.Name)).
-				Try("upload the file again; if several servers share the state, give them the same --uploads")
+				Try("upload the file again; servers that share a state must keep their uploads in one place too")
 		}
 		whole = append(whole, piece{part.Start + part.Size, part.Start, s.Bucket.Ranges(ctx, object)})
 	}
+	c := s.Reading
+	c.Progress = progress
 	return input.FromStored(u.Name, u.Size, u.SHA256, whole, c), nil
+}
+
+// Examine seals an upload that has all its bytes, and finds its format, unless the options give it.
+func (s *Store) Examine(ctx context.Context, u *state.Upload, o reading.Options) error {
+	if err := s.Seal(ctx, u); err != nil {
+		return err
+	}
+	file, err := s.Open(ctx, u, nil)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	u.Format, err = file.Format(ctx, o)
+	return err
 }
 
 type piece struct {

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"lading/internal/bucket"
+	"lading/internal/input"
 	"lading/internal/state"
 )
 
@@ -37,6 +38,8 @@ type Store struct {
 	Bucket *bucket.Bucket
 	// Lifetime is how long an upload waits for its next part, or for its import.
 	Lifetime time.Duration
+	// Reading is what Open reads under.
+	Reading input.Config
 }
 
 // Create starts an upload. Its size may be state.UnknownSize.

@@ -16,6 +16,7 @@ import (
 	"lading/internal/api"
 	"lading/internal/bucket"
 	"lading/internal/config"
+	"lading/internal/input"
 	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
@@ -155,8 +156,9 @@ func (s *Site) targetPlace() (string, error) {
 
 // addServedTables fills in what loads and reads the target's tables.
 func (s *Site) addServedTables(ctx context.Context, c *api.Config) (err error) {
-	c.Target = s.Kind()
+	c.Target, c.Tables = s.Kind(), s.Tables
 	c.Loader = s.Loader(reading.Limits{}, min(runtime.GOMAXPROCS(0)+1, servedWorkers))
+	c.Uploads.Reading = input.Config{Limits: c.Loader.Limits, TempDir: c.Loader.TempDir}
 	if s.iceberg != nil {
 		if c.Engine, err = s.servedEngine(); err != nil {
 			return err
