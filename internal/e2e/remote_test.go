@@ -77,7 +77,9 @@ func TestRemoteTakesFiles(t *testing.T) {
 		u.says(u.run("rejects", "sales"), "surplus")
 
 		u.write("more.csv", "Order,Total,Paid At,Note\n2,0.125,,late\n")
-		u.run("import", "more.csv", "--table", "sales", "--mode", "merge", "--key", "order", "--evolve")
+		merge := []string{"more.csv", "--table", "sales", "--mode", "merge", "--key", "order", "--evolve"}
+		u.says(u.run(append([]string{"preview"}, merge...)...), "would take out 1 of the table's 2 stored rows")
+		u.run(append([]string{"import"}, merge...)...)
 		u.has(`SELECT string_agg(concat_ws('|', "order", total, paid_at, note), ' ' ORDER BY "order") FROM sales`, "1|12.500|2024-01-31 12:45:00+00 2|0.125|late")
 		u.says(u.run("tables", "--json"), `"table":"main.sales","rows":2`)
 		u.says(u.run("schema", "sales"), "paid_at", "timestamptz")

@@ -99,8 +99,8 @@ func (w *Warehouse) countByKey(ctx context.Context, s Session, from string, key 
 	grouping := w.list(key, ", ", func(name string, column schema.Field) string {
 		return w.keyOf(storedAlias+"."+name, column)
 	})
-	row, err := w.oneRow(ctx, s, fmt.Sprintf("SELECT COUNT(*), COUNT(NULLIF(LADING_ROWS, 1)), COALESCE(SUM(LADING_ROWS), 0) "+
-		"FROM (SELECT COUNT(*) AS LADING_ROWS %s GROUP BY %s) AS LADING_KEYS", from, grouping), 3)
+	row, err := w.oneRow(ctx, s, fmt.Sprintf("SELECT COUNT(*), COUNT(CASE WHEN LADING_ROWS > 1 THEN 1 END), "+
+		"COALESCE(SUM(LADING_ROWS), 0) FROM (SELECT COUNT(*) AS LADING_ROWS %s GROUP BY %s) AS LADING_KEYS", from, grouping), 3)
 	if row == nil {
 		return 0, shared, err
 	}

@@ -30,7 +30,8 @@ func RunRequired(t *testing.T, open func(t *testing.T) Table) {
 		{"SameID", testSameID}, {"Cancel", testCancel}, {"BadChange", testBadChange}, {"Stale", testStale}, {"StaleRun", testStaleRun},
 		{"RacingAppend", testRacingAppend}, {"Writers", testWriters},
 		{"Merge", testMerge}, {"MergeKeys", testMergeKeys}, {"AddColumn", testAddColumn}, {"Widen", testWiden},
-		{"Seen", testSeen}, {"SharedKeys", testSharedKeys}, {"Model", testModel},
+		{"Seen", testSeen}, {"SeenRace", testSeenRace}, {"SharedKeys", testSharedKeys}, {"Match", testMatch},
+		{"Model", testModel},
 	})
 }
 

@@ -138,7 +138,7 @@ func (tb Table) Stage(ctx context.Context, in Input) (*Staged, error) {
 		return nil, err
 	}
 	s := &Staged{Load: load, Entry: in.Entry()}
-	if s.Manifest, err = writeParts(ctx, load, in); err == nil && in.Rejects != "" {
+	if s.Manifest, err = writeParts(ctx, load, load.Columns(), in); err == nil && in.Rejects != "" {
 		s.Entry.Rejects, err = writeRejects(ctx, load, in.Rejects)
 	}
 	if err != nil {
@@ -162,15 +162,15 @@ func (tb Table) Load(ctx context.Context, in Input) (target.Entry, error) {
 	return staged.Publish(ctx)
 }
 
-func writeParts(ctx context.Context, load target.Load, in Input) (part.Manifest, error) {
+func writeParts(ctx context.Context, store part.Store, columns schema.Schema, in Input) (part.Manifest, error) {
 	size, partBytes := max(len(in.Rows), 1), int64(0)
 	if in.PartRows > 0 {
 		size, partBytes = in.PartRows, 1
 	}
-	writer, encoder := part.NewWriter(ctx, load, load.Columns(), partBytes), part.NewEncoder(load.Columns())
+	writer, encoder := part.NewWriter(ctx, store, columns, partBytes), part.NewEncoder(columns)
 	for rows := range slices.Chunk(in.Rows, size) {
 		var group *part.RowGroup
-		batch, err := Batch(load.Columns(), rows)
+		batch, err := Batch(columns, rows)
 		if err == nil {
 			group, err = encoder.Encode(batch)
 		}

@@ -2,7 +2,9 @@ package targettest
 
 import (
 	"errors"
-	"strings"
+	"fmt"
+	"slices"
+	"sync"
 	"testing"
 
 	"lading/internal/target"
@@ -48,31 +50,34 @@ func testSeen(t *testing.T, tb Table) {
 	Must(tb.Load(ctx, wider))
 }
 
-func testSharedKeys(t *testing.T, tb Table) {
-	ctx := t.Context()
-	Must(tb.Load(ctx, Loading(target.Append, append(Numbered(1, 3, "a"), Row{"name": "n"}, Row{"name": "n"}))))
-	Must(tb.Load(ctx, Loading(target.Append, append(Numbered(1, 2, "b"), Numbered(1, 1, "c")...))))
-	table := tb.Describe(t)
-	if got := Must(tb.Target.SharedKeys(ctx, table, table.Columns[:1])); got != (target.Shared{Keys: 2, Rows: 5}) {
-		t.Errorf("the ids that repeat are %+v", got)
-	}
-	if got := Must(tb.Target.SharedKeys(ctx, table, table.Columns)); got != (target.Shared{}) {
-		t.Errorf("the whole rows that repeat are %+v", got)
-	}
-	if entry := Must(tb.Load(ctx, Loading(target.Merge, Numbered(3, 4, "d")))); entry.RowsReplaced != 1 || entry.Notes != nil {
-		t.Errorf("a merge that takes one row a key gave %+v", entry)
-	}
-
-	merge, before := Loading(target.Merge, append(Numbered(1, 1, "e"), Numbered(3, 3, "e")...)), Must(tb.Read(ctx))
-	merge.Columns, merge.Strict = Columns("id integer", "name string", "more string"), true
-	_, err := tb.Load(ctx, merge)
-	if WantCode(t, err, "strict"); !Must(tb.Read(ctx)).Equal(before) {
-		t.Error("a refused merge changed the table")
-	}
-	merge.Columns, merge.Strict = Columns("id float", "name string"), false
-	entry := Must(tb.Load(ctx, merge))
-	if entry.RowsReplaced != 4 || len(entry.Notes) != 1 || !strings.Contains(entry.Notes[0].Message, "1 row took the place of 3 stored rows") {
-		t.Errorf("a merge that takes three rows with one key gave %+v", entry)
+// testSeenRace has writers that all saw one version publish at once, first on no table and then on the winner's.
+func testSeenRace(t *testing.T, tb Table) {
+	const writers = 4
+	for round := range 2 {
+		seen := tb.Describe(t).Version
+		inputs, staged, failures := make([]Input, writers), make([]*Staged, writers), make([]error, writers)
+		for i := range writers {
+			inputs[i] = seeing(seen, Loading(target.Replace, Numbered(i, i, fmt.Sprint("round", round))))
+			staged[i] = Must(tb.Stage(t.Context(), inputs[i]))
+		}
+		var racing sync.WaitGroup
+		for i := range writers {
+			racing.Go(func() {
+				_, failures[i] = staged[i].Publish(t.Context())
+				for errors.Is(failures[i], target.ErrStale) { // as a load starts over
+					_, failures[i] = tb.Load(t.Context(), inputs[i])
+				}
+			})
+		}
+		racing.Wait()
+		winner := slices.Index(failures, nil)
+		if winner < 0 {
+			t.Fatalf("no writer landed: %v", failures)
+		}
+		for _, err := range slices.Delete(failures, winner, winner+1) {
+			WantCode(t, err, "table_changed")
+		}
+		tb.Want(t, inputs[winner].Rows)
 	}
 }
 
