@@ -44,6 +44,7 @@ func appendBatches(t testing.TB, w *iceberg.Warehouse, id string, columns schema
 }
 
 func TestIcebergTableComesBackAsLoaded(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "it's [home]")
 	w := must(iceberg.Open(t.Context(), iceberg.Config{Catalog: filepath.Join(t.TempDir(), "catalog.db"), Warehouse: dir}))(t)
 	defer w.Close()

@@ -1,6 +1,7 @@
 package target_test
 
 import (
+	"crypto/rand"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -104,6 +105,7 @@ func (m *model) since(position string) (rows []string) {
 }
 
 func TestStateMatchesModel(t *testing.T) {
+	t.Parallel()
 	db, err := duck.Open(t.Context(), duck.Config{TempDir: t.TempDir(), Threads: 1})
 	if err != nil {
 		t.Fatal(err)

@@ -20,6 +20,7 @@ import (
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
+	"lading/internal/testenv"
 )
 
 // fixture is a warehouse whose tables all have the same part, beside files that are no table's.
@@ -101,6 +102,7 @@ func (f fixture) inProcess(t *testing.T, sql string, check func(*query.Plan) que
 func allowListed(plan *query.Plan) query.Check { return allowList{plan}.check }
 
 func TestAnalystsSQLWorks(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for sql, want := range map[string]string{
 		"SELECT sum(n) AS n FROM sales;": `{"n":7}`,
@@ -151,6 +153,7 @@ var readsOfOtherFiles = []string{
 }
 
 func TestWritesAndOtherReadsAreRefused(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	before := f.files(t)
 	for _, sql := range append([]string{
@@ -188,6 +191,7 @@ func TestWritesAndOtherReadsAreRefused(t *testing.T) {
 }
 
 func TestLockdownHoldsWithoutTheAllowList(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	anything := func(*query.Plan) query.Check { return func(*duck.Session, string) error { return nil } }
 	for _, sql := range readsOfOtherFiles {
@@ -200,6 +204,7 @@ func TestLockdownHoldsWithoutTheAllowList(t *testing.T) {
 
 // A newer DuckDB may bring functions that someone has to judge.
 func TestFunctionsThatTouchTheEngineAreJudged(t *testing.T) {
+	t.Parallel()
 	harmless := strings.Fields(`error random setseed uuid uuidv4 uuidv7 gen_random_uuid current_query
 		current_connection_id current_query_id current_transaction_id`)
 	db, err := duck.Open(t.Context(), duck.Config{TempDir: t.TempDir()})
@@ -223,6 +228,7 @@ func TestFunctionsThatTouchTheEngineAreJudged(t *testing.T) {
 }
 
 func TestChildAnswersWithParametersAndLimits(t *testing.T) {
+	t.Parallel()
 	temp := t.TempDir()
 	s := New(Config{Warehouse: newFixture(t), TempDir: temp})
 	for _, c := range []struct {
@@ -262,6 +268,8 @@ func TestChildAnswersWithParametersAndLimits(t *testing.T) {
 }
 
 func TestLargeSortSpillsAndStreams(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
 	s := New(Config{Warehouse: newFixture(t), TempDir: t.TempDir(), MemoryBytes: 256 << 20, Timeout: 5 * time.Minute})
 	const rows = 1_500_000
 	result, err := s.Run(t.Context(), Request{SQL: "SELECT range, repeat('x', 200) || range FROM range(?) ORDER BY hash(range)", Params: []any{rows}})
@@ -282,6 +290,7 @@ func TestLargeSortSpillsAndStreams(t *testing.T) {
 }
 
 func TestTimeIsCappedAndTheTurnComesBack(t *testing.T) {
+	t.Parallel()
 	s := New(Config{Warehouse: newFixture(t), TempDir: t.TempDir(), Timeout: 300 * time.Millisecond, MaxConcurrent: 1})
 	for range 2 {
 		_, err := drain(s.Run(t.Context(), Request{SQL: "SELECT max(hash(range)) FROM range(1000000000000000)"}))

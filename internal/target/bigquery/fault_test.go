@@ -16,6 +16,7 @@ import (
 	"lading/internal/target"
 	"lading/internal/target/bigquery/bqtest"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 func everyType() tt.Input {
@@ -80,6 +81,7 @@ func TestWrongBeliefStopsTheLoad(t *testing.T) {
 // Every job of a load goes wrong in turn. The table is then as it was or as it
 // should be, in agreement with what the load said, and trying again lands the rows once.
 func TestEveryJobFails(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	old, incoming := tt.Numbered(1, 2, "old"), tt.Numbered(2, 3, "new")
 	widening := tt.Loading(target.Merge, incoming)

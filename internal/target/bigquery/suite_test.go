@@ -16,6 +16,7 @@ import (
 	"lading/internal/target/bigquery/bqtest"
 	"lading/internal/target/remote"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 const salesTable = "`acme-data`.`billing`.`sales`"
@@ -65,6 +66,7 @@ func openAccount(t *testing.T, projectID string) (*remote.Warehouse, tt.Table) {
 }
 
 func TestSuite(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	backends := map[string]func(*testing.T) (*remote.Warehouse, tt.Table){
 		"StandIn": func(t *testing.T) (*remote.Warehouse, tt.Table) {

@@ -22,6 +22,7 @@ func (f *fixture) parts(t testing.TB) []string {
 }
 
 func TestGraceRunsFromWhenAFileWasLastNeeded(t *testing.T) {
+	t.Parallel()
 	for name, retire := range map[string]func(*fixture) error{
 		"replace": func(f *fixture) error {
 			_, err := f.Load(t.Context(), tt.Loading(target.Replace, nil))
@@ -48,6 +49,7 @@ func TestGraceRunsFromWhenAFileWasLastNeeded(t *testing.T) {
 }
 
 func TestHistoryBoundsUndo(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for i := range 3 {
 		tt.Must(f.Load(t.Context(), tt.Loading(target.Replace, tt.Numbered(i, i, "a"))))
@@ -64,6 +66,7 @@ func TestHistoryBoundsUndo(t *testing.T) {
 
 // The load stalls after its last check of the lease, and gc deletes its parts meanwhile.
 func TestALoadThatLostItsLeaseCannotCommit(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	rows := tt.Numbered(1, 2, "a")
 	tt.Must(f.Load(t.Context(), tt.Loading(target.Append, rows)))
@@ -80,6 +83,7 @@ func TestALoadThatLostItsLeaseCannotCommit(t *testing.T) {
 }
 
 func TestAnUndoCannotBringBackWhatWasJustCollected(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	tt.Must(f.Load(t.Context(), tt.Loading(target.Append, tt.Numbered(1, 2, "a"))))
 	tt.Must(f.Load(t.Context(), tt.Loading(target.Replace, tt.Numbered(3, 4, "b"))))
@@ -90,6 +94,7 @@ func TestAnUndoCannotBringBackWhatWasJustCollected(t *testing.T) {
 }
 
 func TestCollectBesideWriters(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	var writers sync.WaitGroup
 	for writer, mode := range []target.Mode{target.Append, target.Merge, target.Append} {
@@ -132,6 +137,7 @@ func TestCollectBesideWriters(t *testing.T) {
 }
 
 func TestCollectLeavesWhatItCannotJudge(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	tt.Must(f.Load(t.Context(), tt.Loading(target.Append, tt.Numbered(1, 2, "a"))))
 	foreign := filepath.Join(f.store.location(""), "mine", "data", "notes.txt")
@@ -156,6 +162,7 @@ func TestCollectLeavesWhatItCannotJudge(t *testing.T) {
 }
 
 func TestACopiedHomeUsesItsOwnFiles(t *testing.T) {
+	t.Parallel()
 	original := newFixture(t)
 	a, b := tt.Numbered(1, 2, "a"), tt.Numbered(2, 3, "b")
 	tt.Must(original.Load(t.Context(), tt.Loading(target.Append, a)))

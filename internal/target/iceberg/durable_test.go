@@ -9,6 +9,7 @@ import (
 )
 
 func TestAFailedEarlySyncFailsTheFile(t *testing.T) {
+	t.Parallel()
 	for size, want := range map[int]error{earlySyncBytes - 1: nil, earlySyncBytes: syscall.EINVAL} {
 		// The descriptor takes writes and refuses syncs. The last sync goes by the name, and succeeds.
 		name := filepath.Join(t.TempDir(), "part")

@@ -12,6 +12,7 @@ import (
 
 	"lading/internal/target"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 // change is one way of changing a table. Running it again must be harmless.
@@ -78,12 +79,16 @@ func (f *fixture) prepare(t *testing.T, c change) {
 // so on until a run gets through. The disk fails once, or from then on: that is
 // what a crash leaves too, as nothing can be cleaned up. Or the user interrupts.
 func TestEveryStepFailing(t *testing.T) {
+	t.Parallel()
 	for _, c := range changes() {
 		for _, fault := range []string{"once", "for good", "interrupt"} {
 			if fault == "interrupt" && !slices.Contains([]string{"first", "evolve", "gc"}, c.name) {
 				continue
 			}
 			t.Run(c.name+"/"+fault, func(t *testing.T) {
+				if c.name != "append" {
+					testenv.Slow(t)
+				}
 				t.Parallel()
 				failEveryStep(t, c, fault)
 			})
@@ -152,6 +157,7 @@ func failEveryStep(t *testing.T, c change, fault string) {
 
 // A power cut keeps only what was synced, so all that a commit names must be, and its folder after it was made.
 func TestEverythingIsSyncedBeforeTheCommit(t *testing.T) {
+	t.Parallel()
 	for _, c := range changes() {
 		f := newFixture(t)
 		f.prepare(t, c)
@@ -179,6 +185,7 @@ func TestEverythingIsSyncedBeforeTheCommit(t *testing.T) {
 
 // Another process commits between a change's last check and its commit.
 func TestLostRace(t *testing.T) {
+	t.Parallel()
 	between := tt.Numbered(2, 2, "between")
 	b := func(first, last int) []tt.Row { return tt.Numbered(first, last, "b") }
 	want := map[string][]tt.Row{
@@ -193,6 +200,7 @@ func TestLostRace(t *testing.T) {
 	}
 	for _, c := range changes() {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			f := newFixture(t)
 			other := openFixture(t, f.dir)
 			f.prepare(t, c)

@@ -11,6 +11,7 @@ import (
 
 	"lading/internal/target"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 func nthAppend(n int) tt.Input {
@@ -20,6 +21,7 @@ func nthAppend(n int) tt.Input {
 }
 
 func TestManyAppends(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	const loads, undos = 3*segmentRecords + 5, 2 * keptSnapshots
 	ctx, f := t.Context(), newFixture(t)
@@ -71,6 +73,7 @@ func TestALoadOfManyPartsKeepsItsOrder(t *testing.T) {
 }
 
 func TestOpeningANewWarehouseAtOnce(t *testing.T) {
+	t.Parallel()
 	for range 5 {
 		dir := t.TempDir()
 		var group sync.WaitGroup

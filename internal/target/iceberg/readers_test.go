@@ -133,6 +133,7 @@ func TestChangesByAnotherProgram(t *testing.T) {
 
 // iceberg-go's own SQL catalog must find the table, and Lading must refuse it once that has added a delete file.
 func TestDeleteFilesAreRefused(t *testing.T) {
+	t.Parallel()
 	ctx, f := t.Context(), openFixture(t, t.TempDir())
 	f.Name.Name = "plain"
 	tt.Must(f.Load(ctx, tt.Loading(target.Append, tt.Numbered(1, 3, "a"))))
@@ -154,6 +155,7 @@ func TestDeleteFilesAreRefused(t *testing.T) {
 
 // testdata/format1 is a home folder of format 1. It must never be made again: later versions have to open it as it is.
 func TestFormat1StillOpens(t *testing.T) {
+	t.Parallel()
 	ctx, dir := t.Context(), t.TempDir()
 	tt.Must(0, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	f := openFixture(t, dir)

@@ -40,6 +40,7 @@ func fresh(bucketURL string) func() string {
 }
 
 func TestGCS(t *testing.T) {
+	testenv.Slow(t)
 	server := fakegcs.Start(t)
 	testenv.Setenv(t, server.Env())
 	tt.Run(t, func(t *testing.T) tt.Table { return openRemote(t, Config{Warehouse: server.Bucket()}).Table })

@@ -20,6 +20,7 @@ func flipByte(path string, at func(size int) int) (original []byte) {
 }
 
 func TestVerifyFindsEveryDamagedFile(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for i := range segmentRecords + 1 {
 		in := tt.Loading(target.Append, nil)
@@ -63,6 +64,7 @@ func TestVerifyFindsEveryDamagedFile(t *testing.T) {
 }
 
 func TestARewriteDoesNotHideDamage(t *testing.T) {
+	t.Parallel()
 	for _, c := range changes() {
 		if c.name != "merge" && c.name != "evolve" && c.name != "alter" {
 			continue

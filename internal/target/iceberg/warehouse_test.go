@@ -87,5 +87,6 @@ func (f *fixture) files() (paths []string) {
 func (f *fixture) version(t testing.TB) *version { return tt.Must(f.current(t.Context(), f.Name)) }
 
 func TestSuite(t *testing.T) {
+	t.Parallel()
 	tt.Run(t, func(t *testing.T) tt.Table { return newFixture(t).Table })
 }

@@ -14,6 +14,7 @@ import (
 	"lading/internal/target"
 	"lading/internal/target/snowflake/snowtest"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 const salesTable = `"RAW"."BILLING"."SALES"`
@@ -72,6 +73,7 @@ func TestLiveCheckFindsWhatTheGateCannot(t *testing.T) {
 // Every statement of a load goes wrong in turn. The table is then as it was or
 // as it should be, in agreement with what the load said, and trying again lands the rows once.
 func TestEveryStatementFails(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	old, incoming := tt.Numbered(1, 2, "old"), tt.Numbered(2, 3, "new")
 	widening := tt.Loading(target.Merge, incoming)

@@ -14,6 +14,7 @@ import (
 	"lading/internal/target/remote"
 	"lading/internal/target/snowflake/snowtest"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 // oddFolder has what URLs, globs and SQL would each misread.
@@ -61,6 +62,7 @@ func openAccount(t *testing.T, connection string) (*remote.Warehouse, tt.Table) 
 }
 
 func TestSuite(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	backends := map[string]func(*testing.T) (*remote.Warehouse, tt.Table){
 		"StandIn": func(t *testing.T) (*remote.Warehouse, tt.Table) {

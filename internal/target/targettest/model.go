@@ -12,6 +12,7 @@ import (
 
 	"lading/internal/schema"
 	"lading/internal/target"
+	"lading/internal/testenv"
 )
 
 // ladder is the types that the model's columns climb, each widening the one before.
@@ -36,6 +37,7 @@ type model struct {
 }
 
 func testModel(t *testing.T, tb Table) {
+	testenv.Slow(t)
 	steps := 70
 	if tb.SQL { // each step there is a load, of some forty statements
 		steps = 25
