@@ -12,23 +12,23 @@ import (
 	"lading/internal/target"
 )
 
-func refuseWrite(verb string) *report.Error {
-	e := report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", strings.ToUpper(verb))
-	into := report.Run("import", "FILE", setting.Table.String(), "NAME")
-	switch verb {
+func (s *statement) refuseWrite() *report.Error {
+	e := report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", strings.ToUpper(s.verb))
+	into := report.Run("import", "FILE", setting.Table.String(), s.object)
+	switch s.verb {
 	case "create":
 		return e.Try("make a table with %s, or name a step of a query with WITH name AS (...)", into)
 	case "drop":
-		return e.Try("use %s", report.Run("drop", "NAME"))
+		return e.Try("use %s", report.Run("drop", s.object))
 	case "alter", "comment":
 		return e.Try("change a type with %s, or add columns with %s and %s",
-			report.Run("alter", "NAME", setting.Type.String(), "COL=TYPE"), into, setting.Evolve)
+			report.Run("alter", s.object, setting.Type.String(), "COL=TYPE"), into, setting.Evolve)
 	case "copy":
 		return e.Try("save a result with %s, or load a file with %s",
 			report.Run("query", "SQL", setting.Format.String(), "csv"), report.Run("import", "FILE"))
 	}
 	return e.Try("load rows with %s, adding %s and %s to update rows or %s to swap them all; %s takes back a load",
-		into, setting.Mode.Is(target.Merge), setting.Key.Like("COL"), setting.Mode.Is(target.Replace), report.Run("undo", "NAME"))
+		into, setting.Mode.Is(target.Merge), setting.Key.Like("COL"), setting.Mode.Is(target.Replace), report.Run("undo", s.object))
 }
 
 // Stopped says why ctx ended: its cause, where that is a report, or else that it was cancelled.

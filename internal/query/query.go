@@ -88,7 +88,7 @@ func (p *Plan) start(session *duck.Session, s *statement, params []any, check Ch
 		case err == nil:
 			return rows, nil
 		case s.writes():
-			return nil, refuseWrite(s.verb)
+			return nil, s.refuseWrite()
 		case !errors.As(err, &failure):
 			return nil, err
 		case failure.Kind == "Parser" && s.quoteNameAt(failure.Offset, p.Tables):

@@ -106,6 +106,7 @@ func wantError(t *testing.T, w Warehouse, sql, code, text string) {
 }
 
 func TestEveryResultType(t *testing.T) {
+	t.Parallel()
 	var plain, plainWant []string
 	for expression, want := range map[string]string{
 		`NULL`: `null`, `true`: `true`, `[]`: `[]`,
@@ -147,6 +148,7 @@ func TestEveryResultType(t *testing.T) {
 
 // DuckDB's to_json is the second opinion, over enough rows to span chunks and filters.
 func TestNestedValuesAcrossChunks(t *testing.T) {
+	t.Parallel()
 	const value = `CASE WHEN i % 7 > 0 THEN {'l': [if(x % 5 > 0, {'s': repeat('é', x)}, NULL) FOR x IN range(i % 11)],
 		'm': if(i % 3 > 0, MAP{'k' || i: i}, NULL), 'c': [1]} END`
 	rows, err := ask(t, &fakeWarehouse{}, "SELECT "+value+" AS v FROM range(9000) r(i) WHERE i % 4 > 0")
@@ -157,6 +159,7 @@ func TestNestedValuesAcrossChunks(t *testing.T) {
 }
 
 func TestStatementShapes(t *testing.T) {
+	t.Parallel()
 	w := newWarehouse(t, "main.t")
 	for sql, want := range map[string]string{
 		"SELECT 1 AS a, 2 AS a, INTERVAL 1 DAY AS A; -- done; really":       `{"a":1,"a_2":2,"A_3":"1 day"}`,
@@ -177,6 +180,7 @@ func TestStatementShapes(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
+	t.Parallel()
 	names := []string{"main.t", "eu.t", "main.order", "main.2024_sales", "main.größe", "2024.select", "temp.t", "iceberg.t", "memory.t", "system.t"}
 	w := newWarehouse(t, names...)
 	for i, text := range names {
@@ -191,6 +195,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestKeywordsAreThoseOfDuckDB(t *testing.T) {
+	t.Parallel()
 	db, err := duck.Open(t.Context(), duck.Config{TempDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
@@ -209,6 +214,7 @@ func TestKeywordsAreThoseOfDuckDB(t *testing.T) {
 }
 
 func TestOnlyMentionedTablesAreOpened(t *testing.T) {
+	t.Parallel()
 	w := newWarehouse(t, "main.t", "eu.t", "main.gone", "main.n")
 	w.corrupt, w.parts["main.empty"] = "main.n", nil
 	if err := os.Remove(w.parts["main.gone"][0]); err != nil {
@@ -234,6 +240,7 @@ func TestOnlyMentionedTablesAreOpened(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	t.Parallel()
 	w := newWarehouse(t, "main.t", "eu.sales", "main.order")
 	for _, c := range []struct{ sql, code, text string }{
 		{"insert into t values (1)", "read_only", "lading import"},
@@ -242,7 +249,10 @@ func TestRefusals(t *testing.T) {
 		{"WITH x AS (SELECT 1) INSERT INTO t FROM x", "read_only", "INSERT"},
 		{"CREATE TABLE u AS FROM t; FROM u", "read_only", "lading import"},
 		{"EXPLAIN ANALYZE CREATE TABLE u AS FROM t", "read_only", "CREATE"},
-		{"DROP TABLE IF EXISTS u", "read_only", "lading drop"},
+		{"DROP TABLE IF EXISTS u", "read_only", "lading drop u"},
+		{`DROP TABLE iceberg.Shop."u"`, "read_only", "lading drop shop.u"},
+		{`DROP TABLE "t u"`, "read_only", "lading drop TABLE"},
+		{"DROP SCHEMA t", "read_only", "lading drop TABLE"},
 		{"ALTER TABLE t ADD x INT", "read_only", "lading alter"},
 		{"COPY t TO 'out.csv'", "read_only", "--format csv"},
 		{"SET threads = 1", "read_only", "use SELECT"},
@@ -265,10 +275,12 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestFailureAfterTheFirstRowsIsReported(t *testing.T) {
+	t.Parallel()
 	wantError(t, &fakeWarehouse{}, "SELECT if(i < 400000, i, error('late')) FROM range(500000) r(i)", "query_failed", "late")
 }
 
 func TestEndlessResultStreamsUntilCancelled(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	result, err := Run(ctx, &fakeWarehouse{}, "FROM range(1000000000000000)", duck.Config{MemoryLimit: 64 << 20, TempDir: t.TempDir()})
@@ -288,6 +300,7 @@ func TestEndlessResultStreamsUntilCancelled(t *testing.T) {
 }
 
 func TestDeadlineInterruptsWork(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	_, err := Run(ctx, &fakeWarehouse{}, "SELECT sum(hash(i)) FROM range(1000000000000000) r(i)", duck.Config{TempDir: t.TempDir()})

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,6 +19,8 @@ type statement struct {
 	text string
 	// verb is the keyword that says what the statement does, in lower case.
 	verb string
+	// object is the table that a write names, or a blank for one.
+	object string
 	// words holds, in lower case, every word that could name a table. Strings
 	// count too, because functions such as query_table take names in them.
 	words map[string]bool
@@ -45,8 +48,9 @@ func parseStatement(sql string) (*statement, error) {
 			ended = start >= 0
 			continue
 		case ended:
-			if s.verb = findVerb(outer); s.writes() {
-				return nil, refuseWrite(s.verb)
+			s.verb, s.object = findVerb(outer), findObject(outer)
+			if s.writes() {
+				return nil, s.refuseWrite()
 			}
 			return nil, report.Invalid.Errorf("several_statements", "there is more than one statement").
 				Try("send one at a time; WITH name AS (...) names a step of a query")
@@ -65,9 +69,10 @@ func parseStatement(sql string) (*statement, error) {
 		return nil, report.Invalid.Errorf("bad_sql", "the statement is empty").Try("start with SHOW TABLES")
 	}
 	s.text, s.verb = strings.Repeat("\n", strings.Count(sql[:start], "\n"))+sql[start:end], findVerb(outer)
+	s.object = findObject(outer)
 	// After WITH, the verb found may be the name of a step. DuckDB decides those.
 	if s.writes() && outer[0] != "with" {
-		return nil, refuseWrite(s.verb)
+		return nil, s.refuseWrite()
 	}
 	for word := range strings.FieldsFuncSeq(strings.ToLower(s.text), endsWord) {
 		s.words[word] = true
@@ -84,6 +89,22 @@ func findVerb(tokens []string) string {
 		}
 	}
 	return ""
+}
+
+// objectPattern matches the tokens of a write, with a space after each, as far as its table's name.
+var objectPattern = regexp.MustCompile(`^(?:insert into|merge into|delete from|update|truncate(?: table)?|` +
+	`(?:create|alter|drop) table(?: if(?: not)? exists)?) (?:` + CatalogName + ` \. )?(\S+(?: \. \S+)?) `)
+
+func findObject(tokens []string) string {
+	const longestStart = 12
+	start := strings.Join(tokens[:min(len(tokens), longestStart)], " ") + " "
+	if match := objectPattern.FindStringSubmatch(start); match != nil {
+		typed := strings.NewReplacer(" ", "", `"`, "").Replace(match[1])
+		if _, err := schema.ParseTableName(typed); err == nil && strings.Count(match[1], `"`)%2 == 0 {
+			return typed
+		}
+	}
+	return "TABLE"
 }
 
 func (s *statement) writes() bool { return slices.Contains(writingVerbs, s.verb) }
