@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lading/internal/setting"
+	"lading/internal/schema"
+	"lading/internal/shell"
+	"lading/internal/spec"
 	"lading/internal/tables"
 	"lading/internal/target"
 )
@@ -70,13 +72,9 @@ func (a *app) showChange(c change) {
 		detail("sha256", c.SHA256)
 		detail("size", size(c.Bytes))
 	}
-	options := flagsOf(c.Options)
-	for i, on := range []bool{c.Evolve, c.Force, c.Strict} {
-		if on {
-			options += " " + []setting.Name{setting.Evolve, setting.Force, setting.Strict}[i].String()
-		}
-	}
-	detail("options", strings.TrimSpace(options))
+	asked := spec.Recorded(schema.TableName{}, c.Entry)
+	asked.Mode, asked.Key = "", nil // the title has the one, and the next line the other
+	detail("options", shell.Line(flagsOf(asked)))
 	detail("key", strings.Join(c.Key, ","))
 	var rows []string
 	if c.Operation != target.OperationUndo && c.Operation != target.OperationAlter && c.Operation != target.OperationCompact {

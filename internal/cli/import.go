@@ -229,6 +229,7 @@ func (im *importer) importGroup(ctx context.Context, jobs []job) {
 func (im *importer) account(ctx context.Context, j job, receipt *load.Receipt) {
 	if receipt.Status == load.Failed && receipt.ErrorDetail.Code == target.DryRun {
 		im.planned++
+		im.showUncounted(j)
 		return
 	}
 	if im.json {
@@ -256,6 +257,19 @@ func (im *importer) account(ctx context.Context, j job, receipt *load.Receipt) {
 		im.showLoad(receipt)
 	}
 	im.last = j.Table
+}
+
+// showUncounted says what a dry run cannot: how many stored rows would go.
+func (im *importer) showUncounted(j job) {
+	if j.Mode != target.Replace && j.Mode != target.Merge {
+		return
+	}
+	path := asArgument(j.name)
+	if j.name == standardInputName {
+		path = standardInput
+	}
+	im.log.printf("A dry run does not connect. To count the stored rows that this %s would take out, run: %s\n",
+		string(j.Mode), append(report.Run("preview", path), flagsOf(j.Load)...))
 }
 
 func (im *importer) showLoad(receipt *load.Receipt) {

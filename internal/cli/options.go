@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/csv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,7 +10,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
@@ -36,14 +37,20 @@ func (r *readFlags) addTo(command *cobra.Command) {
 	}))
 }
 
-// describe returns the load that the flags ask for, once it is checked. Without table flags it has no table.
-func (r *readFlags) describe(t *tableFlags) (l spec.Load, err error) {
+// asked returns the load that the flags ask for. Without table flags it has no table.
+func (r *readFlags) asked(t *tableFlags) (l spec.Load) {
 	if t != nil {
 		l = spec.Load{Mode: target.Mode(t.mode), Key: t.key, Evolve: t.evolve, Force: t.force, Seen: t.seen}
 		l.Table, _ = schema.ParseTableName(t.table) // checked before the command runs, if it was given
 	}
 	l.Options, l.Strict = r.options, r.strict
-	err = l.Check()
+	return l
+}
+
+// describe is asked, once it is checked.
+func (r *readFlags) describe(t *tableFlags) (spec.Load, error) {
+	l := r.asked(t)
+	err := l.Check()
 	return l, err
 }
 
@@ -94,29 +101,45 @@ func valueSection(o *reading.Options) *pflag.FlagSet {
 	})
 }
 
-// flagsOf spells options as the flags that would give them.
-func flagsOf(options reading.Options) string {
+// flagsOf returns the arguments that would ask for a load, apart from its Seen.
+func flagsOf(l spec.Load) (words []string) {
+	add := func(given bool, name setting.Name, value ...string) {
+		if given {
+			words = append(append(words, name.String()), value...)
+		}
+	}
+	add(l.Table != schema.TableName{}, setting.Table, shortName(l.Table.String()))
+	add(l.Mode != "", setting.Mode, string(l.Mode))
+	add(len(l.Key) > 0, setting.Key, commaList(l.Key))
+
 	var bound reading.Options
 	sections := optionSections(&bound)
-	bound = options
-	var words []string
+	bound = l.Options
 	for _, flags := range sections {
 		flags.VisitAll(func(flag *pflag.Flag) {
-			values := []string{flag.Value.String()}
-			if values[0] == flag.DefValue {
-				return
-			}
+			name, value := setting.Name(flag.Name), flag.Value.String()
 			if repeated, ok := flag.Value.(interface{ GetSlice() []string }); ok {
-				values = repeated.GetSlice()
-			}
-			for _, value := range values {
-				if words = append(words, "--"+flag.Name); flag.NoOptDefVal == "" {
-					words = append(words, shell.Word(value))
+				for _, value := range repeated.GetSlice() {
+					add(true, name, value)
 				}
+			} else if flag.NoOptDefVal != "" {
+				add(value != flag.DefValue, name)
+			} else {
+				add(value != flag.DefValue, name, value)
 			}
 		})
 	}
-	return strings.Join(words, " ")
+	add(l.Evolve, setting.Evolve)
+	add(l.Force, setting.Force)
+	add(l.Strict, setting.Strict)
+	return words
+}
+
+// commaList spells a list as pflag splits one.
+func commaList(items []string) string {
+	var list strings.Builder
+	_ = csv.NewWriter(&list).WriteAll([][]string{items}) // which memory cannot refuse
+	return strings.TrimSuffix(list.String(), "\n")
 }
 
 // tableFlags say where a load goes and what it does there.
@@ -149,5 +172,6 @@ func (t *tableFlags) addTo(a *app, command *cobra.Command, tableUsage string) {
 
 // addSeenFlag completes a command that changes a table.
 func addSeenFlag(command *cobra.Command, seen *string) {
-	command.Flags().Var(given{seen}, "if-version", "change the table only if it still has this `VERSION`, as schema and preview give it with --json")
+	command.Flags().Var(given{seen}, "if-version",
+		"change the table only if it still has this `VERSION`, as schema and preview give it with --json")
 }

@@ -18,9 +18,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/xuri/excelize/v2"
 
-	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/schema"
 	"lading/internal/setting"
+	"lading/internal/spec"
+	"lading/internal/target"
 )
 
 func TestMain(m *testing.M) {
@@ -28,6 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	example, err := filepath.Abs("../../examples/sales.csv")
 	if err != nil {
 		t.Fatal(err)
@@ -130,28 +133,37 @@ func parquetFiles(folder string) (paths []string) {
 	return paths
 }
 
-func TestEveryReadingOptionHasAFlag(t *testing.T) {
-	var want reading.Options
-	for _, value := range reflect.ValueOf(&want).Elem().Fields() {
-		samples := []any{"a,b", true, 2, new(0), []string{"c,d", "e"}, map[string]string{"f=g,h": "decimal(10,2)"}}
-		for _, sample := range samples {
-			if reflect.TypeOf(sample) == value.Type() {
-				value.Set(reflect.ValueOf(sample))
+func TestEveryPartOfALoadHasAFlag(t *testing.T) {
+	t.Parallel()
+	samples := []any{
+		"a,b", true, 2, new(0), []string{`c,"d"`, "e"}, map[string]string{"f=g,h": "decimal(10,2)"},
+		schema.TableName{Namespace: "shop", Name: "sales"}, target.Merge,
+	}
+	var want spec.Load
+	for _, fields := range []any{&want.Options, &want} {
+		for _, value := range reflect.ValueOf(fields).Elem().Fields() {
+			for _, sample := range samples {
+				if reflect.TypeOf(sample) == value.Type() {
+					value.Set(reflect.ValueOf(sample))
+				}
+			}
+			if value.IsZero() {
+				t.Fatalf("no sample of %s", value.Type())
 			}
 		}
-		if value.IsZero() {
-			t.Fatalf("no sample of %s", value.Type())
-		}
 	}
-	var flags readFlags
+	var read readFlags
+	var table tableFlags
 	command := &cobra.Command{}
-	flags.addTo(command)
-	spelled := flagsOf(want)
-	if err := command.ParseFlags(strings.Fields(strings.ReplaceAll(spelled, "'", ""))); err != nil {
+	read.addTo(command)
+	table.addTo(&app{}, command, "")
+	addSeenFlag(command, &table.seen)
+	words := append(flagsOf(want), "--if-version", want.Seen)
+	if err := command.ParseFlags(words); err != nil {
 		t.Fatal(err)
 	}
-	if !reflect.DeepEqual(flags.options, want) {
-		t.Errorf("%s\ngives %+v\nwant  %+v", spelled, flags.options, want)
+	if got := read.asked(&table); !reflect.DeepEqual(got, want) {
+		t.Errorf("%q\ngives %+v\nwant  %+v", words, got, want)
 	}
 }
 

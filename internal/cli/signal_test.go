@@ -16,8 +16,10 @@ import (
 )
 
 func TestSignalMidLoadLeavesTheTable(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
 			folder := t.TempDir()
 			lading := func(args ...string) *exec.Cmd {
 				command := exec.CommandContext(t.Context(), "lading", append(args, "--home", "home")...)

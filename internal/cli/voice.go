@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"lading/internal/config"
@@ -41,7 +42,11 @@ func (v commandLine) Command(c report.Command) (string, bool) {
 		add(setting.State.String(), withoutSecrets(a.stateFlag))
 	}
 	add(setting.Home.String(), a.homeFlag)
-	if c[0] != "init" { // to which -c names the file to write
+	switch needsConfig := slices.Contains([]string{"check", "sync", "run", "load", "cdc"}, c[0]); {
+	case c[0] == "init": // to which -c names the file to write
+	case needsConfig && a.configFlag == "" && a.config != nil && a.config.Path == "":
+		add("-c", "FILE")
+	default:
 		add("-c", a.configFlag)
 	}
 	return flags.Command(c)

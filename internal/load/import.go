@@ -137,11 +137,11 @@ func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 	if manifest.Rows() != counts.Loaded {
 		return fmt.Errorf("internal error: %d rows were loaded, but the parts hold %d", counts.Loaded, manifest.Rows())
 	}
-	entry := target.Entry{
-		ID: j.ID, Actor: j.Actor, Drop: j.Drop, Options: j.ask.Options, Key: out.key,
-		Evolve: j.Evolve, Force: j.Force, Strict: j.Strict, Seen: j.Seen,
-		RowsRead: counts.Read, RowsLoaded: counts.Loaded, RowsRejected: counts.Rejected, RowsSkipped: counts.Skipped,
-	}
+	entry := j.Entry()
+	entry.ID, entry.Actor, entry.Drop = j.ID, j.Actor, j.Drop
+	entry.Options, entry.Key = j.ask.Options, out.key // as the table resolved them
+	entry.RowsRead, entry.RowsLoaded = counts.Read, counts.Loaded
+	entry.RowsRejected, entry.RowsSkipped = counts.Rejected, counts.Skipped
 	if entry.Rejects, err = out.finish(j.layout.Header); err != nil {
 		return err
 	}

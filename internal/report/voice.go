@@ -78,9 +78,5 @@ func (Flags) Setting(use setting.Use) (string, bool) { return use.String(), true
 
 // Command implements Voice.
 func (f Flags) Command(c Command) (string, bool) {
-	line := slices.Concat([]string{cmp.Or(f.Program, "lading")}, c, f.Place)
-	for i, word := range line {
-		line[i] = shell.Word(word)
-	}
-	return strings.Join(line, " "), true
+	return shell.Line(slices.Concat([]string{cmp.Or(f.Program, "lading")}, c, f.Place)), true
 }

@@ -7,6 +7,15 @@ import (
 	"unicode"
 )
 
+// Line spells each text as one argument.
+func Line(texts []string) string {
+	words := make([]string, len(texts))
+	for i, text := range texts {
+		words[i] = Word(text)
+	}
+	return strings.Join(words, " ")
+}
+
 // Word spells text as one argument.
 func Word(text string) string {
 	plain := func(r rune) bool {

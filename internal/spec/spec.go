@@ -66,6 +66,20 @@ func (l *Load) Check() error {
 	return nil
 }
 
+// Entry starts the ledger's record of the load. The target adds the mode, as its Operation.
+func (l Load) Entry() target.Entry {
+	return target.Entry{Options: l.Options, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict, Seen: l.Seen}
+}
+
+// Recorded returns the load that an entry of a table's ledger records. An entry that is no load gives no Mode.
+func Recorded(table schema.TableName, e target.Entry) Load {
+	l := Load{Table: table, Key: e.Key, Evolve: e.Evolve, Force: e.Force, Strict: e.Strict, Options: e.Options}
+	if mode := target.Mode(e.Operation); slices.Contains(target.Modes, mode) {
+		l.Mode = mode
+	}
+	return l
+}
+
 func invalid(format string, args ...any) *report.Error {
 	return report.Usage.Errorf("invalid_option", format, args...)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"lading/internal/report"
+	"lading/internal/target"
 )
 
 func parse(t *testing.T, text string) (l Load) {
@@ -18,9 +19,28 @@ func parse(t *testing.T, text string) (l Load) {
 	return l
 }
 
+// stored has every field.
+const stored = `{"table":"shop.sales","mode":"merge","key":["id"],"evolve":true,"force":true,"strict":true,` +
+	`"options":{"skip_rows":0},"seen":"abc"}`
+
+func TestTheLedgerRecordsAllOfALoad(t *testing.T) {
+	t.Parallel()
+	l := parse(t, stored)
+	entry := l.Entry()
+	entry.Operation = string(l.Mode)
+	text, _ := json.Marshal(entry)
+	var read target.Entry
+	if err := json.Unmarshal(text, &read); err != nil || entry.Seen != l.Seen {
+		t.Fatalf("the entry is %+v, and reading it gave %v", entry, err)
+	}
+	l.Seen = "" // which holds only for the one commit
+	if got := Recorded(l.Table, read); !reflect.DeepEqual(got, l) {
+		t.Errorf("%s records %+v, want %+v", text, got, l)
+	}
+}
+
 func TestALoadIsStoredUnderTheseNames(t *testing.T) {
-	const stored = `{"table":"shop.sales","mode":"merge","key":["id"],"evolve":true,"force":true,"strict":true,` +
-		`"options":{"skip_rows":0},"seen":"abc"}`
+	t.Parallel()
 	l := parse(t, stored)
 	for field, value := range reflect.ValueOf(l).Fields() {
 		if value.IsZero() {
@@ -39,6 +59,7 @@ func TestALoadIsStoredUnderTheseNames(t *testing.T) {
 }
 
 func TestCheckTidiesSpellings(t *testing.T) {
+	t.Parallel()
 	for given, want := range map[string]string{
 		`{}`:                            `{"mode":"append"}`,
 		`{"mode":"MERGE","key":["Id"]}`: `{"mode":"merge","key":["Id"]}`,
@@ -52,6 +73,7 @@ func TestCheckTidiesSpellings(t *testing.T) {
 }
 
 func TestCheckRefusesNonsenseAsWrongUsage(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		load, names string
 		cause       error
