@@ -37,9 +37,7 @@ func (e *exports) command(command *cobra.Command, each func(context.Context, con
 			return usagef("%s needs a config file: name it with -c, or write one with %s", command.Name(), report.Run("init"))
 		}
 		picked, err := e.config.Pick(e.names)
-		if report.HasCode(err, "unknown_export") {
-			return report.Usage.Of(err)
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		if e.captured {

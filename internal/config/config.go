@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // File is a config file. The zero File is what holds without one.
@@ -45,7 +46,7 @@ type checker interface{ check() error }
 func (*File) foreignKeys() map[string]string {
 	const parallel = "remove it: exports run in turn, and each reads in parallel"
 	return map[string]string{
-		"notifications":             "remove it, and act on the exit status or on --json",
+		"notifications":             "remove it, and act on the exit status or on the JSON that each command can print",
 		"parallel_exports":          parallel,
 		"parallel_export_processes": parallel,
 	}
@@ -55,7 +56,8 @@ func (*File) foreignKeys() map[string]string {
 func Load(path string) (*File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, report.Data.Errorf("invalid_config", "cannot read the config file: %w", err).Try("check the path after -c")
+		return nil, report.Data.Errorf("invalid_config", "cannot read the config file: %w", err).
+			Try("check the path after %s", setting.Config)
 	}
 	file, err := Parse(text)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 const mostConnections = 64
@@ -55,8 +56,8 @@ func (*Export) foreignKeys() map[string]string {
 		"partition_by":           "remove it: tables are not partitioned",
 		"skip_empty":             "remove it: an empty export replaces a table's rows only with allow_empty",
 		"quality":                "remove it: every load compares the source's, the files' and the table's counts",
-		"on_schema_drift":        "remove it: new columns are added, and any other drift is refused",
-		"meta_columns":           "select such columns with query; lading history says when rows were loaded",
+		"on_schema_drift":        "remove it: new columns are added, wider types are followed, and any other drift is refused",
+		"meta_columns":           "select such columns with query; the table's history says when rows were loaded",
 		"cursor_fallback_column": "use query, with COALESCE of the two columns as the cursor_column",
 		"chunk_column":           chunks, "chunk_by_key": chunks, "chunk_size": chunks, "chunk_checkpoint": chunks,
 		"time_column": window, "days_window": window,
@@ -84,7 +85,8 @@ func (e *Export) check() (err error) {
 		return invalid("export %s needs exactly one of table and query", e.Name).Try("write table: SCHEMA.NAME, or query: SELECT ...")
 	case e.Format != "" && e.Format != "parquet":
 		return invalid("an export's format must be parquet, not %s", report.Quote(e.Format)).
-			Try("load it, and get CSV with lading query --format csv")
+			Try("remove it; once the export is loaded, get CSV with %s",
+				report.Run("query", "SELECT * FROM "+e.Target.String(), setting.Format.String(), "csv"))
 	case e.Parallel < 0 || e.Parallel > mostConnections:
 		return invalid("parallel must be from 1 to %d", mostConnections).Try("leave it out for the default")
 	}
@@ -117,7 +119,7 @@ func (e *Export) checkMode() error {
 // Pick returns the exports with these names in the file's order, or all of them where there is no name.
 func (f *File) Pick(names []string) (picked []Export, err error) {
 	if len(f.Exports) == 0 {
-		return nil, invalid("the config file has no exports").Try("write a first one with lading init")
+		return nil, invalid("the config file has no exports").Try("add one under exports:, as %s shows", report.Run("init", "-o", "-"))
 	}
 	var known []string
 	owners, slots, wanted := map[schema.TableName]string{}, map[string]string{}, map[string]bool{}
@@ -142,7 +144,8 @@ func (f *File) Pick(names []string) (picked []Export, err error) {
 	}
 	for _, name := range names {
 		if wanted[name] {
-			return nil, report.Missing.Errorf("unknown_export", "there is no export named %s", report.Quote(name)).Try("use one of: %s", strings.Join(known, ", "))
+			return nil, report.Usage.Errorf("unknown_export", "there is no export named %s", report.Quote(name)).
+				Try("use one of: %s", strings.Join(known, ", "))
 		}
 	}
 	return picked, nil

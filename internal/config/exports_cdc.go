@@ -19,7 +19,7 @@ func (*CDC) foreignKeys() map[string]string {
 	const sizes = "remove it: runs and parts size themselves"
 	return map[string]string{
 		"checkpoint":    "remove it: the position is kept with each run, and in the table",
-		"until_current": "remove it: run and sync stop at the present, and sync --follow goes on",
+		"until_current": "remove it: run and sync stop at the present, unless sync is told to follow",
 		"max_events":    sizes, "rollover": sizes, "rollover_memory_mb": sizes,
 		"materialize": "put it on the export, beside mode",
 	}

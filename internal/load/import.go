@@ -11,12 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"lading/internal/plan"
+	"lading/internal/publish"
 	"lading/internal/report"
 	"lading/internal/target"
 )
-
-// mostAttempts bounds how often a load starts over because others changed the table's schema under it.
-const mostAttempts = 20
 
 // Import loads one file into a table, wholly or not at all. The receipt is
 // never nil, and an error is a *report.Error.
@@ -27,22 +25,19 @@ func (l *Loader) Import(ctx context.Context, r Request) (*Receipt, error) {
 func (l *Loader) importPooled(ctx context.Context, r Request, pool *pooling) (*Receipt, error) {
 	refusal := r.Check()
 	r.ID = cmp.Or(r.ID, uuid.NewString())
-	for attempt := 1; ; attempt++ {
-		receipt := newReceipt(r.File.Name)
+	var receipt *Receipt
+	err := publish.Retry(ctx, r.Table, func() error {
+		receipt = newReceipt(r.File.Name)
 		receipt.Table, receipt.Mode = r.Table.String(), string(r.Mode)
 		if refusal != nil {
-			return receipt, receipt.fail(refusal)
+			return refusal
 		}
-		switch err := l.attempt(ctx, r, pool, receipt); {
-		case err == nil:
-			return receipt, nil
-		case !errors.Is(err, target.ErrStale):
-			return receipt, receipt.fail(err)
-		case attempt == mostAttempts:
-			return receipt, receipt.fail(report.Passing.Errorf("conflict", "%w, %d times over", err, attempt).
-				Try("run the command again when the table is less busy"))
-		}
+		return l.attempt(ctx, r, pool, receipt)
+	})
+	if err != nil {
+		return receipt, receipt.fail(err)
 	}
+	return receipt, nil
 }
 
 // checkSeen spares a load that could not land its reading. One that has landed before goes on to find its own commit.

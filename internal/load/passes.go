@@ -4,10 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"lading/internal/plan"
+	"lading/internal/publish"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
 
@@ -89,26 +90,20 @@ func (j *job) settle(ctx context.Context, pass *source.Pass) (settled *plan.Plan
 
 // refusal is the error for a plan that differs from the table, unless that is allowed.
 func (j *job) refusal(p *plan.Plan) error {
-	if j.Evolve || len(p.Differences) == 0 {
+	evolution := publish.Fixed
+	if j.Evolve {
+		evolution = publish.Evolving
+	}
+	refused := evolution.Refused(p.Differences)
+	if len(refused) == 0 {
 		return nil
 	}
-	return schemaError(j.ask.Table, p.Differences)
-}
-
-func schemaError(table string, differences []plan.Difference) error {
-	const most = 20
-	var list strings.Builder
-	for _, d := range differences[:min(len(differences), most)] {
-		fmt.Fprintf(&list, "\n  %s", d)
+	remedy := report.Textf("%s to change the table to fit", setting.Evolve.On().Pass())
+	if slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
+		remedy = remedy.Add(report.Textf(", or %s or %s to make the file fit", setting.Rename, setting.Exclude))
 	}
-	if len(differences) > most {
-		fmt.Fprintf(&list, "\n  and %d more", len(differences)-most)
-	}
-	remedy := "pass --evolve to change the table to fit"
-	if slices.ContainsFunc(differences, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
-		remedy += ", or --rename or --exclude to make the file fit"
-	}
-	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s", table, list.String()).Try("%s", remedy)
+	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s",
+		j.ask.Table, publish.List(refused, "file")).Try("%s", remedy)
 }
 
 // conclude checks that every row is accounted for, and completes the receipt.

@@ -26,12 +26,40 @@ type Difference struct {
 	Line  int64  `json:"line,omitempty"`
 }
 
-func (d Difference) String() string {
+// Compare returns how some columns differ from a table's: first as they come, and then those
+// that are missing. Any other type counts as Widened. Where there is no table, nothing differs.
+func Compare(stored, offered schema.Schema) (differences []Difference) {
+	if stored == nil {
+		return nil
+	}
+	inTable, inOffer := indexOf(stored), indexOf(offered)
+	for _, column := range offered {
+		switch old := inTable.find(column.Name); {
+		case old == nil:
+			differences = append(differences, Difference{Kind: Added, Column: column.Name, Needed: &column.Type})
+		case !old.Type.Equal(column.Type):
+			differences = append(differences, Difference{Kind: Widened, Column: old.Name, Stored: &old.Type, Needed: &column.Type})
+		}
+	}
+	for _, column := range stored {
+		if inOffer.find(column.Name) == nil {
+			differences = append(differences, Difference{Kind: Missing, Column: column.Name, Stored: &column.Type})
+		}
+	}
+	return differences
+}
+
+func (d Difference) String() string { return d.In("file") }
+
+// In spells the difference with a noun for where the rows come from.
+func (d Difference) In(origin string) string {
 	switch {
 	case d.Kind == Added:
-		return fmt.Sprintf("%s (%s) is in the file but not in the table", d.Column, d.Needed)
+		return fmt.Sprintf("%s (%s) is in the %s but not in the table", d.Column, d.Needed, origin)
 	case d.Kind == Missing:
-		return fmt.Sprintf("%s (%s) is in the table but not in the file", d.Column, d.Stored)
+		return fmt.Sprintf("%s (%s) is in the table but not in the %s", d.Column, d.Stored, origin)
+	case origin != "file":
+		return fmt.Sprintf("%s is %s in the table but %s in the %s", d.Column, d.Stored, d.Needed, origin)
 	case d.Line == 0:
 		return fmt.Sprintf("%s is %s in the table but needs %s", d.Column, d.Stored, d.Needed)
 	}

@@ -120,8 +120,16 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		}
 	}
 	setting := infer.Setting{Table: r.Table, PointInDoubt: survey.PointInDoubt, Evolve: r.Evolve, Memory: r.Memory.agreed()}
+	decisions := map[string]infer.Decision{}
 	for i, decision := range r.Rules.Decide(subjects, setting) {
 		p.add(named[i], decision, stored.find(named[i].name), r)
+		decisions[p.Columns[i].Name] = decision
+	}
+	p.Differences = Compare(r.Stored, p.Schema())
+	for i, d := range p.Differences {
+		if d.Kind == Widened {
+			p.Differences[i].Line, p.Differences[i].Value = decisions[d.Column].Line, decisions[d.Column].Cause
+		}
 	}
 	p.followTable(r.Stored)
 	return p, nil
@@ -164,16 +172,8 @@ func (p *Plan) add(f namedField, d infer.Decision, stored *schema.Field, r Reque
 		d.Memory.Asked = f.asked != nil || stored != nil && r.Memory.Columns[stored.Name].Asked
 		d.Memory.Bits = d.Memory.Bits && !c.AsDeclared
 	}
-	switch {
-	case stored != nil:
+	if stored != nil {
 		c.Name = stored.Name
-		if !stored.Type.Equal(d.Type) {
-			p.Differences = append(p.Differences, Difference{
-				Kind: Widened, Column: c.Name, Stored: &stored.Type, Needed: &d.Type, Line: d.Line, Value: d.Cause,
-			})
-		}
-	case r.Stored != nil:
-		p.Differences = append(p.Differences, Difference{Kind: Added, Column: c.Name, Needed: &d.Type})
 	}
 	p.Columns, p.Notes = append(p.Columns, c), append(p.Notes, d.Notes...)
 	if p.Memory.Columns[c.Name] = d.Memory; d.Memory == (infer.Memory{}) {
@@ -192,7 +192,6 @@ func (p *Plan) followTable(stored schema.Schema) {
 		c, found := unplaced[field.Name]
 		if delete(unplaced, field.Name); !found {
 			c = Column{Name: field.Name, SourceName: field.SourceName, Reading: infer.Reading{Type: field.Type}, evidence: &infer.Evidence{}}
-			p.Differences = append(p.Differences, Difference{Kind: Missing, Column: field.Name, Stored: &field.Type})
 		}
 		ordered = append(ordered, c)
 	}

@@ -134,7 +134,7 @@ func (c *capture) begin(ctx context.Context, r *Receipt, description *database.D
 	if c.state != nil {
 		log = c.state.table
 	}
-	if _, err := checkLog(log, description); err != nil {
+	if _, err := c.checkLog(log, description); err != nil {
 		return draftRun{}, err
 	}
 	r.note(warningsOf(description)...)

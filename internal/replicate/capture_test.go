@@ -22,19 +22,20 @@ func TestCapture(t *testing.T) {
 	t.Parallel()
 	server := testenv.StartPostgres(t, "max_replication_slots=64", "max_wal_senders=64")
 	for name, test := range map[string]func(*fixture){
-		"every kind of change":                       captureChanges,
-		"values that the server does not send":       captureUnchanged,
-		"added columns":                              captureAddedColumns,
-		"other DDL stops until a new snapshot":       captureOtherDDL,
-		"another key stops until a new snapshot":     captureOtherKey,
-		"a column is renamed in letter case":         captureOtherCase,
-		"a column is added during a new snapshot":    captureAddedTwice,
-		"a lost slot offers a new snapshot":          captureLostSlot,
-		"the slot waits for the table":               captureAcknowledges,
-		"an idle table lets the log go":              captureIdle,
-		"repeats are dropped, and gaps refused":      captureRepeats,
-		"nothing else changes a captured table":      captureGuards,
-		"following compacts, and outlasts an outage": captureFollows,
+		"every kind of change":                          captureChanges,
+		"values that the server does not send":          captureUnchanged,
+		"added columns":                                 captureAddedColumns,
+		"other DDL stops until a new snapshot":          captureOtherDDL,
+		"a wider type is followed after a new snapshot": captureWiderType,
+		"another key stops until a new snapshot":        captureOtherKey,
+		"a column is renamed in letter case":            captureOtherCase,
+		"a column is added during a new snapshot":       captureAddedTwice,
+		"a lost slot offers a new snapshot":             captureLostSlot,
+		"the slot waits for the table":                  captureAcknowledges,
+		"an idle table lets the log go":                 captureIdle,
+		"repeats are dropped, and gaps refused":         captureRepeats,
+		"nothing else changes a captured table":         captureGuards,
+		"following compacts, and outlasts an outage":    captureFollows,
 	} {
 		for _, materialize := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/materialize=%t", name, materialize), func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -60,7 +61,7 @@ type memory struct {
 }
 
 // heldRun returns the newest run whose rows the table holds, or a zero one.
-func heldRun(ctx context.Context, warehouse target.Target, table *target.Table) (target.Run, error) {
+func heldRun(ctx context.Context, service *tables.Service, table *target.Table) (target.Run, error) {
 	if !table.Exists() {
 		return target.Run{}, nil
 	}
@@ -68,17 +69,10 @@ func heldRun(ctx context.Context, warehouse target.Target, table *target.Table) 
 	if json.Unmarshal(table.Memory, &remembered) == nil && remembered.Run != nil {
 		return *remembered.Run, nil
 	}
-	entries, err := warehouse.History(ctx, table)
-	undone := map[string]bool{}
-	for _, entry := range slices.Backward(entries) {
-		switch {
-		case entry.Undoes != "":
-			undone[entry.Undoes] = true
-		case undone[entry.ID]:
-		case entry.Run != nil:
-			return *entry.Run, err
-		case entry.Operation == string(target.Replace):
-			return target.Run{}, err
+	history, err := service.History(ctx, table)
+	for _, change := range slices.Backward(history.Held()) {
+		if change.Run != nil {
+			return *change.Run, nil
 		}
 	}
 	return target.Run{}, err

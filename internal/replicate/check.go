@@ -8,7 +8,6 @@ import (
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/database"
-	"lading/internal/target"
 )
 
 // Findings is what Check learned before it ended or failed.
@@ -32,11 +31,6 @@ type Route struct {
 	Losses []string `json:"losses,omitempty"`
 }
 
-// typeSpeller is a target whose types are not Iceberg's.
-type typeSpeller interface {
-	SpellType(t schema.Type) (name, loss string)
-}
-
 // Check tries the source, the target and the destination, and moves no row.
 func (x *Exporter) Check(ctx context.Context) *Findings {
 	f := &Findings{Outcome: x.newOutcome(Checked), Destination: x.Destination.URL("")}
@@ -57,7 +51,7 @@ func (x *Exporter) check(ctx context.Context, f *Findings) error {
 	for _, column := range source.Columns {
 		route := Route{Name: column.Name, SourceType: column.SourceType, Type: column.Type, ParquetType: part.SpellType(column.Type)}
 		var loss string
-		route.TargetType, loss = spellType(state.warehouse, column.Type)
+		route.TargetType, loss = state.tables.SpellType(column.Type)
 		for _, loss := range []string{column.Loss, loss} {
 			if loss != "" {
 				route.Losses = append(route.Losses, loss)
@@ -74,11 +68,11 @@ func (x *Exporter) check(ctx context.Context, f *Findings) error {
 	}
 	var added []report.Note
 	if x.Mode == CDC {
-		if added, err = checkLog(state.table, source); err == nil {
-			err = x.checkMaterialized(ctx, state.warehouse, source)
+		if added, err = x.checkLog(state.table, source); err == nil {
+			err = x.checkMaterialized(ctx, state.tables, source)
 		}
 	} else {
-		_, added, err = evolveMerged(state.table, source.Schema(), f.Key)
+		_, added, err = x.evolveMerged(state.table, source.Schema(), f.Key)
 	}
 	if err != nil {
 		return err
@@ -108,26 +102,4 @@ func (x *Exporter) probe(ctx context.Context) error {
 		return err
 	}
 	return x.Destination.Delete(ctx, key)
-}
-
-func spellType(warehouse target.Target, t schema.Type) (name, loss string) {
-	if speller, ok := warehouse.(typeSpeller); ok {
-		return speller.SpellType(t)
-	}
-	return icebergType(t), ""
-}
-
-func icebergType(t schema.Type) string {
-	switch t.Kind {
-	case schema.Integer:
-		return "long"
-	case schema.Float:
-		return "double"
-	case schema.JSON:
-		return "string"
-	case schema.List:
-		return "list<" + icebergType(t.Fields[0].Type) + ">"
-	default:
-		return t.String()
-	}
 }

@@ -59,7 +59,7 @@ func (x *Exporter) manifestLocation(id string) string {
 func (x *Exporter) readManifest(ctx context.Context, id string) (*manifest, error) {
 	content, err := x.Destination.Get(ctx, path.Join(id, manifestName))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, unfinished(x.Destination.URL(id))
+		return nil, x.unfinished(x.Destination.URL(id))
 	} else if err != nil {
 		return nil, err
 	}

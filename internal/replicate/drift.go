@@ -1,66 +1,88 @@
 package replicate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"lading/internal/plan"
+	"lading/internal/publish"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/source/database"
 	"lading/internal/target"
 )
 
-// evolve returns the table's columns after a load of these: its own, and then
-// those that it lacks. Any other difference is an error that lists them all.
-func evolve(table *target.Table, exported schema.Schema) (columns schema.Schema, notes []report.Note, err error) {
+// The codes of the notes on columns that follow their source.
+const (
+	noteAdded   = "column_added"
+	noteWidened = "column_widened"
+)
+
+// evolve returns the table's columns after a load of these, with a note on each that is new or wider.
+func (e *Export) evolve(table *target.Table, exported schema.Schema) (schema.Schema, []report.Note, error) {
 	if !table.Exists() {
 		return exported, nil, nil
 	}
-	var differences []string
-	for _, stored := range table.Columns {
-		switch i := exported.Index(stored.Name); {
-		case i < 0:
-			differences = append(differences, fmt.Sprintf("%s (%s) is in the table but not in the source", stored.Name, stored.Type))
-		case !exported[i].Type.Equal(stored.Type):
-			differences = append(differences, fmt.Sprintf("%s is %s in the table but %s in the source", stored.Name, stored.Type, exported[i].Type))
+	differences := plan.Compare(table.Columns, exported)
+	if refused := publish.Growing.Refused(differences); len(refused) > 0 {
+		return nil, nil, e.drift(table, report.Textf("%s", publish.List(refused, "source")))
+	}
+	var notes []report.Note
+	for _, d := range differences {
+		note := report.Infof(noteAdded, "Column %s (%s) is new in the source, so a load adds it to %s.", d.Column, d.Needed, table.Name)
+		if d.Kind == plan.Widened {
+			note = report.Infof(noteWidened, "Column %s, so a load widens it.", d.In("source"))
 		}
+		notes = append(notes, note.At(d.Column, 0))
 	}
-	if len(differences) > 0 {
-		return nil, nil, report.Conflict.Errorf(codeDrift, "the source no longer matches table %s: %s", table.Name, strings.Join(differences, "; ")).
-			Try("give a column the table's type under columns: in the config file, or change the table's with lading alter; " +
-				"for a column that is gone, select NULL in its place with query:, or drop the table")
+	return publish.Columns(table.Columns, exported, differences), notes, nil
+}
+
+// drift is the error of a source that the table cannot follow.
+func (e *Export) drift(table *target.Table, how report.Text) *report.Error {
+	err := report.Conflict.Errorf(codeDrift, "the source no longer matches table %s:%s", table.Name, how)
+	if e.Mode == CDC {
+		return err.Try("give a column the log's type under columns: in the config file, or start over with %s and then %s",
+			report.Run("drop", table.Name.String()), e.restartCommand())
 	}
-	columns = slices.Clone(table.Columns)
-	for _, column := range exported {
-		if table.Columns.Index(column.Name) < 0 {
-			columns = append(columns, column)
-			notes = append(notes, report.Infof("column_added", "Column %s (%s) is new in the source, so a load adds it to %s.",
-				column.Name, column.Type, table.Name).At(column.Name, 0))
-		}
-	}
-	return columns, notes, nil
+	return err.Try("give a column the table's type under columns: in the config file, or change the table's with %s; "+
+		"for a column that is gone, select NULL in its place with query:, or drop the table",
+		report.Run("alter", table.Name.String(), setting.Type.String(), "COL=TYPE"))
 }
 
 // evolveLog is evolve for a log, which keeps the columns that its source has dropped.
-func evolveLog(log *target.Table, exported schema.Schema) (schema.Schema, []report.Note, error) {
+func (e *Export) evolveLog(log *target.Table, exported schema.Schema) (schema.Schema, []report.Note, error) {
 	dropped := slices.DeleteFunc(slices.Clone(log.Columns), func(c schema.Field) bool { return exported.Index(c.Name) >= 0 })
-	columns, notes, err := evolve(log, slices.Concat(exported, dropped))
-	if err != nil {
-		err = report.From(err).Try("give a column the log's type under columns: in the config file, "+
-			"or start over with lading drop %s and lading sync --restart", log.Name)
+	return e.evolve(log, slices.Concat(exported, dropped))
+}
+
+// unread warns of the rows that an incremental run leaves as they were, where its notes tell of other columns.
+func (e *Export) unread(notes []report.Note) (warnings []report.Note) {
+	has := func(code string) bool {
+		return slices.ContainsFunc(notes, func(n report.Note) bool { return n.Code == code })
 	}
-	return columns, notes, err
+	if has(noteAdded) {
+		warnings = append(warnings, report.Warnf("column_not_filled",
+			"A new column is null in the rows that were not read again. To fill it, %s.", e.restart()))
+	}
+	if has(noteWidened) {
+		warnings = append(warnings, report.Warnf("column_not_reread", "A widened column keeps its old values in the rows "+
+			"that were not read again. If they changed with their type, %s.", e.restart()))
+	}
+	return warnings
 }
 
 // checkGrown refuses a captured table whose columns have changed in any way but by new ones.
+// Even a wider type takes a new snapshot, since the source's log does not say what became of the values.
 func checkGrown(before, now schema.Schema) error {
-	for _, old := range before {
-		switch i := now.Index(old.Name); {
-		case i < 0:
-			return report.Conflict.Errorf(database.CodeTableChanged, "the source no longer has the column %s", old.Name)
-		case !now[i].Type.Equal(old.Type):
-			return report.Conflict.Errorf(database.CodeTableChanged, "the source's column %s was %s and is now %s", old.Name, old.Type, now[i].Type)
+	for _, d := range plan.Compare(before, now) {
+		switch d.Kind {
+		case plan.Missing:
+			return report.Conflict.Errorf(database.CodeTableChanged, "the source no longer has the column %s", d.Column)
+		case plan.Widened:
+			return report.Conflict.Errorf(database.CodeTableChanged, "the source's column %s was %s and is now %s",
+				d.Column, d.Stored, d.Needed)
 		}
 	}
 	return nil
@@ -76,12 +98,12 @@ func checkSameKey(before, now []string) error {
 }
 
 // evolveMerged is evolve where rows may be merged on a key, which the stored rows must then have.
-func evolveMerged(table *target.Table, exported schema.Schema, key []string) (schema.Schema, []report.Note, error) {
+func (e *Export) evolveMerged(table *target.Table, exported schema.Schema, key []string) (schema.Schema, []report.Note, error) {
 	for _, name := range key {
 		if table.Rows > 0 && table.Columns.Index(name) < 0 {
 			return nil, nil, report.Conflict.Errorf(codeDrift, "the key's column %s is not in table %s, so each row would be stored a second time", name, table.Name).
 				Try("name the table's old key with pk in the export's load section, or drop the table")
 		}
 	}
-	return evolve(table, exported)
+	return e.evolve(table, exported)
 }

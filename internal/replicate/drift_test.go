@@ -13,6 +13,38 @@ func (f *fixture) checkFails(code string) {
 	}
 }
 
+func followsWiderTypes(f *fixture) {
+	f.sync(Loaded)
+	f.sql("ALTER TABLE t ALTER version TYPE numeric(12,2)")
+	f.noted(f.Check(f.t.Context()).Notes, noteWidened)
+	f.noted(f.sync(Loaded).Notes, noteWidened)
+	f.isExact()
+	f.sql("ALTER TABLE t ALTER version TYPE numeric(12,1)")
+	f.refuses(f.Sync, codeDrift, "decimal(12,2) in the table but decimal(12,1) in the source")
+}
+
+func widensStoredRows(f *fixture) {
+	f.sql("ALTER TABLE t ADD big bigint; UPDATE t SET big = 9007199254740993 WHERE id = 1")
+	f.sync(Loaded)
+	f.sql("ALTER TABLE t ALTER id TYPE numeric(20,0), ALTER version TYPE numeric(12,2); UPDATE t SET version = 10.5 WHERE id = 2")
+	f.noted(f.sync(Loaded).Notes, "column_not_reread")
+	f.isExact()
+	f.sql("ALTER TABLE t ALTER big TYPE float8; UPDATE t SET version = 11 WHERE id = 3")
+	f.refuses(f.Sync, codeDrift, "9007199254740993", "columns:")
+}
+
+func captureWiderType(f *fixture) {
+	f.changes("SELECT 1", 1000)
+	f.sql("ALTER TABLE t ALTER version TYPE numeric(12,2)")
+	f.refuses(f.Sync, database.CodeTableChanged, "version", "--restart")
+	if f.Materialize {
+		f.checkFails(codeDrift)
+		_ = f.warehouse.Drop(f.t.Context(), f.Table, "")
+	}
+	f.restart()
+	f.changes("UPDATE t SET version = 0.5 WHERE id = 1", 1)
+}
+
 func refusesNewKey(f *fixture) {
 	f.sync(Loaded)
 	f.sql("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD serial serial PRIMARY KEY")

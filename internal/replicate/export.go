@@ -17,6 +17,7 @@ import (
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/database"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -82,10 +83,10 @@ type Exporter struct {
 	Source database.Source
 	// Destination is the export's own folder, in which each run has one.
 	Destination *bucket.Bucket
-	// Target is called each time that the target is needed, which for Run may be never.
-	Target func(context.Context) (target.Target, error)
+	// Tables is called each time that the target is needed, which for Run may be never.
+	Tables func(context.Context) (*tables.Service, error)
 	Actor  string
-	// Temp names the folder for scratch files once Target has been called.
+	// Temp names the folder for scratch files once Tables has been called.
 	Temp func() string
 
 	// Restart makes a run read every row, wherever the last one ended.
@@ -136,28 +137,28 @@ func (x *Exporter) Sync(ctx context.Context) *Receipt {
 
 // tableState is one version of the export's table.
 type tableState struct {
-	warehouse target.Target
-	table     *target.Table
-	held      target.Run
+	tables *tables.Service
+	table  *target.Table
+	held   target.Run
 }
 
 func (x *Exporter) describe(ctx context.Context) (_ *tableState, err error) {
 	var s tableState
-	if s.warehouse, err = x.Target(ctx); err != nil {
+	if s.tables, err = x.Tables(ctx); err != nil {
 		return nil, err
 	}
-	if s.table, err = s.warehouse.Describe(ctx, x.stored()); err != nil {
+	if s.table, err = s.tables.Target().Describe(ctx, x.stored()); err != nil {
 		return nil, err
 	}
 	if x.Mode == CDC {
-		err = x.checkCaptured(ctx, s.warehouse, s.table)
+		err = x.checkCaptured(ctx, s.tables, s.table)
 	} else {
 		err = s.table.CheckUncaptured()
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.held, err = heldRun(ctx, s.warehouse, s.table)
+	s.held, err = heldRun(ctx, s.tables, s.table)
 	return &s, err
 }
 

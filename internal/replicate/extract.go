@@ -33,7 +33,7 @@ func (x *Exporter) extract(ctx context.Context, r *Receipt, state *tableState) e
 		return err
 	}
 	if state != nil {
-		if _, _, err := evolveMerged(state.table, description.Schema(), m.Key); err != nil {
+		if _, _, err := x.evolveMerged(state.table, description.Schema(), m.Key); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"lading/internal/schema"
 	"lading/internal/source/database"
 	"lading/internal/source/postgres"
+	"lading/internal/tables"
 	"lading/internal/target"
 	"lading/internal/target/iceberg"
 	"lading/internal/testenv"
@@ -62,7 +63,7 @@ func newFixture(t *testing.T, server *testenv.Postgres, mode Mode) *fixture {
 		},
 		Source: must(postgres.Open(t.Context(), f.url)), PartBytes: 1, Temp: func() string { return dir },
 		Destination: must(bucket.Open(t.Context(), filepath.Join(dir, "staged"), bucket.Options{})),
-		Target:      func(context.Context) (target.Target, error) { return f.warehouse, nil },
+		Tables:      func(context.Context) (*tables.Service, error) { return tables.New(f.warehouse, "iceberg"), nil },
 	}
 	if mode == Incremental {
 		f.Request.Cursor = "version"
@@ -206,6 +207,8 @@ func (w wrapped) Begin(ctx context.Context, base *target.Table, change target.Ch
 // through returns a copy of the exporter whose loads pass through wrap.
 func (f *fixture) through(wrap func(target.Load) target.Load) *Exporter {
 	x := f.Exporter
-	x.Target = func(context.Context) (target.Target, error) { return wrapped{f.warehouse, wrap}, nil }
+	x.Tables = func(context.Context) (*tables.Service, error) {
+		return tables.New(wrapped{f.warehouse, wrap}, "iceberg"), nil
+	}
 	return &x
 }

@@ -7,8 +7,8 @@ import (
 
 	"lading/internal/backoff"
 	"lading/internal/report"
-	"lading/internal/schema"
 	"lading/internal/source/database"
+	"lading/internal/tables"
 	"lading/internal/target"
 )
 
@@ -49,7 +49,7 @@ func (x *Exporter) Follow(ctx context.Context, every time.Duration, show func(*R
 			return
 		case err == nil:
 			failures, x.Restart = 0, false
-		case first || !passing(err):
+		case first || !database.Away(err):
 			show(r.end(err))
 			return
 		default:
@@ -67,11 +67,6 @@ func (x *Exporter) Follow(ctx context.Context, every time.Duration, show func(*R
 			return
 		}
 	}
-}
-
-// passing reports whether an error is one that a restart of the source gives.
-func passing(err error) bool {
-	return slices.Contains([]string{"connection_lost", "cannot_connect", database.CodeCaptureBusy}, report.From(err).Code)
 }
 
 func (f *follower) disconnect() {
@@ -99,33 +94,20 @@ func (f *follower) round(ctx context.Context, r *Receipt) (err error) {
 	if err := c.load(ctx, r); err != nil {
 		return err
 	}
-	if err := f.tidy(ctx, c.state.warehouse); err != nil && ctx.Err() == nil {
-		r.note(report.Warnf("tidy_failed", "Small files and old versions were not all tidied away: %s.", report.From(err).Problem))
+	if err := f.tidy(ctx, c.state.tables); err != nil && ctx.Err() == nil {
+		r.note(report.Warnf("tidy_failed", "Small files and old versions were not all tidied away: %s.", report.From(err).ProblemText()))
 	}
 	return nil
 }
 
-func (f *follower) tidy(ctx context.Context, warehouse target.Target) error {
-	tidier := target.OptionalOf(warehouse).Tidier
-	if tidier == nil {
-		return nil
+func (f *follower) tidy(ctx context.Context, service *tables.Service) error {
+	var policy *target.Retention
+	if time.Since(f.collected) >= collectEvery {
+		policy, f.collected = &target.Retention{Grace: collectGrace}, time.Now()
 	}
-	tables := []schema.TableName{f.stored()}
-	if f.Materialize {
-		tables = append(tables, f.Table)
+	err := service.Tidy(ctx, f.stored(), f.Actor, policy)
+	if err == nil && f.Materialize {
+		err = service.Tidy(ctx, f.Table, f.Actor, policy)
 	}
-	collects := time.Since(f.collected) >= collectEvery
-	if collects {
-		f.collected = time.Now()
-	}
-	for _, name := range tables {
-		err := tidier.Compact(ctx, name, f.newEntry())
-		if err == nil && collects {
-			err = tidier.CollectTable(ctx, name, target.Retention{Grace: collectGrace})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"lading/internal/publish"
 	"lading/internal/report"
 	"lading/internal/target"
 )
@@ -51,7 +52,7 @@ func (l *loader) all(ctx context.Context) error {
 	}
 	if len(ids) == 0 && l.held.ID == "" {
 		return report.Missing.Errorf("no_runs", "there is no run in %s", l.Destination.URL("")).
-			Try("extract one with lading run, or use lading sync to do both")
+			Try("extract one with %s, or use %s to do both", l.command("run"), l.command("sync"))
 	}
 	pending, err := l.pending(ctx, ids)
 	if err != nil {
@@ -67,7 +68,7 @@ func (l *loader) all(ctx context.Context) error {
 	if l.Cleanup {
 		if err := l.cleanUp(ctx, ids); err != nil {
 			l.receipt.note(report.Warnf("cleanup_failed",
-				"The loaded files were not all removed, and the next load will try again: %s.", report.From(err).Problem))
+				"The loaded files were not all removed, and the next load will try again: %s.", report.From(err).ProblemText()))
 		}
 	}
 	if l.Mode == CDC {
@@ -121,39 +122,49 @@ func (l *loader) noteOlder(ctx context.Context, ids []string) {
 	}
 	if m, err := l.readManifest(ctx, ids[len(ids)-1]); err == nil {
 		l.receipt.note(report.Warnf("run_older", "Run %s was not loaded, since %s holds the later run %s. "+
-			"If the source's clock has gone back, use lading sync, which puts its run after the table's.", m.Run.ID, l.table.Name, l.held.ID))
+			"If the source's clock has gone back, use %s, which puts its run after the table's.",
+			m.Run.ID, l.table.Name, l.held.ID, l.command("sync")))
 	}
 }
 
 // take publishes a run unless the table has moved past it, or it is refused and a later one covers it.
 func (l *loader) take(ctx context.Context, run pendingRun, later []pendingRun) error {
-	var err error
-	for run.id > l.held.ID {
-		if err = run.refusal; err == nil {
-			if err = l.publish(ctx, run.manifest); err == nil || report.HasCode(err, codeCounts) {
-				return err
-			}
-		}
-		// Only a fresh look can tell a fault from another load's having taken runs and removed their files.
-		held := l.held.ID
-		if lost := l.refresh(ctx); lost != nil {
-			return errors.Join(err, lost)
-		}
-		if l.held.ID == held && !errors.Is(err, target.ErrStale) {
-			break
-		}
-	}
+	err := publish.Retry(ctx, l.table.Name, func() error { return l.attempt(ctx, run) })
 	covered := slices.ContainsFunc(later, func(p pendingRun) bool { return p.manifest != nil && p.manifest.continues(l.held) })
 	switch {
-	case run.id <= l.held.ID:
+	case err == nil:
 	case covered && incurable(err):
-		l.receipt.note(report.Warnf("run_passed_over", "Run %s was left out, since a later run has its rows: %s.", run.id, report.From(err).Problem))
+		l.receipt.note(report.Warnf("run_passed_over", "Run %s was left out, since a later run has its rows: %s.", run.id, report.From(err).ProblemText()))
 	case report.HasCode(err, codeUnfinished) && (l.current || l.receipt.Status == Loaded):
 		l.receipt.note(report.Warnf(codeUnfinished, "Run %s has no manifest yet, so it was not loaded.", run.id))
 	default:
 		return err
 	}
 	return nil
+}
+
+// attempt publishes a run that the table lacks. It fails with target.ErrStale where the table has moved on meanwhile.
+func (l *loader) attempt(ctx context.Context, run pendingRun) error {
+	held, err := l.held.ID, run.refusal
+	if run.id <= held {
+		return nil
+	}
+	if err == nil {
+		err = l.publish(ctx, run.manifest)
+	}
+	if err == nil || report.HasCode(err, codeCounts) {
+		return err
+	}
+	// Only a fresh look can tell a fault from another load's having taken runs and removed their files.
+	if lost := l.refresh(ctx); lost != nil && errors.Is(err, target.ErrStale) {
+		return lost
+	} else if lost != nil {
+		return errors.Join(err, lost)
+	}
+	if l.held.ID != held {
+		return target.ErrStale
+	}
+	return err
 }
 
 // cleanUp removes the runs that the table holds or has moved past.

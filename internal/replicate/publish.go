@@ -28,7 +28,7 @@ func (l *loader) publish(ctx context.Context, m *manifest) error {
 			return err
 		}
 	}
-	load, err := l.warehouse.Begin(ctx, l.table, change)
+	load, err := l.tables.Target().Begin(ctx, l.table, change)
 	if err != nil {
 		return err
 	}
@@ -52,9 +52,14 @@ func (l *loader) publish(ctx context.Context, m *manifest) error {
 		return err
 	}
 	var fault *target.KeyError
-	if entry, err = load.Publish(ctx, parts, entry); errors.As(err, &fault) {
+	entry, err = load.Publish(ctx, parts, entry)
+	switch {
+	case errors.As(err, &fault):
 		return l.badKey(m, fault)
-	} else if err != nil {
+	case report.HasCode(err, "lossy_widening"):
+		lossy := report.From(err)
+		return l.drift(l.table, report.Textf(" %s", lossy.ProblemText())).At(lossy.Column, 0)
+	case err != nil:
 		return err
 	}
 	l.receipt.note(append(notes, entry.Notes...)...)
@@ -67,15 +72,15 @@ func (l *loader) changeFor(m *manifest) (change target.Change, notes []report.No
 	if m.Changes != nil {
 		// Positions tell a log's repeats, so the ledger need not be searched for the same bytes.
 		change.Key, change.Captured, change.Force = nil, true, true
-		change.Columns, notes, err = evolveLog(l.table, m.Columns)
+		change.Columns, notes, err = l.evolveLog(l.table, m.Columns)
 		return change, notes, err
 	}
 	if change.Mode == target.Replace && m.Rows == 0 && l.table.Rows > 0 && !l.AllowEmpty {
 		return change, nil, wouldEmpty(l.table)
 	}
-	change.Columns, notes, err = evolveMerged(l.table, m.Columns, m.Key)
-	if len(notes) > 0 && m.Run.After != "" {
-		notes = append(notes, report.Warnf("column_not_filled", "A new column is null in the rows that were not read again. To fill it, %s.", l.restart()))
+	change.Columns, notes, err = l.evolveMerged(l.table, m.Columns, m.Key)
+	if m.Run.After != "" {
+		notes = append(notes, l.unread(notes)...)
 	}
 	return change, notes, err
 }

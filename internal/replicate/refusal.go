@@ -6,7 +6,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -23,9 +23,16 @@ const (
 	codeCounts      = "count_mismatch"
 )
 
-// restart is a remedy. It names the export, since without a name every export would start again.
-func (e *Export) restart() string {
-	return "run lading sync --restart -e " + shell.Word(e.Name) + ", which reads every row again"
+// command suggests a command on this export. Without its name, every export would be taken.
+func (e *Export) command(words ...string) report.Command {
+	return report.Run(append(words, "-e", e.Name)...)
+}
+
+func (e *Export) restartCommand() report.Command { return e.command("sync", setting.Restart.String()) }
+
+// restart is a remedy.
+func (e *Export) restart() report.Text {
+	return report.Textf("run %s, which reads every row again", e.restartCommand())
 }
 
 // incurable reports whether the fault lies in a run itself, so that another run may take its place.
@@ -37,9 +44,9 @@ func (e *Export) altered(location string, cause error) error {
 	return report.Damage.Errorf(codeAltered, "%s was changed after its run: %w", location, cause).Try("%s", e.restart())
 }
 
-func unfinished(location string) error {
+func (e *Export) unfinished(location string) error {
 	return report.Conflict.Errorf(codeUnfinished, "the run in %s has no manifest: it was stopped, or is still going", location).
-		Try("wait for it to end, or start another with lading run")
+		Try("wait for it to end, or start another with %s", e.command("run"))
 }
 
 func (e *Export) gap(table schema.TableName, next, held target.Run) error {

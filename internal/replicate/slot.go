@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"lading/internal/report"
-	"lading/internal/shell"
 	"lading/internal/source/database"
 )
 
@@ -101,7 +100,8 @@ func (x *Exporter) offerSnapshot(err error) error {
 	if !report.HasCode(err, database.CodeChangesLost) && !report.HasCode(err, database.CodeTableChanged) {
 		return err
 	}
-	return report.From(err).Try("run lading sync --restart -e %s, which takes a new snapshot; the log keeps the changes that it has", shell.Word(x.Name))
+	return report.From(err).
+		Try("run %s, which takes a new snapshot; the log keeps the changes that it has", x.restartCommand())
 }
 
 // Drop removes what change capture keeps on the source. The tables stay.

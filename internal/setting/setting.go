@@ -71,6 +71,9 @@ const (
 	Engine Name = "engine"
 	// Load picks one load of a table by its id.
 	Load Name = "load"
+	// Export picks an export by its name, and Restart has it read every row.
+	Export  Name = "export"
+	Restart Name = "restart"
 	// JSON asks for output that programs read.
 	JSON Name = "json"
 )

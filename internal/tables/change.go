@@ -3,11 +3,11 @@ package tables
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/google/uuid"
 
 	"lading/internal/load"
+	"lading/internal/publish"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -81,15 +81,11 @@ func (s *Service) Drop(ctx context.Context, r Request) error {
 
 // Alter is load.Alter on the table as it is now. The receipt is never nil.
 func (s *Service) Alter(ctx context.Context, r Request, o reading.Options) (*load.Receipt, error) {
-	const mostAttempts = 20
-	receipt, err := s.alter(ctx, r, o)
-	for attempt := 1; errors.Is(err, target.ErrStale) && attempt < mostAttempts; attempt++ {
+	var receipt *load.Receipt
+	err := publish.Retry(ctx, r.Table, func() (err error) {
 		receipt, err = s.alter(ctx, r, o)
-	}
-	if errors.Is(err, target.ErrStale) {
-		err = report.Passing.Errorf("conflict", "table %s changed during each of %d tries", r.Table, mostAttempts).
-			Try("try again when the table is less busy")
-	}
+		return err
+	})
 	if err != nil {
 		receipt = load.Failure("", err)
 		err = receipt.ErrorDetail

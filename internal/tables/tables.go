@@ -39,9 +39,12 @@ func New(t target.Target, kind string) *Service {
 	}
 }
 
+// Target returns the target, for loading.
+func (s *Service) Target() target.Target { return s.target }
+
 // Abilities says which of the service's methods the target can serve. The others fail with the code "unsupported".
 type Abilities struct {
-	Undo, Drop, Alter, Verify, Collect, Scan bool
+	Undo, Drop, Alter, Verify, Collect, Scan, Materialize bool
 	// Rejects says that rejected rows can be read from any machine. Without it they stay on the one that loaded them.
 	Rejects bool
 }
@@ -51,6 +54,7 @@ func (s *Service) Can() Abilities {
 	keeps, alters, hasFiles := s.can.Keeper != nil, s.can.Alterer != nil, s.can.Files != nil
 	return Abilities{
 		Undo: keeps, Drop: keeps, Verify: keeps, Collect: keeps, Alter: alters, Scan: alters, Rejects: hasFiles,
+		Materialize: s.can.Materializer != nil,
 	}
 }
 
@@ -58,6 +62,28 @@ func (s *Service) Can() Abilities {
 func (s *Service) Unsupported(what string) error {
 	return report.Unsupported.Errorf("unsupported", "%s works on Iceberg tables only, and the target is %s", what, s.kind).
 		Try("use %s's own tools for that", s.kind)
+}
+
+// SpellType returns the target's name for a type, and a clause on what it does not keep of it, if anything.
+func (s *Service) SpellType(t schema.Type) (name, loss string) {
+	if s.can.Speller != nil {
+		return s.can.Speller.SpellType(t)
+	}
+	return icebergType(t), ""
+}
+
+func icebergType(t schema.Type) string {
+	switch t.Kind {
+	case schema.Integer:
+		return "long"
+	case schema.Float:
+		return "double"
+	case schema.JSON:
+		return "string"
+	case schema.List:
+		return "list<" + icebergType(t.Fields[0].Type) + ">"
+	}
+	return t.String()
 }
 
 // Names lists the tables' names in order.

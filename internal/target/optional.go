@@ -21,6 +21,7 @@ type Optional struct {
 	Capturer     Capturer
 	Materializer Materializer
 	Tidier       Tidier
+	Speller      Speller
 }
 
 // OptionalOf is the one place that asks a target what it can do.
@@ -33,6 +34,7 @@ func OptionalOf(t Target) (o Optional) {
 	o.Capturer, _ = t.(Capturer)
 	o.Materializer, _ = t.(Materializer)
 	o.Tidier, _ = t.(Tidier)
+	o.Speller, _ = t.(Speller)
 	return o
 }
 
@@ -47,6 +49,12 @@ type Files interface {
 // Opener is a target that can read a file that its ledger names, if only on the machine that wrote it.
 type Opener interface {
 	Open(ctx context.Context, location string) (io.ReadCloser, error)
+}
+
+// Speller is a target whose types are not Iceberg's.
+type Speller interface {
+	// SpellType returns the target's name for a type, and a clause on what it does not keep of it, if anything.
+	SpellType(t schema.Type) (name, loss string)
 }
 
 // Prover is a target that can show that it gives back the values it is given.

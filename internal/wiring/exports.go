@@ -17,7 +17,7 @@ import (
 	"lading/internal/source/database"
 	"lading/internal/source/mysql"
 	"lading/internal/source/postgres"
-	"lading/internal/target"
+	"lading/internal/tables"
 )
 
 // Database is a source that has answered.
@@ -84,9 +84,9 @@ func (e *Exporters) New(ctx context.Context, settings config.Export, reads bool)
 				Cursor: settings.Cursor, Workers: settings.Parallel,
 			},
 		},
-		Target: func(context.Context) (target.Target, error) {
+		Tables: func(context.Context) (*tables.Service, error) {
 			err := e.open()
-			return s.target, err
+			return s.Tables, err
 		},
 		Temp: func() string { return s.Home.Temp() },
 	}

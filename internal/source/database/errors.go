@@ -7,6 +7,16 @@ import (
 	"lading/internal/report"
 )
 
+const (
+	codeUnreachable = "cannot_connect"
+	codeLost        = "connection_lost"
+)
+
+// Away reports whether an error is one that a restart of the database gives.
+func Away(err error) bool {
+	return report.HasCode(err, codeUnreachable) || report.HasCode(err, codeLost) || report.HasCode(err, CodeCaptureBusy)
+}
+
 // Unreachable is the error of a connection that could not be made. It keeps
 // no cause, since a driver's errors hold its settings, password and all.
 func Unreachable(u *url.URL, cause error) error {
@@ -18,13 +28,13 @@ func Unreachable(u *url.URL, cause error) error {
 	if u.User == nil && strings.Contains(u.RawQuery, "@") { // the host may be the start of a password that has a ? in it
 		shown, reason = "the database", "the URL may have a ? in its password, which must be written %3F"
 	}
-	return report.Remote.Errorf("cannot_connect", "cannot connect to %s: %s", shown, reason).
+	return report.Remote.Errorf(codeUnreachable, "cannot connect to %s: %s", shown, reason).
 		Try("check the URL's host, port, user, password, database and sslmode, and that the server is running")
 }
 
 // Lost is the error of a connection that ended too soon.
 func Lost(cause error) error {
-	return report.Passing.Errorf("connection_lost", "the connection to the database was lost: %w", cause).Try("run the command again")
+	return report.Passing.Errorf(codeLost, "the connection to the database was lost: %w", cause).Try("run the command again")
 }
 
 // Refused is the error of a statement that the server would not run or finish.
@@ -36,5 +46,5 @@ func Refused(cause error) error {
 // NoTable is the error of a table that the server does not have.
 func NoTable(name string) error {
 	return report.Missing.Errorf("no_source_table", "the database has no table %s that this user can see", name).
-		Try("check the name, its schema and its letter case; `lading init` lists the tables")
+		Try("check the name, its schema and its letter case; %s lists the tables", report.Run("init", "-o", "-"))
 }

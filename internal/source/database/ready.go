@@ -9,12 +9,20 @@ import (
 )
 
 // Obstacles gathers what stands in the way of a capture, so that one error names it all.
-type Obstacles struct{ troubles, remedies []string }
+type Obstacles struct {
+	troubles []string
+	remedies []report.Text
+}
 
 // Add takes a lower-case clause on what is wrong, and the statement or step that mends it.
 func (o *Obstacles) Add(remedy, format string, args ...any) {
+	o.AddText(report.Textf("%s", remedy), format, args...)
+}
+
+// AddText is Add for a remedy that names a command.
+func (o *Obstacles) AddText(remedy report.Text, format string, args ...any) {
 	o.troubles = append(o.troubles, fmt.Sprintf(format, args...))
-	if !slices.Contains(o.remedies, remedy) {
+	if !slices.ContainsFunc(o.remedies, func(other report.Text) bool { return other.String() == remedy.String() }) {
 		o.remedies = append(o.remedies, remedy)
 	}
 }
@@ -25,7 +33,7 @@ func (o *Obstacles) Err(code, table string) error {
 		return nil
 	}
 	return report.Conflict.Errorf(code, "the changes of %s cannot be followed: %s", table, strings.Join(o.troubles, "; ")).
-		Try("%s", strings.Join(o.remedies, "; "))
+		Try("%s", report.Join(o.remedies, "; "))
 }
 
 // ChangesLost is the error of a position that the server cannot go on from.

@@ -151,11 +151,12 @@ func (t *catalog) checkPublication(o *database.Obstacles, capture database.Captu
 		o.Add("as the table's owner, "+t.createPublication(capture), "the publication %s is missing, and the user may not create it", capture.Publication)
 	case p == nil, t.publishes():
 	case p.Comment != commentStart(capture.Slot)+t.Name && !p.Has:
-		remedy := "choose another publication"
+		remedy := report.Textf("choose another publication")
 		if earlier, ours := strings.CutPrefix(p.Comment, commentStart(capture.Slot)); ours {
-			remedy = "if the export's table was " + earlier + ", put that back and run lading cdc drop before you change it; or choose another slot and publication"
+			remedy = report.Textf("if the export's table was %s, put that back and run %s before you change it; "+
+				"or choose another slot and publication", earlier, report.Run("cdc", "drop", "-e", "NAME"))
 		}
-		o.Add(remedy, "the publication %s is for something else, or does not publish through the table's root", capture.Publication)
+		o.AddText(remedy, "the publication %s is for something else, or does not publish through the table's root", capture.Publication)
 	case p.Comment != commentStart(capture.Slot)+t.Name || !p.Owned || !t.Owned || p.Has && p.Others:
 		o.Add("choose another publication, or DROP PUBLICATION "+name+"; "+t.createPublication(capture),
 			"the publication %s leaves out some of the table's rows, columns or kinds of change", capture.Publication)
