@@ -36,6 +36,8 @@ type app struct {
 
 	// remote is what the command has opened to read URLs.
 	remote remoteFiles
+	// unlisted has the error of each pattern whose listing failed.
+	unlisted map[string]error
 }
 
 func newApp(program string, in, out, log *os.File) *app {

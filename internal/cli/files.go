@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"lading/internal/bucket"
+	"lading/internal/glob"
 	"lading/internal/input"
 	"lading/internal/load"
 	"lading/internal/report"
@@ -36,6 +36,9 @@ func nameOf(path string) string {
 
 func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*input.File, error) {
 	config := input.Config{Limits: loader.Limits, TempDir: loader.TempDir, Progress: a.progress.reporter(nameOf(path))}
+	if err := a.unlisted[path]; err != nil {
+		return nil, err
+	}
 	if path == standardInput {
 		if isTerminal(a.in) {
 			a.log.printf("Reading from the terminal; end with Ctrl-D.\n")
@@ -68,13 +71,15 @@ func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 // repeats. A pattern that matches nothing stays, to fail like a missing file.
 func (a *app) expand(ctx context.Context, args []string) (paths []string) {
 	seen := map[string]bool{}
+	a.unlisted = map[string]error{}
 	for _, arg := range args {
-		var matches []string
+		match := a.matchFiles
 		if bucket.IsURL(arg) {
-			matches = a.matchObjects(ctx, arg)
-		} else if _, err := os.Lstat(arg); err != nil && isPattern(arg) {
-			matches, _ = filepath.Glob(arg) // a malformed pattern matches nothing
-			matches = slices.DeleteFunc(matches, func(match string) bool { return hidden(match) && !hidden(arg) })
+			match = a.matchObjects
+		}
+		matches, err := match(ctx, arg)
+		if err != nil {
+			a.unlisted[arg] = err
 		}
 		if len(matches) == 0 {
 			matches = []string{arg}
@@ -89,4 +94,20 @@ func (a *app) expand(ctx context.Context, args []string) (paths []string) {
 	return paths
 }
 
-func hidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+// matchFiles returns the local files that a pattern matches. A file's own name comes before a pattern.
+func (a *app) matchFiles(ctx context.Context, pattern string) ([]string, error) {
+	if _, err := os.Lstat(pattern); err == nil || !isPattern(pattern) {
+		return nil, nil
+	}
+	return interruptible(ctx, func() ([]string, error) {
+		files, passed, err := glob.Files(pattern)
+		if err != nil {
+			return nil, report.Passing.Errorf("unreadable_file", "cannot look through every folder: %w", err).
+				Try("give your user permission to read it, or use a pattern that leaves it out")
+		}
+		for _, link := range passed {
+			a.log.printf("%s is a link to a folder, which ** does not enter. To load its files, name it.\n", link)
+		}
+		return files, nil
+	})
+}

@@ -13,8 +13,6 @@ import (
 // remoteFiles has the buckets that a command reads, each opened once.
 type remoteFiles struct {
 	buckets map[bucket.Location]*bucket.Bucket
-	// unlisted has the error of each pattern whose listing failed.
-	unlisted map[string]error
 }
 
 // open returns a URL's bucket, and its key or pattern there.
@@ -28,7 +26,7 @@ func (r *remoteFiles) open(ctx context.Context, url string) (*bucket.Bucket, str
 		return nil, "", report.Data.Errorf("not_a_file", "this is a bucket, not a file").Try("name the files in it, for example '%s/*.csv'", place)
 	}
 	if r.buckets == nil {
-		r.buckets, r.unlisted = map[bucket.Location]*bucket.Bucket{}, map[string]error{}
+		r.buckets = map[bucket.Location]*bucket.Bucket{}
 	}
 	if r.buckets[place] == nil {
 		opened, err := place.Open(ctx)
@@ -46,33 +44,26 @@ func (r *remoteFiles) close() {
 	}
 }
 
-// matchObjects returns the URLs that a pattern matches, each with the pattern's
-// settings. Where it fails it returns none, and leaves openObject to say why.
-func (a *app) matchObjects(ctx context.Context, url string) (urls []string) {
+// matchObjects returns the URLs that a pattern matches, each with the pattern's settings.
+func (a *app) matchObjects(ctx context.Context, url string) (urls []string, err error) {
 	b, pattern, err := a.remote.open(ctx, url)
 	if err != nil || !bucket.IsPattern(pattern) {
-		return nil
+		return nil, err
 	}
 	if _, err := b.Stat(ctx, pattern); err == nil { // as with files, a name comes before a pattern
-		return nil
+		return nil, nil
 	}
 	for object, err := range b.Glob(ctx, pattern) {
 		if err != nil {
-			a.remote.unlisted[url] = err
-			return nil
+			return nil, err
 		}
-		if !hidden(object.Key) || hidden(pattern) {
-			urls = append(urls, b.URL(object.Key)+b.Location().Options.Query())
-		}
+		urls = append(urls, b.URL(object.Key)+b.Location().Options.Query())
 	}
-	return urls
+	return urls, nil
 }
 
 func (a *app) openObject(ctx context.Context, url string, config input.Config) (*input.File, error) {
 	b, key, err := a.remote.open(ctx, url)
-	if err == nil {
-		err = a.remote.unlisted[url]
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -13,12 +13,12 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path"
 	"sync"
 	"time"
 
 	"lading/internal/backoff"
 	"lading/internal/bucket"
+	"lading/internal/glob"
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -39,7 +39,7 @@ type Config struct {
 	Name string
 	// Location is a folder or a bucket's URL. Files count at any depth.
 	Location string
-	// Include has patterns, as for path.Match, of which a file's base name or its
+	// Include has patterns, as for glob.Match, of which a file's base name or its
 	// path under the location must match one. Empty takes every file.
 	Include []string
 	// Own has the folders and URLs where Lading itself writes, which are never loaded.
@@ -111,7 +111,7 @@ func (c *Config) check() error {
 		}
 	}
 	for _, pattern := range c.Include {
-		if _, err := path.Match(pattern, ""); err != nil {
+		if !glob.Valid(pattern) {
 			return report.Usage.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
 		}
 	}
