@@ -5,13 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/tables"
 )
 
 func (a *app) alterCommand() *cobra.Command {
-	flags := &readFlags{limits: reading.DefaultLimits()}
+	flags := &readFlags{}
 	var seen string
 	command := a.tableCommand(&cobra.Command{
 		Use:   "alter TABLE --type COL=TYPE",

@@ -24,17 +24,22 @@ type readFlags struct {
 }
 
 func (r *readFlags) addTo(command *cobra.Command) {
-	r.limits = reading.DefaultLimits()
 	addSections(command, optionSections(&r.options)...)
 	command.Flags().BoolVar(&r.strict, "strict", false, "fail on any warning")
 	addSections(command, section("Limits", func(f *pflag.FlagSet) {
-		f.Var(byteCount{&r.limits.FieldBytes}, "max-field-bytes", "the longest field")
-		f.Var(byteCount{&r.limits.RowBytes}, "max-row-bytes", "the longest row (default: 128 MiB, or twice the longest field)")
-		f.Var(atLeast{&r.limits.Columns, 1}, "max-columns", "the most columns")
-		f.Var(atLeast{&r.limits.Depth, 1}, "max-depth", "the deepest nesting of JSON")
-		f.Var(atLeast{&r.limits.Expansion, 1}, "max-expansion", "how many times its size a compressed file may grow, past 1 GiB")
+		addLimitFlags(f, &r.limits)
 		f.Var(atLeast{&r.workers, 0}, "workers", "how many threads parse (default: one a core)")
 	}))
+}
+
+// addLimitFlags leaves a limit zero unless it is given, so that the config file's can hold.
+func addLimitFlags(f *pflag.FlagSet, l *reading.Limits) {
+	f.Var(byteCount{&l.FieldBytes}, "max-field-bytes", "the longest field (default 64 MiB)")
+	f.Var(byteCount{&l.RowBytes}, "max-row-bytes", "the longest row (default 128 MiB, or twice the longest field)")
+	f.Var(atLeast{&l.Columns, 1}, "max-columns", "the most columns (default 10000)")
+	f.Var(atLeast{&l.Depth, 1}, "max-depth", "the deepest nesting of JSON (default 128)")
+	f.Var(atLeast{&l.Expansion, 1}, "max-expansion",
+		"how many times its size a compressed file may grow, past 1 GiB (default 1000)")
 }
 
 // asked returns the load that the flags ask for. Without table flags it has no table.

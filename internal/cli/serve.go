@@ -46,6 +46,7 @@ Any other address needs tokens. The other commands work while it runs.`,
 		f.Var(&flags.ExactPreviewSize, "exact-preview-size", "preview larger files from a sample (default 200MB)")
 		f.DurationVar(&flags.UploadLifetime, "upload-lifetime", 0, "remove an upload that is not imported within this `TIME` (default 24h)")
 		f.IntVar(&flags.Jobs, "jobs", 0, "run up to `N` imports at once (default 2)")
+		addLimitFlags(f, &flags.Limits)
 	}), section("Several servers", func(f *pflag.FlagSet) {
 		a.addStateFlag(f)
 		f.StringVar(&flags.Uploads, "uploads", "", "keep uploads in this `FOLDER_OR_URL` (default $LADING_UPLOADS, else in the home folder)")

@@ -29,6 +29,7 @@ type File struct {
 	Warehouse Warehouse `yaml:"warehouse"`
 	Query     Query     `yaml:"query"`
 	Server    Server    `yaml:"server"`
+	Limits    Limits    `yaml:"limits"`
 	Watch     []Watch   `yaml:"watch"`
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"lading/internal/reading"
 	"lading/internal/report"
 )
 
@@ -28,6 +29,8 @@ type Server struct {
 	UploadLifetime   time.Duration `yaml:"upload_lifetime"`
 	Jobs             int           `yaml:"jobs"`
 	JobLease         time.Duration `yaml:"job_lease"`
+	// Limits are those given as flags. The file has its own section for them.
+	Limits reading.Limits `yaml:"-"`
 }
 
 func (s *Server) check() error { return s.Validate() }

@@ -48,6 +48,7 @@ func (s *Site) ServerSettings(flags config.Server) config.Server {
 		UploadLifetime:   cmp.Or(flags.UploadLifetime, file.UploadLifetime, 24*time.Hour),
 		Jobs:             cmp.Or(flags.Jobs, file.Jobs),
 		JobLease:         cmp.Or(flags.JobLease, file.JobLease),
+		Limits:           flags.Limits,
 	}
 }
 
@@ -126,7 +127,7 @@ func (s *Site) OpenServer(ctx context.Context, settings config.Server, log *slog
 	c.Uploads = &upload.Store{State: c.State, Bucket: uploads, Lifetime: settings.UploadLifetime}
 	c.Pages, c.AllowOrigins, c.Jobs, c.JobLease = web.Handler(), settings.AllowOrigins, settings.Jobs, settings.JobLease
 	c.MaxUploadBytes, c.ExactPreviewBytes = int64(settings.MaxUploadSize), int64(settings.ExactPreviewSize)
-	if err := s.addServedTables(ctx, &c); err != nil {
+	if err := s.addServedTables(ctx, &c, settings.Limits); err != nil {
 		return nil, err
 	}
 	server.closers = append(server.closers, func() { CloseWatchers(c.Watchers) })
@@ -155,9 +156,9 @@ func (s *Site) targetPlace() (string, error) {
 }
 
 // addServedTables fills in what loads and reads the target's tables.
-func (s *Site) addServedTables(ctx context.Context, c *api.Config) (err error) {
+func (s *Site) addServedTables(ctx context.Context, c *api.Config, limits reading.Limits) (err error) {
 	c.Target, c.Tables = s.Kind(), s.Tables
-	c.Loader = s.Loader(reading.Limits{}, min(runtime.GOMAXPROCS(0)+1, servedWorkers))
+	c.Loader = s.Loader(limits, min(runtime.GOMAXPROCS(0)+1, servedWorkers))
 	c.Uploads.Reading = input.Config{Limits: c.Loader.Limits, TempDir: c.Loader.TempDir}
 	if s.iceberg != nil {
 		if c.Engine, err = s.servedEngine(); err != nil {

@@ -108,7 +108,9 @@ func (s *Site) Open(ctx context.Context) error {
 func (s *Site) Kind() string { return cmp.Or(s.Config.Load.Kind, "iceberg") }
 
 // Loader returns a loader, which has a target only after Open.
+// Limits that are zero are the config file's, or else the defaults.
 func (s *Site) Loader(limits reading.Limits, workers int) *load.Loader {
+	limits = limits.Or(s.Config.Limits.Reading()).Or(reading.DefaultLimits())
 	loader := &load.Loader{Limits: limits, Workers: workers}
 	if s.target != nil {
 		loader.Target, loader.TempDir = s.target, s.Home.Temp()

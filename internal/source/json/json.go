@@ -11,7 +11,6 @@
 package json
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -40,10 +39,7 @@ func Open(ctx context.Context, f source.File) (source.Source, error) {
 }
 
 func open(ctx context.Context, f source.File, windowBytes int) (_ source.Source, err error) {
-	usual := reading.DefaultLimits()
-	f.Limits.FieldBytes = cmp.Or(f.Limits.FieldBytes, usual.FieldBytes)
-	f.Limits.Columns = cmp.Or(f.Limits.Columns, usual.Columns)
-	f.Limits.Depth = cmp.Or(f.Limits.Depth, usual.Depth)
+	f.Limits = f.Limits.Or(reading.DefaultLimits())
 	r := &reader{file: f, windowBytes: windowBytes}
 	if f.Options.RecordPath != "" {
 		if r.path, err = parsePath(f.Options.RecordPath); err != nil {
