@@ -18,6 +18,7 @@ func (d *decider) naturalType() schema.Type {
 	case d.allText || e.seen&valueTags == 0:
 	case e.seen&textKinds == 0:
 		return d.jsonType()
+	case e.seen.has(fromJSONString) && e.only(numberTags): // the source calls some of these text
 	case d.isBoolean():
 		kind = schema.Boolean
 	case e.only(dateTags):

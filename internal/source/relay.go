@@ -3,8 +3,10 @@ package source
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 )
 
 // Worker takes a chunk of input through three steps, again and again. It owns
@@ -16,6 +18,22 @@ type Worker interface {
 	Work() error
 	// Deliver hands the result on. Workers deliver one at a time, in the order in which they took.
 	Deliver() error
+}
+
+// OutsizedBytes is past any ordinary chunk of text, and so a sign of a very long row.
+const OutsizedBytes = 16 << 20
+
+// Outsizer is a Worker whose buffers may grow with a very long row. No other chunk is taken
+// until such a one is delivered, and its worker is then replaced. So the memory
+// for long rows is taken once, and not by every worker.
+type Outsizer interface {
+	// Outsized is asked after Take, and again after Deliver.
+	Outsized() bool
+}
+
+func outsized(w Worker) bool {
+	sized, ok := w.(Outsizer)
+	return ok && sized.Outsized()
 }
 
 // Relay runs up to so many workers until the input ends. It returns the error
@@ -37,7 +55,7 @@ type relay struct {
 	taking sync.Mutex
 	taken  int
 	spare  int
-	ended  bool
+	ended  atomic.Bool
 
 	delivering sync.Mutex
 	turn       sync.Cond
@@ -47,24 +65,38 @@ type relay struct {
 
 func (r *relay) run() {
 	var worker Worker
-	for {
-		ticket, more, err := r.take(&worker)
-		if !more && err == nil {
-			return
-		}
-		if err == nil {
-			err = guard(worker.Work)
-		}
-		if !r.deliver(ticket, worker, err) {
-			return
-		}
+	for r.pass(&worker) {
 	}
 }
 
-func (r *relay) take(worker *Worker) (ticket int, more bool, err error) {
+// pass takes one chunk through its steps, and reports whether to go on.
+func (r *relay) pass(worker *Worker) bool {
 	r.taking.Lock()
-	defer r.taking.Unlock()
-	if r.ended {
+	ticket, more, err := r.take(worker)
+	if more && outsized(*worker) {
+		defer r.taking.Unlock()
+	} else {
+		r.taking.Unlock()
+	}
+	if !more && err == nil {
+		return false
+	}
+	if err == nil {
+		err = guard((*worker).Work)
+	}
+	if !r.deliver(ticket, *worker, err) {
+		r.ended.Store(true)
+		return false
+	}
+	if outsized(*worker) {
+		*worker = nil
+		runtime.GC() // or the heap would first grow to twice what the row took
+	}
+	return true
+}
+
+func (r *relay) take(worker *Worker) (ticket int, more bool, err error) {
+	if r.ended.Load() {
 		return 0, false, nil
 	}
 	err = guard(func() (err error) {
@@ -76,7 +108,9 @@ func (r *relay) take(worker *Worker) (ticket int, more bool, err error) {
 		}
 		return err
 	})
-	if r.ended = !more || err != nil; !r.ended && r.spare > 0 {
+	if !more || err != nil {
+		r.ended.Store(true)
+	} else if r.spare > 0 {
 		r.spare--
 		r.running.Go(r.run)
 	}

@@ -152,3 +152,36 @@ func TestRelayCatchesPanics(t *testing.T) {
 		}
 	})
 }
+
+// swelling is a worker to which every fifth chunk is outsized.
+type swelling struct {
+	scripted
+	spent bool
+	t     *testing.T
+}
+
+func (w *swelling) Outsized() bool { return w.chunk%5 == 4 }
+
+func (w *swelling) Take() (bool, error) {
+	if w.spent {
+		w.t.Errorf("the worker of chunk %d was kept", w.chunk)
+	}
+	return w.scripted.Take()
+}
+
+func (w *swelling) Deliver() error {
+	w.spent = w.Outsized()
+	if w.spent && w.next != w.chunk+1 {
+		w.t.Errorf("chunk %d was taken beside chunk %d", w.next-1, w.chunk)
+	}
+	return w.scripted.Deliver()
+}
+
+func TestOutsizedChunkIsTakenAlone(t *testing.T) {
+	t.Parallel()
+	s := &script{chunks: 22, fault: func(string, int) error { return nil }}
+	if err := Relay(t.Context(), 4, func() Worker { return &swelling{scripted: scripted{script: s}, t: t} }); err != nil {
+		t.Fatal(err)
+	}
+	s.expectFirst(t, 22)
+}

@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 
-	"lading/internal/report"
+	"lading/internal/source"
 )
-
-// mostRowBytes keeps a chunk's offsets within 32 bits.
-const mostRowBytes = 1 << 30
 
 // chunker cuts text into chunks that end at a line end, and that it guesses end at a row's.
 type chunker struct {
@@ -30,57 +26,48 @@ func (c *chunker) next(buffer []byte) (chunk []byte, final bool, err error) {
 		return nil, false, c.err
 	}
 	chunk = append(buffer[:0], c.rest...)
-	for want := c.size; ; want = len(chunk) {
-		if chunk = c.read(chunk, want); errors.Is(c.err, io.EOF) {
+	for searched := 0; ; searched = max(len(chunk)-len("\r"), 0) {
+		chunk = c.read(chunk)
+		if errors.Is(c.err, io.EOF) {
 			c.ended = true
 			return chunk, true, nil
 		}
-		if cut := c.parser.guessCut(chunk); cut > 0 {
+		if cut := c.cut(chunk, searched); cut > 0 {
 			c.rest = append(c.rest[:0], chunk[cut:]...)
 			return chunk[:cut], false, nil
 		}
 		if c.err != nil {
 			return nil, false, c.err
 		}
-		if c.err = c.checkLongLine(chunk); c.err != nil {
-			c.ended = true
-			return chunk, true, nil // its parser meets the same limit, and knows the line
+		if limits := c.parser.limits; len(chunk) > limits.Row()+len("\r") {
+			c.err, c.ended = source.RowTooLong(limits), true
+			return chunk, true, nil // its parser meets a limit too, and knows which, and the line
 		}
 	}
 }
 
-func (c *chunker) read(chunk []byte, want int) []byte {
+// cut is guessCut for a chunk that has no line end in the bytes already searched.
+func (c *chunker) cut(chunk []byte, searched int) int {
+	if end, _ := lineAt(chunk[searched:]); searched+end == len(chunk) {
+		return 0
+	}
+	return c.parser.guessCut(chunk)
+}
+
+// read appends a chunk's size of text.
+func (c *chunker) read(chunk []byte) []byte {
 	const slack = 64 << 10 // so that the next chunk's longer rest does not move the buffer
-	if limit := c.parser.limits.FieldBytes; len(chunk) <= limit {
-		want = min(want, limit-len(chunk)+slack)
+	end := len(chunk) + c.size
+	if cap(chunk) < end {
+		room := source.Room(len(chunk), c.parser.limits.Row()) + c.size + min(c.size, slack)
+		chunk = append(make([]byte, 0, room), chunk...)
 	}
-	if cap(chunk)-len(chunk) < want {
-		chunk = slices.Grow(chunk, want+min(want, slack))
-	}
-	for end := len(chunk) + want; len(chunk) < end && c.err == nil; {
+	for len(chunk) < end && c.err == nil {
 		var n int
 		n, c.err = c.text.Read(chunk[len(chunk):end])
 		chunk = chunk[:len(chunk)+n]
 	}
 	return chunk
-}
-
-// checkLongLine refuses a line that has no end yet and is already past a limit.
-func (c *chunker) checkLongLine(line []byte) error {
-	if len(line) <= c.parser.limits.FieldBytes {
-		return nil
-	}
-	if len(line) > mostRowBytes {
-		return report.Data.Errorf("limit_exceeded", "a line is longer than the limit of %s", report.Size(mostRowBytes)).Try("check the file's line ends")
-	}
-	p := c.parser
-	if p.delimiter == nil { // not detected yet
-		p.delimiter = []byte{slices.MaxFunc(delimiters, func(a, b byte) int {
-			return bytes.Count(line, []byte{a}) - bytes.Count(line, []byte{b})
-		})}
-	}
-	_, err := p.parse(line, true)
-	return err
 }
 
 // guessCut returns the offset after the last line end that seems to be outside

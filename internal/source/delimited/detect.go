@@ -35,6 +35,10 @@ type trial struct {
 	gapAbove bool
 	// quoted counts the rows with a quoted field, and faults those with an unclosed quote.
 	quoted, faults, strays int
+	// worded counts the rows with a value that starts with a quoted word.
+	// needQuotes says that some row would not read without quoting.
+	worded     int
+	needQuotes bool
 	// typed counts the split rows that have a typed value, and inNumbers those that hold another delimiter and have this one only between digits.
 	typed, inNumbers int
 	// withNull counts the other split rows that have a null word in place of one.
@@ -146,6 +150,10 @@ func (d *detector) linesAreValues() bool {
 // bestQuoting tries the quotes and escapes that the options leave open.
 func (d *detector) bestQuoting(given dialect) trial {
 	best := d.bestEscape(given)
+	if d.options.Quote == "" && best.quotesNothing() {
+		given.quote = 0
+		return d.try(given)
+	}
 	if given.quote = '\''; d.options.Quote != "" || bytes.IndexByte(d.sample, given.quote) < 0 || given.delimits([]byte{'\''}) {
 		return best
 	}
@@ -156,6 +164,12 @@ func (d *detector) bestQuoting(given dialect) trial {
 		return single
 	}
 	return best
+}
+
+// quotesNothing reports whether quotes are ordinary text. A program that quotes
+// fields would have quoted a value that starts with a quoted word.
+func (t trial) quotesNothing() bool {
+	return t.worded > 0 && !t.needQuotes && 2*t.quoted < len(t.widths)
 }
 
 func (d *detector) bestEscape(given dialect) trial {
@@ -188,6 +202,9 @@ func (d *detector) try(candidate dialect) trial {
 		}
 		t.widths, gaps, gap = append(t.widths, len(r.cells)), append(gaps, gap), false
 		t.quoted, t.faults, t.strays = t.quoted+min(r.quoted, 1), t.faults+min(r.unclosed, 1), t.strays+min(r.stray, 1)
+		splitsInQuotes := r.quoted > 0 && bytes.Count(line, t.delimiter) >= len(r.cells)
+		t.needQuotes = t.needQuotes || r.wrapped > 0 || r.lines > 1 || splitsInQuotes || len(p.text) > 0
+		t.worded += min(r.worded, 1)
 		if width := len(r.cells); width > 1 {
 			d.noteSplit(&t, r.cells, t.isProse(line))
 			if counts[width]++; counts[width] > t.even || counts[width] == t.even && width > t.columns {

@@ -53,9 +53,12 @@ func (w *worker) plainRows(data []byte, at int) int {
 				continue
 			}
 		}
-		end, lines := w.plainRow(data, at, w.block.Cells[slot:], delimiter)
+		end, lines, wrapped := w.plainRow(data, at, w.block.Cells[slot:], delimiter)
 		if end == 0 || !w.commit(data, at, end, slot, lines) {
 			return at
+		}
+		if wrapped > 0 {
+			w.odd.wrapped.add(wrapped, w.lines-lines)
 		}
 		at = end
 	}
@@ -68,7 +71,7 @@ func (w *worker) commit(data []byte, start, end, slot int, lines int64) bool {
 	for i := 0; i < len(cells) && !filled; i += block.Stride {
 		filled = len(cells[i].Text) > 0 && solid[cells[i].Text[0]]
 	}
-	if !filled || end-start > w.parser.limits.FieldBytes || w.run.table.MayRepeatHeader(cells[0].Text) ||
+	if !filled || end-start > w.plainBytes || w.run.table.MayRepeatHeader(cells[0].Text) ||
 		lines > 1 && w.parser.swallowsRows(data[start:end]) {
 		return false
 	}
@@ -78,15 +81,16 @@ func (w *worker) commit(data []byte, start, end, slot int, lines int64) bool {
 	return true
 }
 
-// plainRow splits the row at the offset at into cells. It returns the offset
-// after it, or 0 where the row needs the careful path.
-func (w *worker) plainRow(data []byte, at int, cells []cell.Cell, delimiter byte) (next int, lines int64) {
+// plainRow splits the row at the offset at into cells. It returns the offset after it, or 0
+// where the row needs the careful path, and counts its lines and the values written as formulas.
+func (w *worker) plainRow(data []byte, at int, cells []cell.Cell, delimiter byte) (next int, lines, wrapped int64) {
 	d, width, stride, marks, quote := &w.parser.dialect, w.parser.width, w.block.Stride, w.marks, w.specials[1]
 	word := at / markBytes
 	pending := marks[word] &^ (1<<(at%markBytes) - 1)
 	var mark byte
 	for column := range width {
 		var text []byte
+		var value cell.Cell
 		for {
 			for pending == 0 {
 				word++
@@ -95,7 +99,7 @@ func (w *worker) plainRow(data []byte, at int, cells []cell.Cell, delimiter byte
 			end := word*markBytes + bits.TrailingZeros64(pending)
 			pending &= pending - 1
 			if end >= len(data) {
-				return 0, 0
+				return 0, 0, 0
 			}
 			mark, text = data[end], data[at:end]
 			if mark == delimiter || isLineEnd(mark) {
@@ -103,17 +107,27 @@ func (w *worker) plainRow(data []byte, at int, cells []cell.Cell, delimiter byte
 				if n := len(text); n > 0 && (text[0] <= ' ' || text[n-1] <= ' ' || text[0] == '\\') {
 					text = d.unquoted(text)
 				}
+				value = cell.OfText(text)
 				break
 			}
 			if mark != quote {
-				return 0, 0 // a backslash
-			}
-			if d.padding(text) < len(text) {
-				continue // an inch mark
+				return 0, 0, 0 // a backslash
 			}
 			var breaks int64
-			if text, at, breaks = w.plainQuoted(data, end); at == 0 {
-				return 0, 0
+			if lead := text[d.padding(text):]; len(lead) == 0 {
+				text, at, breaks = w.plainQuoted(data, end)
+			} else if len(lead) == 1 && lead[0] == '=' {
+				text, at = w.plainFormula(data, end-1)
+			} else {
+				continue // an inch mark
+			}
+			if at == 0 {
+				return 0, 0, 0
+			}
+			if d.isWrapped(text) {
+				value, wrapped = unwrap(text), wrapped+1
+			} else {
+				value = cell.OfText(text)
 			}
 			mark, lines = data[at-1], lines+breaks
 			word = at / markBytes
@@ -121,20 +135,30 @@ func (w *worker) plainRow(data []byte, at int, cells []cell.Cell, delimiter byte
 			break
 		}
 		if mark != delimiter && column < width-1 {
-			return 0, 0
+			return 0, 0, 0
 		}
-		cells[column*stride] = cell.OfText(text)
+		cells[column*stride] = value
 	}
 	if mark == delimiter { // a last delimiter must have the line end just after it
 		if at == len(data) || !isLineEnd(data[at]) {
-			return 0, 0
+			return 0, 0, 0
 		}
 		mark, at = data[at], at+1
 	}
 	if mark == '\r' && at < len(data) && data[at] == '\n' {
 		at++
 	}
-	return at, lines + 1
+	return at, lines + 1, wrapped
+}
+
+// plainFormula is plainQuoted for an unquoted field that starts as a formula does.
+func (w *worker) plainFormula(data []byte, start int) (text []byte, next int) {
+	text = w.parser.bareFormula(data[start:])
+	end := start + len(text)
+	if text == nil || end == len(data) || !w.parser.endsField(data[end:]) {
+		return nil, 0
+	}
+	return text, end + 1
 }
 
 // solid is true for the first bytes of characters that are not white space.

@@ -119,8 +119,10 @@ var optionSets = []reading.Options{
 }
 
 func TestAnyChunkingAndEitherPathReadMessAlike(t *testing.T) {
+	t.Parallel()
 	pieces := []string{
 		",", ",", ",", ",", "\n", "\n", "\r\n", "\r", `"`, `""`, `","`, `"x"`, "'", " ", "\t", `\`, `\"`, `\N`, "a", "1", "2", "2.5", "é", "\u00A0",
+		"=", `="07"`, `="a,b"`, `"=""07"""`, `=""`, `"x" y`,
 		"1,2,3\n", "4,x,6\n", "7,\"y\nz\",8\n", "a,b,c\n", "Total,3,\n", ",,\n", "\n\n", strings.Repeat("w", 70),
 	}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -132,6 +134,9 @@ func TestAnyChunkingAndEitherPathReadMessAlike(t *testing.T) {
 		limits := reading.DefaultLimits()
 		if random.IntN(8) == 0 {
 			limits.FieldBytes = 75
+		}
+		if random.IntN(8) == 0 {
+			limits.RowBytes = 90
 		}
 		how := settings{workers: 1 + random.IntN(4), chunkBytes: 1 << random.IntN(9)}
 		checkAgreement(t, text, optionSets[random.IntN(len(optionSets))], limits, how)
@@ -154,6 +159,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestRowsMuchWiderThanTheirTextFillSeveralBatches(t *testing.T) {
+	t.Parallel()
 	const columns, rows = 5000, 1500
 	names := make([]string, columns)
 	for i := range names {

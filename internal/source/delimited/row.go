@@ -7,6 +7,8 @@ import (
 	"lading/internal/cell"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/source"
 	"lading/internal/source/grid"
 )
 
@@ -32,36 +34,35 @@ type row struct {
 	// quoted counts the quoted fields. stray and unclosed are the first, from
 	// 1, with a bare quote inside and with no closing quote.
 	quoted, stray, unclosed int
+	// wrapped counts the values that were written as formulas, and worded those that start with a quoted word.
+	wrapped, worded int
 }
 
 // parse splits the row that data starts with. Data ends at a line end, or is
 // final. A row with an unclosed quote ends with the line on which that opened.
 func (p *rowParser) parse(data []byte, final bool) (r row, err error) {
 	p.cells, p.text = p.cells[:0], p.text[:0]
-	at := 0
+	at, rowBytes := 0, p.limits.Row()
 	for more := len(data) > 0 && !isLineEnd(data[0]); more; at += len(p.delimiter) {
 		if len(p.cells) > p.limits.Columns {
 			return r, grid.TooManyColumns(p.limits)
 		}
 		var text []byte
-		open := at + p.padding(data[at:])
-		quoted := p.quote != 0 && open < len(data) && data[open] == p.quote
-		if quoted {
-			var length int
-			if text, length, err = p.quotedField(data[open:], final, &r); err != nil || r.incomplete {
-				return row{incomplete: r.incomplete}, err
-			}
-			if quoted = length > 0; quoted {
-				at = open + length
-			}
-		}
-		if !quoted {
-			text, at = p.bareField(data, at)
-		}
-		if len(text) > p.limits.FieldBytes {
+		text, at, err = p.field(data, at, final, &r)
+		switch {
+		case err != nil || r.incomplete:
+			return row{incomplete: r.incomplete}, err
+		case len(text) > p.limits.FieldBytes:
 			return r, p.fieldTooLong(text)
+		case at > rowBytes:
+			return r, source.RowTooLong(p.limits)
 		}
-		p.cells = append(p.cells, cell.OfText(text))
+		value := cell.OfText(text)
+		if p.isWrapped(text) {
+			value = unwrap(text)
+			r.wrapped++
+		}
+		p.cells = append(p.cells, value)
 		if more = p.delimits(data[at:]); !more {
 			break
 		}
@@ -72,6 +73,21 @@ func (p *rowParser) parse(data []byte, final bool) (r row, err error) {
 		r.lines += countLines(data[:at])
 	}
 	return r, nil
+}
+
+// field reads the field at an offset, and returns the offset of its end.
+func (p *rowParser) field(data []byte, from int, final bool, r *row) (text []byte, end int, err error) {
+	open := from + p.padding(data[from:])
+	if p.quote != 0 && open < len(data) && data[open] == p.quote {
+		text, length, err := p.quotedField(data[open:], final, r)
+		if length > 0 || err != nil || r.incomplete {
+			return text, open + length, err
+		}
+	} else if text := p.bareFormula(data[open:]); text != nil {
+		return text, open + len(text) + p.padding(data[open+len(text):]), nil
+	}
+	text, end = p.bareField(data, from)
+	return text, end, nil
 }
 
 func (p *rowParser) bareField(data []byte, from int) (text []byte, end int) {
@@ -99,7 +115,7 @@ func (p *rowParser) isEscaped(data []byte) bool {
 }
 
 // quotedField reads the field whose opening quote data starts with. Its length
-// takes in any padding after the closing quote, and is 0 where there is none.
+// takes in any padding after the closing quote, and is 0 where the field proves not to be quoted.
 func (p *rowParser) quotedField(data []byte, final bool, r *row) (text []byte, length int, err error) {
 	if r.unclosed > 0 || r.stray > 0 { // a doubtful row takes in no further line
 		end, _ := lineAt(data)
@@ -117,6 +133,9 @@ func (p *rowParser) quotedField(data []byte, final bool, r *row) (text []byte, l
 		if text = data[1:closing]; escapes {
 			text = p.unescape(text, true)
 		}
+	case closing >= 0 && p.startsWithQuotedWord(data, closing):
+		r.worded++
+		return nil, 0, nil
 	default:
 		// Some programs do not escape quotes at all. Trust that only within one line.
 		end, _ := lineAt(data)
@@ -131,6 +150,28 @@ func (p *rowParser) quotedField(data []byte, final bool, r *row) (text []byte, l
 	}
 	r.quoted++
 	return text, closing + 1 + p.padding(data[closing+1:]), nil
+}
+
+// startsWithQuotedWord reports whether a field whose first quotes close before its end is
+// unquoted text, such as "Weird Al" Yankovic. Most programs that write tabs quote nothing. A field that
+// also ends in a quote may be a quoted one with bare quotes inside, such as "12" pipe" or "a "b" c".
+func (p *rowParser) startsWithQuotedWord(data []byte, closing int) bool {
+	if string(p.delimiter) != "\t" {
+		return false
+	}
+	end := bytes.IndexAny(data, "\t\r\n")
+	if end < 0 {
+		end = len(data)
+	}
+	if closing > end || closing == 1 || data[closing-1] == ' ' {
+		return false
+	}
+	field := bytes.TrimRight(data[:end], " ")
+	if field[len(field)-1] != p.quote {
+		return true
+	}
+	isInches := data[closing-1]-'0' < 10
+	return !isInches && field[closing+1] == ' '
 }
 
 // closingQuote finds the first quote after the opening one, and before limit, that is not escaped.
@@ -194,5 +235,5 @@ func (p *rowParser) swallowsRows(raw []byte) bool {
 func (p *rowParser) fieldTooLong(text []byte) error {
 	return report.Data.Errorf("limit_exceeded", "field %d, which starts %s, is longer than the limit of %s",
 		len(p.cells)+1, report.Quote(string(text[:min(len(text), 40)])), report.Size(p.limits.FieldBytes)).
-		Try("look for a quote that is never closed, or raise the limit with --max-field-bytes")
+		Try("look for a quote that is never closed, or raise the limit with %s", setting.MaxFieldBytes)
 }

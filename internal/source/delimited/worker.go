@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 
+	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
+	"lading/internal/source"
 	"lading/internal/source/grid"
 )
 
@@ -29,30 +32,6 @@ type run struct {
 	odd             oddRows
 }
 
-// oddRows counts the rows that were loaded but deserve a warning.
-type oddRows struct{ stray, swallowing tally }
-
-type tally struct{ count, firstLine int64 }
-
-func (t *tally) add(count, line int64) {
-	if t.count == 0 {
-		t.firstLine = line
-	}
-	t.count += count
-}
-
-func (o *oddRows) notes() (notes []report.Note) {
-	if t := o.stray; t.count > 0 {
-		notes = append(notes, report.Warnf("stray_quote", "A quoted field holds a quote that is not doubled in %s, first on line %d. "+
-			"It was kept as text; if the file escapes quotes another way, pass --escape", report.Count(t.count, "row"), t.firstLine).At("", t.firstLine))
-	}
-	if t := o.swallowing; t.count > 0 {
-		notes = append(notes, report.Warnf("quote_spans_rows", "The quoted field that starts on line %d runs over lines that each look like a whole row (%s like it). "+
-			"If the quote is a stray one, mend it or pass --quote none", t.firstLine, report.Count(t.count, "row")).At("", t.firstLine))
-	}
-	return notes
-}
-
 // worker decodes chunks. It implements source.Worker.
 type worker struct {
 	run      *run
@@ -60,6 +39,8 @@ type worker struct {
 	block    *grid.Block
 	specials [3]byte
 	plain    bool
+	// plainBytes is the longest row that is surely within the limits.
+	plainBytes int
 	// sized is set once the block has been told how large a chunk is.
 	sized bool
 
@@ -82,6 +63,7 @@ func (r *run) newWorker(carefulOnly bool) *worker {
 	w := &worker{run: r, parser: r.head.parser(), block: r.table.NewBlock()}
 	w.specials, w.plain = w.parser.specials()
 	w.plain = w.plain && !carefulOnly
+	w.plainBytes = min(w.parser.limits.FieldBytes, w.parser.limits.Row())
 	return w
 }
 
@@ -96,6 +78,9 @@ func (w *worker) Take() (more bool, err error) {
 	r.taken += int64(len(w.buffer))
 	return err == nil, err
 }
+
+// Outsized implements source.Outsizer.
+func (w *worker) Outsized() bool { return max(len(w.buffer), len(w.data)) > source.OutsizedBytes }
 
 func (w *worker) Work() error {
 	w.start(w.buffer)
@@ -150,6 +135,8 @@ func (w *worker) carefulRow() bool {
 		if r.lines > 1 && w.parser.swallowsRows(data[:r.end]) {
 			w.odd.swallowing.add(1, w.lines)
 		}
+		w.odd.wrapped.add(int64(r.wrapped), w.lines)
+		w.odd.worded.add(int64(r.worded), w.lines)
 		w.block.Add(row, false, raw)
 	}
 	for len(w.starts) < w.block.Rows() {
@@ -164,13 +151,18 @@ func (w *worker) unclosed(r row, raw string) report.Reject {
 	return report.Reject{
 		Line: w.lines, Column: w.run.head.columnName(field - 1), Raw: raw,
 		Reason: fmt.Sprintf("the quote that opens field %d is not closed just before a delimiter or a line end", field),
-		Remedy: report.Textf("close the quote and double any inside it, or pass --quote none if quotes are ordinary text in this file"),
+		Remedy: report.Textf("close the quote and double any inside it, or %s if quotes are ordinary text in this file",
+			setting.Quote.Pass(reading.None)),
 	}
 }
 
 func (w *worker) Deliver() error {
 	r := w.run
 	if len(r.carry) > 0 {
+		if need := len(r.carry) + len(w.buffer); need > cap(r.carry) {
+			room := source.Room(len(r.carry), w.parser.limits.Row()) + 2*len(w.buffer)
+			r.carry = append(make([]byte, 0, room), r.carry...)
+		}
 		r.carry = append(r.carry, w.buffer...)
 		w.start(r.carry)
 	}
@@ -181,8 +173,7 @@ func (w *worker) Deliver() error {
 		if err := w.block.Deliver(r.line); err != nil {
 			return err
 		}
-		r.odd.stray.add(w.odd.stray.count, r.line+w.odd.stray.firstLine)
-		r.odd.swallowing.add(w.odd.swallowing.count, r.line+w.odd.swallowing.firstLine)
+		r.odd.add(w.odd, r.line)
 		if r.line += w.lines; w.err != nil {
 			return report.From(w.err).At("", r.line)
 		}

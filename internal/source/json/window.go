@@ -67,7 +67,7 @@ func (w *window) line() int64 {
 	return w.lines.ends + 1
 }
 
-// more drops the text before pos, and reads on. The buffer doubles when half of
+// more drops the text before pos, and reads on. The buffer grows when half of
 // it is in use, so scanning afresh after each call takes linear time in all.
 // It returns io.EOF at the end of the text.
 func (w *window) more() error {
@@ -76,8 +76,8 @@ func (w *window) more() error {
 	}
 	w.line()
 	kept, size := w.text[w.pos:w.end], len(w.text)-padding
-	if 2*len(kept) > size {
-		size *= 2
+	if room := w.room(len(kept)); 2*len(kept) > size && room > size {
+		size = room
 		w.text = make([]byte, size+padding)
 	}
 	w.base += int64(w.pos)
@@ -90,6 +90,15 @@ func (w *window) more() error {
 		return nil
 	}
 	return w.err
+}
+
+// room returns the buffer's size for so many bytes of one value or record, which is enough to see it pass its limit.
+func (w *window) room(held int) int {
+	most := max(w.rowBytes, w.file.Limits.FieldBytes) + windowBytes
+	if held >= most {
+		return 2 * held
+	}
+	return source.Room(held, most)
 }
 
 // failure places the scanner's fault.

@@ -34,6 +34,9 @@ type worker struct {
 
 func (w *worker) Take() (bool, error) { return w.feed.take(&w.chunk) }
 
+// Outsized implements source.Outsizer.
+func (w *worker) Outsized() bool { return len(w.chunk.text) > source.OutsizedBytes }
+
 func (w *worker) Work() error {
 	w.pending, w.parser.text = w.chunk.spans, w.chunk.text
 	return w.fillBatch(w.chunk.skipped)
