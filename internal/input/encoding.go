@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // Encodings go by their WHATWG names, but for utf8BOM.
@@ -55,11 +56,12 @@ func encodingName(label string) (string, error) {
 	}
 	switch _, name := charset.Lookup(key); name {
 	case "":
-		return "", report.Invalid.Errorf("invalid_option", "--encoding %s is not a known encoding", report.Quote(label)).
+		return "", report.Invalid.Errorf("invalid_option", "%s %s is not a known encoding",
+			setting.Encoding, report.Quote(label)).
 			Try("use a WHATWG label, such as utf-8, windows-1252, iso-8859-2, utf-16le, shift_jis or gbk")
 	case "replacement":
 		// WHATWG decodes all of ISO-2022-KR, ISO-2022-CN and HZ to a single U+FFFD.
-		return "", report.Invalid.Errorf("invalid_option", "--encoding %s has no decoder", report.Quote(label)).
+		return "", report.Invalid.Errorf("invalid_option", "%s %s has no decoder", setting.Encoding, report.Quote(label)).
 			Try("convert the file to UTF-8 first, for example with iconv")
 	default:
 		return name, nil
@@ -88,8 +90,9 @@ func (t *Text) readBOM(asked string) error {
 	}
 	if asked != "" && marked != "" && asked != marked && (!isUTF16(asked) || !isUTF16(marked)) {
 		t.notes = append(t.notes, report.Warnf("encoding_conflict",
-			"The file starts with the byte order mark of %s, but --encoding says %s; it was read as %s. Leave out --encoding to follow the mark.",
-			marked, asked, name))
+			"The file starts with the byte order mark of %s, but %s says %s; it was read as %s. "+
+				"Leave out %s to follow the mark.",
+			marked, setting.Encoding, asked, name, setting.Encoding))
 	}
 	if name == utf8Plain && marked == utf8Plain {
 		name = utf8BOM

@@ -3,10 +3,10 @@ package input
 import (
 	"errors"
 	"io"
-	"math"
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // ExpansionGuard passes on what r decompresses from compressedSize bytes, and
@@ -16,10 +16,13 @@ func ExpansionGuard(r io.Reader, compressedSize int64, l reading.Limits) io.Read
 	if l.Expansion <= 0 {
 		l = reading.DefaultLimits()
 	}
-	if compressedSize >= math.MaxInt64/int64(l.Expansion) {
-		return r
-	}
-	return &guard{r: r, left: max(l.ExpansionAllowance, compressedSize*int64(l.Expansion)), fold: l.Expansion}
+	return &guard{r: r, left: l.MostExpanded(compressedSize), limits: l}
+}
+
+// ExpandsTooFar is the refusal of a file that is past the limit on expansion.
+func ExpandsTooFar(l reading.Limits) *report.Error {
+	return report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", l.Expansion).
+		Try("raise %s if you trust the file", setting.MaxExpansion)
 }
 
 // checkAhead decompresses the whole file, once, if its start expands as ordinary
@@ -45,9 +48,9 @@ func (c *content) checkAhead() error {
 }
 
 type guard struct {
-	r    io.Reader
-	left int64
-	fold int
+	r      io.Reader
+	left   int64
+	limits reading.Limits
 }
 
 func (g *guard) Read(p []byte) (n int, err error) {
@@ -58,6 +61,5 @@ func (g *guard) Read(p []byte) (n int, err error) {
 		}
 		n += int(g.left)
 	}
-	return n, report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", g.fold).
-		Try("raise --max-expansion if you trust the file")
+	return n, ExpandsTooFar(g.limits)
 }

@@ -9,13 +9,15 @@ import (
 	"unicode/utf8"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 var errNUL = errors.New("NUL in the first line")
 
 func nulError() *report.Error {
 	return report.Data.Errorf("undecodable", "the text holds NUL bytes, as UTF-16 without a byte order mark does").
-		Try("give the file's encoding, such as --encoding utf-16le or --encoding utf-16be, or save it as UTF-8")
+		Try("give the file's encoding, such as %s or %s, or save it as UTF-8",
+			setting.Encoding.To("utf-16le"), setting.Encoding.To("utf-16be"))
 }
 
 // explain words and places an error that was met at t.offset.
@@ -41,7 +43,8 @@ func (t *Text) explain(err error) error {
 	}
 	return report.Data.Errorf("undecodable", "%s % #x %s %s not valid %s", subject, []byte(bad), where, verb, t.Encoding()).
 		At("", at.line).
-		Try("give the file's real encoding with --encoding (such as utf-8, windows-1252 or shift_jis), or mend the line if the file mixes encodings or is cut off")
+		Try("give the file's real encoding with %s (such as utf-8, windows-1252 or shift_jis), "+
+			"or mend the line if the file mixes encodings or is cut off", setting.Encoding)
 }
 
 // warnOfGuess notes that the encoding is a last resort, showing the word at offset.
@@ -54,8 +57,9 @@ func (t *Text) warnOfGuess(offset int64) error {
 	word := strings.TrimPrefix(at.before, strings.TrimRightFunc(at.before, inWord)) +
 		strings.TrimSuffix(at.after, strings.TrimLeftFunc(at.after, inWord))
 	t.notes = append(t.notes, report.Warnf("encoding_guessed",
-		"The file is not UTF-8, so it was read as %s, which gives %s on line %d. If that looks wrong, give the real encoding with --encoding",
-		t.encoding, report.Quote(word), at.line).At("", at.line))
+		"The file is not UTF-8, so it was read as %s, which gives %s on line %d. "+
+			"If that looks wrong, give the real encoding with %s",
+		t.encoding, report.Quote(word), at.line, setting.Encoding).At("", at.line))
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-
 	"math"
 
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -17,6 +16,7 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
 
@@ -98,7 +98,8 @@ func (m *footer) checkSchema(limits reading.Limits) error {
 			m.leaves = append(m.leaves, element)
 		}
 		if len(awaited) > limits.Depth {
-			return report.Data.Errorf("limit_exceeded", "the schema is nested deeper than the limit of %d", limits.Depth).Try("raise the limit with --max-depth")
+			return report.Data.Errorf("limit_exceeded", "the schema is nested deeper than the limit of %d", limits.Depth).
+				Try("raise the limit with %s", setting.MaxDepth)
 		}
 		for len(awaited) > 0 && awaited[len(awaited)-1] == 0 {
 			awaited = awaited[:len(awaited)-1]
@@ -108,7 +109,8 @@ func (m *footer) checkSchema(limits reading.Limits) error {
 		return damaged(errors.New("its schema is not a tree"))
 	}
 	if len(m.leaves) > limits.Columns {
-		return report.Data.Errorf("limit_exceeded", "there are more columns than the limit of %d", limits.Columns).Try("raise the limit with --max-columns")
+		return report.Data.Errorf("limit_exceeded", "there are more columns than the limit of %d", limits.Columns).
+			Try("raise the limit with %s", setting.MaxColumns)
 	}
 	return nil
 }

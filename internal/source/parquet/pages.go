@@ -11,10 +11,23 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// chunkSize is what a column chunk's pages hold once they are decompressed.
+// chunkSize measures one or more column chunks.
 type chunkSize struct {
-	bytes      int64
+	// stored counts the bytes of the pages in the file, and pages those once they are decompressed.
+	stored, pages int64
+	// values is about the most that the values take.
+	values float64
+	// prefixed is the most for one chunk whose values repeat each other's starts, and so may each be a page long.
+	prefixed   float64
 	dictionary bool
+}
+
+func sum(sizes []chunkSize) (total chunkSize) {
+	for _, s := range sizes {
+		total.stored, total.pages, total.values = total.stored+s.stored, total.pages+s.pages, total.values+s.values
+		total.prefixed = max(total.prefixed, s.prefixed)
+	}
+	return total
 }
 
 // checkPages verifies the checksums of a column chunk's pages, which arrow-go
@@ -47,7 +60,10 @@ func checkPages(ctx context.Context, file *io.SectionReader, chunk *chunkMetadat
 				return size, fmt.Errorf("the page at byte %d does not match its checksum", at)
 			}
 		}
-		size.bytes += int64(header.UncompressedPageSize)
+		size.stored, size.pages = size.stored+body.Size(), size.pages+int64(header.UncompressedPageSize)
+		if max(header.DataPageHeader.V.Encoding, header.DataPageHeaderV2.V.Encoding) == format.DeltaByteArray {
+			size.prefixed = max(size.prefixed, float64(header.UncompressedPageSize)*float64(chunk.NumValues))
+		}
 		size.dictionary = size.dictionary || header.Type == format.DictionaryPage
 		at, left = at+int64(length)+body.Size(), left-values
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,14 +30,18 @@ type table struct {
 	file    source.File
 	footer  *footer
 	reader  *pqarrow.FileReader
+	memory  *stepAllocator
 	columns []column
 }
+
+// mostPageBytes is all that the format allows. The allocator sets the real bound.
+const mostPageBytes = math.MaxInt32
 
 type column struct {
 	node
 	key, header string
 	leaves      []int
-	cautions    map[string]string
+	cautions    map[string]report.Text
 }
 
 // Open reads the file's footer.
@@ -57,23 +62,23 @@ func (t *table) open(ctx context.Context) (err error) {
 		return err
 	}
 	bare.SetSourceFileSize(t.file.Size)
-	mem := cappedAllocator{memory.DefaultAllocator, 1<<30 + t.file.Limits.FieldBytes}
-	properties := arrowparquet.NewReaderProperties(mem)
+	t.memory = &stepAllocator{Allocator: memory.DefaultAllocator, most: mostPageBytes}
+	properties := arrowparquet.NewReaderProperties(t.memory)
 	properties.BufferedStreamEnabled = true
-	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = int64(mem.most), int64(mem.most)
+	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = mostPageBytes, mostPageBytes
 	pages, err := file.NewParquetReader(t.file.ReaderAt(), file.WithMetadata(bare), file.WithReadProps(properties))
 	if err != nil {
 		return err
 	}
-	if t.reader, err = pqarrow.NewFileReader(pages, pqarrow.ArrowReadProperties{}, mem); err != nil {
+	if t.reader, err = pqarrow.NewFileReader(pages, pqarrow.ArrowReadProperties{}, t.memory); err != nil {
 		return err
 	}
 	units := durationUnits(t.footer)
 	for i := range t.reader.Manifest.Fields {
-		field, types := &t.reader.Manifest.Fields[i], typer{footer: t.footer, cautions: map[string]string{}}
+		field, types := &t.reader.Manifest.Fields[i], typer{footer: t.footer, cautions: map[string]report.Text{}}
 		c := column{node: types.node(field), key: strconv.Itoa(i), header: strings.ToValidUTF8(field.Field.Name, "\uFFFD")}
 		if unit := units[field.Field.Name]; unit != "" && c.typ.Kind == schema.Integer {
-			types.cautions["stored_form"] = "is a duration, and is loaded as a whole number of " + unit + "."
+			types.cautions["stored_form"] = report.Textf("is a duration, and is loaded as a whole number of %s.", unit)
 		}
 		c.leaves, c.cautions = types.leaves, types.cautions
 		t.columns = append(t.columns, c)
@@ -133,10 +138,6 @@ func damaged(cause error) *report.Error {
 	return report.Data.Errorf("damaged_file", "the Parquet file is damaged or cut off: %w", cause).Try("fetch or export the file again")
 }
 
-func tooLong(limits reading.Limits) *report.Error {
-	return report.Data.Errorf("limit_exceeded", "a value is longer than the limit of %d bytes", limits.FieldBytes).Try("raise the limit with --max-field-bytes")
-}
-
 // shield runs a library over the file's bytes. A panic, or an error that does not explain itself, means damage.
 func shield(ctx context.Context, step func() error) (err error) {
 	defer func() {
@@ -151,27 +152,4 @@ func shield(ctx context.Context, step func() error) (err error) {
 		}
 	}()
 	return step()
-}
-
-// cappedAllocator turns an absurd request into a panic, which unlike running out of memory can be recovered from.
-type cappedAllocator struct {
-	memory.Allocator
-	most int
-}
-
-func (a cappedAllocator) Allocate(size int) []byte {
-	a.check(size)
-	return a.Allocator.Allocate(size)
-}
-
-func (a cappedAllocator) Reallocate(size int, old []byte) []byte {
-	a.check(size)
-	return a.Allocator.Reallocate(size, old)
-}
-
-func (a cappedAllocator) check(size int) {
-	if size > a.most {
-		panic(report.Data.Errorf("limit_exceeded", "the values of a few rows would take more than %d bytes", a.most).
-			Try("raise --max-field-bytes if you trust the file"))
-	}
 }

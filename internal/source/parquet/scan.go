@@ -22,6 +22,10 @@ const (
 	batchBytes = 32 << 20
 )
 
+// mostPrefixedBytes bounds a step's chunkSize.prefixed, which the decoder takes
+// without asking the allocator. It is high, since that estimate is far above the usual.
+const mostPrefixedBytes = 256 << 20
+
 // scan is one pass over a file. It decodes one row group at a time, in steps,
 // so that memory does not depend on how large the writer made them.
 type scan struct {
@@ -36,8 +40,10 @@ type scan struct {
 	nextGroup int
 	// left counts the row group's rows that are not yet decoded, and step those to decode at once.
 	left, step int64
-	// taken and takenBytes count what has been decoded, and expanded the bytes of the pages met.
-	taken, takenBytes, expanded int64
+	// taken and takenBytes count the rows decoded and their memory.
+	taken, takenBytes int64
+	// pageBytes and valueBytes count towards the limit on expansion.
+	pageBytes, valueBytes int64
 
 	cuts []cutTally
 }
@@ -45,34 +51,48 @@ type scan struct {
 // cutTally counts a column's values that lost nanoseconds.
 type cutTally struct{ count, line int64 }
 
-// take decodes the next batch, as pieces of each wanted column.
-func (sc *scan) take() (pieces [][]arrow.Array, rows int64, err error) {
+// take decodes the next batch, as pieces of each wanted column. It counts the rows and the bytes of their values.
+func (sc *scan) take() (pieces [][]arrow.Array, rows, bytes int64, err error) {
 	pieces = make([][]arrow.Array, len(sc.wanted))
 	start := sc.takenBytes
 	for rows < batchRows/2 && sc.takenBytes-start < batchBytes/2 && sc.taken < sc.table.footer.rows &&
 		(sc.pass.Budget == 0 || sc.takenBytes < sc.pass.Budget) {
 		for sc.left == 0 {
 			if err := sc.openGroup(); err != nil {
-				return nil, 0, err
+				return nil, 0, 0, err
 			}
 		}
-		step, sizes := min(sc.step, sc.left), make([]int64, len(sc.wanted))
-		err := sc.eachColumn(func(i int) error {
-			decoded, err := decodeRows(sc.readers[i], step, step == sc.left)
-			for _, piece := range decoded {
-				pieces[i], sizes[i] = append(pieces[i], piece), sizes[i]+int64(piece.Data().SizeInBytes())
-			}
-			return err
-		})
+		step := min(sc.step, sc.left)
+		columns, stepBytes, err := sc.decodeStep(step)
 		if err != nil {
-			return nil, 0, err
+			return nil, 0, 0, err
 		}
-		for _, size := range sizes {
-			sc.takenBytes += size
+		for i, column := range columns {
+			pieces[i] = append(pieces[i], column...)
+			for _, piece := range column {
+				sc.takenBytes += int64(piece.Data().SizeInBytes())
+			}
 		}
-		rows, sc.taken, sc.left = rows+step, sc.taken+step, sc.left-step
+		rows, bytes, sc.taken, sc.left = rows+step, bytes+stepBytes, sc.taken+step, sc.left-step
 	}
-	return pieces, rows, nil
+	return pieces, rows, bytes, nil
+}
+
+func (sc *scan) decodeStep(rows int64) (columns [][]arrow.Array, bytes int64, err error) {
+	sc.table.memory.newStep()
+	columns = make([][]arrow.Array, len(sc.wanted))
+	err = sc.eachColumn(func(i int) (err error) {
+		columns[i], err = decodeRows(sc.readers[i], rows, rows == sc.left)
+		return err
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	err = shield(sc.ctx, func() (err error) {
+		bytes, err = sc.checkStep(columns, rows)
+		return err
+	})
+	return columns, bytes, err
 }
 
 // decodeRows reads exactly so many rows, after which a row group's last must leave none.
@@ -145,51 +165,64 @@ func (sc *scan) openGroup() error {
 	if sc.left = t.footer.RowGroups[index].NumRows; sc.left == 0 {
 		return nil
 	}
-	pageBytes, valueBytes := make([]int64, len(sc.wanted)), make([]float64, len(sc.wanted))
-	sc.readers = make([]*pqarrow.ColumnReader, len(sc.wanted))
-	err := sc.eachColumn(func(i int) (err error) {
-		included := map[int]bool{}
-		for _, leaf := range t.columns[sc.wanted[i]].leaves {
-			pages, values, err := sc.measureChunk(index, leaf)
-			if err != nil {
-				return err
-			}
-			included[leaf], pageBytes[i], valueBytes[i] = true, pageBytes[i]+pages, valueBytes[i]+values
-		}
-		sc.readers[i], err = t.reader.GetFieldReader(sc.ctx, sc.wanted[i], included, []int{index})
+	sizes := make([]chunkSize, len(t.footer.leaves))
+	err := sc.eachLeaf(func(leaf int) (err error) {
+		sizes[leaf], err = sc.checkChunk(index, leaf)
 		return err
 	})
+	if err == nil {
+		err = sc.checkGroup(sum(sizes))
+	}
+	if err == nil {
+		t.memory.newStep()
+		err = sc.eachLeaf(func(leaf int) error { return sc.estimateValues(index, leaf, &sizes[leaf]) })
+	}
 	if err != nil {
 		return err
-	}
-	var groupBytes float64
-	for i := range sc.wanted {
-		sc.expanded, groupBytes = sc.expanded+pageBytes[i], groupBytes+valueBytes[i]
-	}
-	if limits := t.file.Limits; sc.expanded > limits.ExpansionAllowance && sc.expanded/t.file.Size > int64(limits.Expansion) {
-		return report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", limits.Expansion).
-			Try("raise --max-expansion if you trust the file")
 	}
 	room := int64(batchBytes)
 	if sc.pass.Budget > 0 {
 		room = min(room, sc.pass.Budget)
 	}
-	steps := min(max(float64(sc.left)/batchRows, groupBytes/float64(room)), float64(sc.left))
-	sc.step = int64(math.Ceil(float64(sc.left) / math.Ceil(steps)))
-	return nil
+	total, rows := sum(sizes), float64(sc.left)
+	steps := min(max(rows/batchRows, total.values/float64(room), total.prefixed/mostPrefixedBytes), rows)
+	sc.step = int64(math.Ceil(rows / math.Ceil(steps)))
+	sc.readers = make([]*pqarrow.ColumnReader, len(sc.wanted))
+	return sc.eachColumn(func(i int) (err error) {
+		included := map[int]bool{}
+		for _, leaf := range t.columns[sc.wanted[i]].leaves {
+			included[leaf] = true
+		}
+		sc.readers[i], err = t.reader.GetFieldReader(sc.ctx, sc.wanted[i], included, []int{index})
+		return err
+	})
 }
 
-// measureChunk checks a column chunk, and returns the size of its pages and about the most that its values take.
-func (sc *scan) measureChunk(group, leaf int) (pages int64, values float64, err error) {
+// eachLeaf is eachColumn for the columns' leaves.
+func (sc *scan) eachLeaf(visit func(leaf int) error) error {
+	return sc.eachColumn(func(i int) error {
+		for _, leaf := range sc.table.columns[sc.wanted[i]].leaves {
+			if err := visit(leaf); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (sc *scan) checkChunk(group, leaf int) (chunkSize, error) {
+	chunk := &sc.table.footer.RowGroups[group].Columns[leaf].MetaData
+	if chunk.Codec == format.LZO {
+		return chunkSize{}, report.Data.Errorf("unsupported_format", "the values are compressed with LZO").
+			Try("export the file again with Snappy or Zstandard")
+	}
+	return checkPages(sc.ctx, sc.table.file.ReaderAt(), chunk)
+}
+
+// estimateValues sets size.values for a column chunk.
+func (sc *scan) estimateValues(group, leaf int, size *chunkSize) error {
 	t := sc.table
 	chunk := &t.footer.RowGroups[group].Columns[leaf].MetaData
-	if chunk.Codec == format.LZO {
-		return 0, 0, report.Data.Errorf("unsupported_format", "the values are compressed with LZO").Try("export the file again with Snappy or Zstandard")
-	}
-	size, err := checkPages(sc.ctx, t.file.ReaderAt(), chunk)
-	if err != nil {
-		return 0, 0, err
-	}
 	width := int64(8)
 	if chunk.Type == format.FixedLenByteArray {
 		width = max(width, int64(t.footer.leaves[leaf].TypeLength.V))
@@ -197,13 +230,14 @@ func (sc *scan) measureChunk(group, leaf int) (pages int64, values float64, err 
 	if chunk.Type == format.ByteArray && size.dictionary { // every row may repeat its longest value
 		reader, err := t.reader.ParquetReader().RowGroup(group).GetColumnPageReader(leaf)
 		if err != nil {
-			return 0, 0, err
+			return err
 		}
 		defer reader.Close()
 		if !reader.Next() {
-			return 0, 0, fmt.Errorf("a dictionary cannot be read: %w", reader.Err())
+			return fmt.Errorf("a dictionary cannot be read: %w", reader.Err())
 		}
 		width += longestValue(reader.Page().Data())
 	}
-	return size.bytes, max(float64(size.bytes), float64(chunk.NumValues)*float64(width)), nil
+	size.values = max(float64(size.pages), float64(chunk.NumValues)*float64(width))
+	return nil
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
+	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // node is a column, or a value nested in one.
@@ -26,7 +28,7 @@ type typer struct {
 	// leaves lists the column's chunks within a row group.
 	leaves []int
 	// cautions complete "Column c ...", by the code of their note.
-	cautions map[string]string
+	cautions map[string]report.Text
 }
 
 func (t *typer) node(field *pqarrow.SchemaField) node {
@@ -50,7 +52,8 @@ func (t *typer) node(field *pqarrow.SchemaField) node {
 		return onlyMember(t.node(&field.Children[0])) // the oldest spelling of a list in a list
 	}
 	if _, ok := element.LogicalType.Value.(*format.VariantType); ok {
-		t.cautions["stored_form"] = "has the Parquet type VARIANT, and is loaded as the struct that stores it. To load it as json, export it as JSON text."
+		t.cautions["stored_form"] = report.Textf("has the Parquet type VARIANT, and is loaded as the struct that stores it. " +
+			"To load it as json, export it as JSON text.")
 	}
 	names, members := make([]string, len(field.Children)), make([]node, len(field.Children))
 	for i := range field.Children {
@@ -73,7 +76,8 @@ func (t *typer) memberNames(stored []string) []string {
 		}
 	}
 	if len(changes) > 0 {
-		t.cautions["members_renamed"] = "has struct members that SQL could not tell apart by name, so " + strings.Join(changes, ", ") + "."
+		t.cautions["members_renamed"] = report.Textf("has struct members that SQL could not tell apart by name, so %s.",
+			strings.Join(changes, ", "))
 	}
 	return names
 }
@@ -138,7 +142,8 @@ func (t *typer) leaf(e *format.SchemaElement) node {
 		name = "INTERVAL"
 	}
 	if name != "" {
-		t.cautions["stored_form"] = fmt.Sprintf("has the Parquet type %s, and is loaded as the %s that stores it.", name, n.typ)
+		t.cautions["stored_form"] = report.Textf("has the Parquet type %s, and is loaded as the %s that stores it.",
+			name, n.typ)
 	}
 	return n
 }
@@ -200,7 +205,8 @@ func (t *typer) decimal(precision, scale int) node {
 	case precision <= schema.MaxPrecision:
 		return decimalNode(schema.DecimalOf(precision, scale))
 	}
-	t.cautions["wide_decimal"] = fmt.Sprintf("has the type decimal(%d,%d), and a table holds at most %d digits, so it is text with every digit. "+
-		"If the values are shorter, choose a decimal with --type.", precision, scale, schema.MaxPrecision)
+	t.cautions["wide_decimal"] = report.Textf("has the type decimal(%d,%d), and a table holds at most %d digits, "+
+		"so it is text with every digit. If the values are shorter, choose a decimal with %s.",
+		precision, scale, schema.MaxPrecision, setting.Type)
 	return wideDecimalNode(precision, scale)
 }

@@ -11,7 +11,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
 
@@ -21,6 +21,7 @@ type worker struct {
 	batch *source.Batch
 	// The batch has so many rows, after the file's first base. Its slices follow scan.wanted.
 	base, rows int64
+	bytes      int64
 	pieces     [][]arrow.Array
 	values     []arrow.Array
 	found      []findings
@@ -31,9 +32,12 @@ func (sc *scan) newWorker() source.Worker { return &worker{scan: sc, batch: sc.p
 
 func (w *worker) Take() (more bool, err error) {
 	w.base, w.values = w.scan.taken, nil
-	w.pieces, w.rows, err = w.scan.take()
+	w.pieces, w.rows, w.bytes, err = w.scan.take()
 	return w.rows > 0, err
 }
+
+// Outsized implements source.Outsizer.
+func (w *worker) Outsized() bool { return w.bytes > min(2*batchBytes, w.rows*source.OutsizedBytes) }
 
 func (w *worker) Work() error {
 	sc := w.scan
@@ -94,13 +98,13 @@ func (w *worker) judge() (map[int]*report.Reject, error) {
 		}
 		if found.cuts > 0 && !file.Options.CutNanoseconds {
 			return nil, report.Data.Errorf("nanoseconds", "a time has digits beyond the microseconds that a table keeps").
-				At(name, w.base+int64(found.firstCut)+1).Try("pass --cut-nanoseconds to drop those digits")
+				At(name, w.base+int64(found.firstCut)+1).Try("%s to drop those digits", setting.CutNanoseconds.On().Pass())
 		}
 		for _, f := range found.faults {
 			if bad[f.index] == nil {
 				bad[f.index] = &report.Reject{
 					Line: int64(f.index) + 1, Column: name, Reason: f.reason,
-					Remedy: report.Textf("export the file again, or leave the column out with --exclude %s", shell.Word(name)),
+					Remedy: report.Textf("export the file again, or leave the column out with %s", setting.Exclude.To(name)),
 				}
 			}
 		}
