@@ -30,6 +30,8 @@ type job struct {
 	layout source.Layout
 	// budget, unless 0, cuts every pass short.
 	budget int64
+	// shallow is source.File's.
+	shallow bool
 }
 
 // open starts a job, which the caller closes. table may be nil.
@@ -50,15 +52,28 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 		options.Encoding = remembered
 	}
 	err := j.start(ctx, options)
-	withLayout, remembered := j.ask.Memory.Layout(options)
-	if !remembered || err == nil && plan.Matches(j.sample, j.ask) == len(j.ask.Stored) {
-		return j.orClose(err)
+	if withLayout, remembered := j.ask.Memory.Layout(options); remembered {
+		j, err = j.orCloser(ctx, err, withLayout, false)
+	}
+	if err == nil && j.layout.Options.Format == reading.JSON && options.RecordPath == "" && len(j.ask.Stored) > 0 {
+		j, err = j.orCloser(ctx, err, options, true)
+	}
+	return j.orClose(err)
+}
+
+// orCloser returns a job that reads the file another way, if this one failed or that
+// has more of the table's columns. Otherwise it returns this one, and its failure.
+func (j *job) orCloser(ctx context.Context, failure error, o reading.Options, shallow bool) (*job, error) {
+	if failure == nil && plan.Matches(j.sample, j.ask) == len(j.ask.Stored) {
+		return j, nil
 	}
 	other := *j
-	other.source = nil
-	if other.start(ctx, withLayout) != nil || err == nil && plan.Matches(other.sample, other.ask) <= plan.Matches(j.sample, j.ask) {
+	other.source, other.shallow = nil, shallow
+	err := other.start(ctx, o)
+	score := plan.Matches(other.sample, other.ask)
+	if err != nil || failure == nil && score <= plan.Matches(j.sample, j.ask) || shallow && score <= 0 {
 		other.close()
-		return j.orClose(err)
+		return j, failure
 	}
 	j.close()
 	return &other, nil
@@ -100,7 +115,9 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 	if err := checkOptionsApply(j.Options, o.Format); err != nil {
 		return err
 	}
-	if j.source, err = readers[o.Format](ctx, j.sourceFile(j.File, o)); err != nil {
+	file := j.sourceFile(j.File, o)
+	file.Shallow = j.shallow
+	if j.source, err = readers[o.Format](ctx, file); err != nil {
 		return err
 	}
 	pass := &source.Pass{Rules: j.ask.Rules, Budget: sampleBytes, Workers: 1, ChunkBytes: min(j.chunkBytes(), sampleBytes)}
@@ -117,7 +134,7 @@ func checkOptionsApply(given reading.Options, format string) error {
 	for flag, misplaced := range map[string]bool{
 		"--sheet":       given.Sheet != "" && !reading.IsWorkbook(format),
 		"--record-path": given.RecordPath != "" && format != reading.JSON && format != reading.JSONLines,
-		"--skip-rows":   given.SkipRows != nil && *given.SkipRows > 0 && !isGrid,
+		"--skip-rows":   given.SkipRows != nil && *given.SkipRows > 0 && format == reading.Parquet,
 		"--skip-footer": given.SkipFooter > 0 && !isGrid,
 	} {
 		if misplaced {
