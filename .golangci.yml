@@ -56,10 +56,59 @@ linters:
             - {pkg: lading/internal/input, desc: *targets}
             - {pkg: lading/internal/infer, desc: *targets}
             - {pkg: lading/internal/load, desc: *targets}
+        roads:
+          files:
+            - "**/internal/{input,source,infer,plan,profile,part,target,spec,publish,load}/**"
+            - "!$test"
+          deny:
+            - {pkg: lading/internal/tables, desc: &roads a load knows nothing of the services that ask for one}
+            - {pkg: lading/internal/replicate, desc: *roads}
+            - {pkg: lading/internal/watch, desc: *roads}
+            - {pkg: lading/internal/query, desc: *roads}
+            - {pkg: lading/internal/state, desc: *roads}
+            - {pkg: lading/internal/config, desc: *roads}
+        descriptions:
+          files: ["**/internal/{spec,publish}/**", "!$test"]
+          deny:
+            - {pkg: lading/internal/load, desc: load builds on spec and publish}
+        services:
+          files: ["**/internal/{tables,replicate,watch,jobs,connections,download}/**", "!$test"]
+          deny:
+            - {pkg: net/http, desc: &services "a service knows no front end: not HTTP, nor the config file"}
+            - {pkg: lading/internal/config, desc: *services}
+        table-service:
+          files: ["**/internal/tables/**", "!$test"]
+          deny:
+            - {pkg: lading/internal/replicate, desc: &tables the other services build on tables}
+            - {pkg: lading/internal/watch, desc: *tables}
+            - {pkg: lading/internal/state, desc: *tables}
+        server:
+          files: ["$all", "!**/internal/{jobs,api,wiring}/**", "!$test"]
+          deny:
+            - {pkg: lading/internal/jobs, desc: &server only the server has jobs and connections}
+            - {pkg: lading/internal/connections, desc: *server}
+        concrete-targets:
+          files: ["$all", "!**/internal/{target,wiring}/**", "!$test"]
+          deny:
+            - {pkg: lading/internal/target/, desc: "only wiring knows which target it is; others ask tables"}
+        concrete-parts:
+          files: ["$all", "!**/internal/wiring/**", "!$test"]
+          deny:
+            - {pkg: lading/internal/api, desc: &wiring only wiring puts the program together}
+            - {pkg: lading/internal/web, desc: *wiring}
+            - {pkg: lading/internal/query/, desc: *wiring}
+            - {pkg: lading/internal/source/mysql, desc: *wiring}
+            - {pkg: lading/internal/source/postgres, desc: *wiring}
+        http:
+          files: ["$all", "!**/internal/api/**", "!$test"]
+          deny:
+            - {pkg: github.com/danielgtaylor/huma, desc: routes belong to api}
         command-line:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:
             - {pkg: lading/internal/cli, desc: only cmd imports the command line}
+            - {pkg: lading/internal/wiring, desc: only the command line imports the wiring}
+            - {pkg: github.com/spf13/, desc: flags belong to cli}
         duckdb:
           files: ["$all", "!**/internal/{duck,query,target/iceberg}/**", "!$test"]
           deny:
