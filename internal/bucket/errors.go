@@ -46,7 +46,7 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 	switch {
 	case errors.Is(err, errChanged), verb == "read" && (code == http.StatusPreconditionFailed || code == http.StatusRequestedRangeNotSatisfiable):
 		return report.Passing.Errorf(CodeChanged, "%s changed while it was being read", where).
-			Try("run the command again once nothing is writing to it")
+			Try("try again once nothing is writing to it")
 	case code == http.StatusNotFound, local && errors.Is(err, fs.ErrNotExist):
 		missing := report.Missing.Errorf(CodeNotFound, "cannot %s %s: it does not exist", verb, where).Try("check the spelling of the path")
 		if !local && verb != "read" {
@@ -56,7 +56,7 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 		missing.Cause = fs.ErrNotExist
 		return missing
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return report.Passing.Errorf("disk_full", "cannot %s %s: %w", verb, where, err).Try("free some disk space and run the command again")
+		return report.Passing.Errorf("disk_full", "cannot %s %s: %w", verb, where, err).Try("free some disk space and try again")
 	case local:
 		return report.Passing.Errorf(CodeFailed, "cannot %s %s: %w", verb, where, err).Try("check the folder's disk and permissions")
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, errors.As(err, new(credentialsError)):
@@ -66,7 +66,7 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 			Try("set AWS_REGION to the bucket's region, or add ?region=NAME to the URL")
 	}
 	return report.Passing.Errorf(CodeFailed, "cannot %s %s: %s", verb, where, describe(err)).
-		Try("check the network and the storage's address, and run the command again")
+		Try("check the network and the storage's address, and try again")
 }
 
 // credentialsError says that no credentials could be had.

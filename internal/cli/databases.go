@@ -34,7 +34,8 @@ func (e *exports) command(command *cobra.Command, each func(context.Context, con
 	e.addJSONFlag(command)
 	command.RunE = e.run(func(ctx context.Context, _ []string) error {
 		if e.config.Path == "" {
-			return usagef("%s needs a config file: name it with -c, or write one with %s", command.Name(), report.Run("init"))
+			return usagef("%s needs a config file: name it with -c, or write one with %s", command.Name(),
+				report.Run("init"))
 		}
 		picked, err := e.config.Pick(e.names)
 		if err != nil {

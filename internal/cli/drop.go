@@ -75,7 +75,8 @@ func (a *app) confirmDrop(ctx context.Context, name schema.TableName) (version s
 		return "", err
 	}
 	if !isTerminal(a.in) {
-		return "", report.Invalid.Errorf("not_confirmed", "%s was not dropped, because there is no terminal to ask on", name).
+		return "", report.Invalid.Errorf("not_confirmed", "%s was not dropped, because there is no terminal to ask on",
+			name).
 			Try("add --yes to drop it without asking")
 	}
 	a.log.printf("Drop %s? This cannot be undone. [y/N] ", what)

@@ -164,7 +164,8 @@ func (im *importer) jobsOf(ctx context.Context, file *input.File) []job {
 	}
 	var sheets []string
 	if sheets, whole.err = im.loader.Sheets(ctx, file); whole.err == nil && len(sheets) == 0 {
-		whole.err = report.Data.Errorf("empty_file", "no visible sheet has data").Try("name a hidden sheet with %s", setting.Sheet)
+		whole.err = report.Data.Errorf("empty_file", "no visible sheet has data").
+			Try("name a hidden sheet with %s", setting.Sheet)
 	}
 	if whole.err != nil {
 		return []job{whole}

@@ -73,7 +73,8 @@ func (a *app) exit(command *cobra.Command, err error) int {
 	if report.From(err).Class != report.Usage {
 		return exitFailed
 	}
-	a.log.printf("See %s%s --help.\n", shell.Word(a.program), strings.TrimPrefix(command.CommandPath(), command.Root().Name()))
+	a.log.printf("See %s%s --help.\n", shell.Word(a.program),
+		strings.TrimPrefix(command.CommandPath(), command.Root().Name()))
 	return exitUsage
 }
 
@@ -85,7 +86,8 @@ func (a *app) run(body func(ctx context.Context, args []string) error) func(*cob
 		defer func() {
 			if fault := recover(); fault != nil {
 				err = report.Internal.Errorf("internal", "a fault in Lading itself stopped the command: %v", fault).
-					Try("see with %s what was loaded, and report the fault with the command that you ran", report.Run("history", "TABLE"))
+					Try("see with %s what was loaded, and report the fault with the command that you ran",
+						report.Run("history", "TABLE"))
 			}
 		}()
 		if err := a.readConfig(); err != nil {

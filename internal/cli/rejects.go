@@ -91,7 +91,8 @@ func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path 
 		}{table.Name.String(), path, total})
 	case total > 0:
 		a.out.printf("Wrote %s to %s\n", count(total, "rejected row"), path)
-		a.log.printf("Mend them, then: %s\n", report.Run("import", asArgument(path), "--table", shortName(table.Name.String())))
+		a.log.printf("Mend them, then: %s\n",
+			report.Run("import", asArgument(path), "--table", shortName(table.Name.String())))
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ func (a *app) needRemote(flag string, instead report.Text) error {
 
 // addDryRunFlag completes a command that loads, and that takes an error with the code target.DryRun for success.
 func (a *app) addDryRunFlag(command *cobra.Command) *cobra.Command {
-	command.Flags().BoolVar(&a.dryRun, "dry-run", false, "print the statements for a SQL warehouse, as for a new table, without connecting to it")
+	command.Flags().BoolVar(&a.dryRun, "dry-run", false,
+		"print the statements for a SQL warehouse, as for a new table, without connecting to it")
 	command.MarkFlagsMutuallyExclusive("dry-run", "json")
 	return command
 }
@@ -32,7 +33,8 @@ func (a *app) startDryRun() error {
 
 // addLiveFlag completes the check command.
 func (a *app) addLiveFlag(command *cobra.Command) *cobra.Command {
-	live := command.Flags().Bool("live", false, "instead, load rows of every type into a scratch table of the SQL warehouse, and compare them")
+	live := command.Flags().Bool("live", false,
+		"instead, load rows of every type into a scratch table of the SQL warehouse, and compare them")
 	run := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *live {
@@ -44,7 +46,8 @@ func (a *app) addLiveFlag(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) checkLive(ctx context.Context, _ []string) error {
-	if err := a.needRemote("--live", report.Textf("%s checks an Iceberg table", report.Run("verify", "TABLE"))); err != nil {
+	if err := a.needRemote("--live",
+		report.Textf("%s checks an Iceberg table", report.Run("verify", "TABLE"))); err != nil {
 		return err
 	}
 	if err := a.site.Open(ctx); err != nil {

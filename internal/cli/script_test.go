@@ -168,12 +168,15 @@ func TestEveryPartOfALoadHasAFlag(t *testing.T) {
 }
 
 func TestWrapSplitsNoSettingAndNoCommand(t *testing.T) {
-	text := report.Textf("  größe  is text; pass %s now,\nor run %s.", setting.DateOrder.To("dmy"), report.Run("undo", "t"))
+	text := report.Textf("  größe  is text; pass %s now,\nor run %s.", setting.DateOrder.To("dmy"),
+		report.Run("undo", "t"))
 	var got []string
 	for _, words := range linesOf(text.Spans(report.Flags{Place: []string{"--home", "some folder far away"}})) {
 		got = append(got, wrap(words, 36))
 	}
-	want := []string{"  größe  is text; pass\n  --date-order dmy now,", "or run\n  lading undo t --home 'some folder far away'."}
+	want := []string{
+		"  größe  is text; pass\n  --date-order dmy now,", "or run\n  lading undo t --home 'some folder far away'.",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -31,7 +31,8 @@ func (a *app) tables(ctx context.Context, _ []string) error {
 		return err
 	}
 	if len(listed) == 0 && !a.json {
-		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.site.Home.Dir(), report.Run("import", "FILE"))
+		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.site.Home.Dir(),
+			report.Run("import", "FILE"))
 		return nil
 	}
 	list := render.NewTable("table", "rows", "columns").AlignRight(1, 2)

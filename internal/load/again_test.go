@@ -162,7 +162,8 @@ func TestProofsAreRememberedButAFilesOwnOutranksThem(t *testing.T) {
 	w := newWarehouse(t)
 	w.load("day;sum\n25/12/2024;1,5\n", spec.Load{})
 	w.warns(w.load("day;sum\n01/02/2024;1.250\n", spec.Load{}), "")
-	w.warns(w.load("day;sum\n03/04/2024;2.5\n03/14/2024;1\n", spec.Load{}), "date_order_changed decimal_separator_changed")
+	w.warns(w.load("day;sum\n03/04/2024;2.5\n03/14/2024;1\n", spec.Load{}),
+		"date_order_changed decimal_separator_changed")
 	w.holds("day date, sum decimal(18,1)|2024-12-25,1.5|2024-02-01,1250.0|2024-03-04,2.5|2024-03-14,1.0")
 }
 
@@ -174,7 +175,8 @@ func TestDifferencesAreRefusedUntilEvolve(t *testing.T) {
 	for _, r := range []spec.Load{{}, quarantine, {Mode: target.Replace}} {
 		w.refuse(next, r, "schema_difference", "--evolve", "flag", `"5.25" on line 2`, "price", "day", "fresh", "gone")
 	}
-	w.refuse("flag,n,price,day,code,gone\n1,5,1.5,2024-01-31,007,a\n", spec.Load{}, "bad_row", "leading zeros", "--evolve")
+	w.refuse("flag,n,price,day,code,gone\n1,5,1.5,2024-01-31,007,a\n", spec.Load{}, "bad_row", "leading zeros",
+		"--evolve")
 	w.warns(w.load(next, evolve), "column_became_text")
 	w.holds("flag integer, n decimal(38,2), price decimal(38,3), day timestamp, code string, gone string, fresh string|" +
 		"1,5.00,1.500,2024-01-31T00:00:00,7,a,|0,6.00,2.000,2024-02-01T00:00:00,8,b,|2,5.25,1.125,2024-02-02T10:30:00,7-B,,new")
@@ -190,7 +192,8 @@ func TestMergeUpsertsAndNamesTheLinesOfBadKeys(t *testing.T) {
 	w.holds("order_no integer, part string, n integer|1,a,10|1,b,21|2,a,30")
 	w.refuse("Order No,part,n\n5,a,1\n\n6,\"x\ny\",2\n5,a,3\n", merge, "repeated_key", "lines 2, 6", "5, a")
 	w.refuse("Order No,part,n\n5,a,1\n6,,2\n", merge, "null_key", "line 3")
-	w.refuse("Order No,part,n\n5,a,1\n", spec.Load{Mode: target.Merge, Key: []string{"nope"}}, "unknown_column", "order_no")
+	w.refuse("Order No,part,n\n5,a,1\n", spec.Load{Mode: target.Merge, Key: []string{"nope"}}, "unknown_column",
+		"order_no")
 	w.refuse("Order No,part,n\n5,a,1\n", spec.Load{Mode: target.Create}, "table_exists")
 }
 
@@ -202,7 +205,8 @@ func TestTheSameBytesAreSkipped(t *testing.T) {
 	if w.warns(again, ""); again.Status != Skipped || again.LoadID != first.LoadID || again.RowsLoaded != 0 {
 		t.Errorf("a repeat gave %+v", again)
 	}
-	shown, err := w.Preview(t.Context(), Request{File: fileOf(t, "t.csv", text), Load: spec.Load{Table: tableName}}, 1, 0)
+	shown, err := w.Preview(t.Context(), Request{File: fileOf(t, "t.csv", text), Load: spec.Load{Table: tableName}}, 1,
+		0)
 	if err != nil || len(shown.Notes) != 1 || shown.Notes[0].Code != "already_loaded" {
 		t.Errorf("a preview of a repeat gave %v, with the notes %v", err, shown.Notes)
 	}
@@ -244,7 +248,8 @@ func TestFilesOfOneTablePoolTheirEvidence(t *testing.T) {
 	for i, text := range []string{
 		"day,sum,code\n01/02/2024,5,7\n", "day,sum,code\n13/13/2024,x,8,broken\n", "day,sum,code\n25/02/2024,2.25,9-B\n", "day,sum,code\n03/04/2024,3,10\n",
 	} {
-		requests = append(requests, Request{File: fileOf(t, fmt.Sprint(i, ".csv"), text), Load: spec.Load{Table: tableName, Mode: target.Create}})
+		requests = append(requests, Request{File: fileOf(t, fmt.Sprint(i, ".csv"),
+			text), Load: spec.Load{Table: tableName, Mode: target.Create}})
 	}
 	var outcomes []string
 	for r := range w.ImportTogether(t.Context(), requests) {

@@ -154,7 +154,8 @@ func (b *besideFiles) Create(_ context.Context, suffix string) (io.WriteCloser, 
 	folder := filepath.Dir(final)
 	file, err := os.OpenFile(filepath.Join(folder, ".lading-"+uuid.NewString()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, "", report.Passing.Errorf("unwritable_output", "cannot write in %s: %w", folder, errors.Unwrap(err)).
+		return nil, "", report.Passing.Errorf("unwritable_output", "cannot write in %s: %w", folder,
+			errors.Unwrap(err)).
 			Try("choose a folder that exists and that you may write in")
 	}
 	b.files = append(b.files, syncedFile{file, final})

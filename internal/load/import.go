@@ -117,7 +117,8 @@ func (j *job) noteLoad(done *outcome[*staged], pool *pooling) {
 	r.Notes = append(r.Notes, pool.notes(j, done.plan)...)
 	r.Rejects = done.output.first
 	if r.RowsRejected > 0 {
-		where := report.Textf("They are kept aside.%s", report.Asidef(" To list or export them, run: %s", report.Run("rejects", r.Table)))
+		where := report.Textf("They are kept aside.%s",
+			report.Asidef(" To list or export them, run: %s", report.Run("rejects", r.Table)))
 		r.Notes = append(r.Notes, done.output.note(where))
 	}
 }

@@ -40,7 +40,8 @@ func findColumn(columns schema.Schema, namedBy setting.Name, spelling string) (i
 		i = slices.IndexFunc(columns, func(f schema.Field) bool { return f.Name == tidy || schema.Tidy(f.SourceName) == tidy })
 	}
 	if i < 0 {
-		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", namedBy, report.Quote(spelling)).
+		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", namedBy,
+			report.Quote(spelling)).
 			Try("use one of: %s", strings.Join(columns.Names(), ", "))
 	}
 	return i, nil

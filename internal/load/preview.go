@@ -32,7 +32,8 @@ type Preview struct {
 	// Profiled counts the rows behind Profile.
 	Profiled int64 `json:"-"`
 
-	// TableVersion and StoredRows describe the table that the preview was made against. The version is for spec.Load.Seen.
+	// TableVersion and StoredRows describe the table that the preview was made against.
+	// The version is for spec.Load.Seen.
 	TableVersion string `json:"table_version,omitempty"`
 	StoredRows   int64  `json:"stored_rows,omitempty"`
 	// Replaces is set for a replace or a merge of a table that exists.

@@ -57,7 +57,8 @@ func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *ou
 }
 
 // match counts exactly, or says why it cannot.
-func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys, p *Preview) (Replacement, target.Shared, error) {
+func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys, p *Preview,
+) (Replacement, target.Shared, error) {
 	widens := slices.ContainsFunc(keys.columns, func(column schema.Field) bool {
 		i := table.Columns.Index(column.Name)
 		return i >= 0 && !table.Columns[i].Type.Equal(column.Type)

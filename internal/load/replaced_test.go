@@ -119,7 +119,8 @@ func TestALoadLandsOnlyOnTheTableThatItsPreviewSaw(t *testing.T) {
 	request := Request{Load: replacing(), File: fileOf(t, "t.csv", "n\n1\n"), ID: "job"}
 	request.Evolve = true
 	for range 2 {
-		if receipt, err := w.Import(t.Context(), request); err != nil || receipt.LoadID != "job" || receipt.RowsReplaced != 3 {
+		if receipt, err := w.Import(t.Context(), request); err != nil || receipt.LoadID != "job" ||
+			receipt.RowsReplaced != 3 {
 			t.Errorf("a load or its repeat gave %+v, %v", receipt, err)
 		}
 	}

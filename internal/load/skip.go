@@ -53,7 +53,8 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 
 func heldNote(table string, held *target.Entry) report.Note {
 	return report.Infof("already_loaded", "Table %s already holds these bytes, loaded from %s at %s. "+
-		"To add them again, %s", table, report.Quote(held.File), held.Time.UTC().Format(time.RFC3339), setting.Force.On().Pass())
+		"To add them again, %s", table, report.Quote(held.File), held.Time.UTC().Format(time.RFC3339),
+		setting.Force.On().Pass())
 }
 
 // differingOptions names the settings that are given now and were otherwise then.

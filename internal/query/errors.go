@@ -28,7 +28,8 @@ func (s *statement) refuseWrite() *report.Error {
 			report.Run("query", "SQL", setting.Format.String(), "csv"), report.Run("import", "FILE"))
 	}
 	return e.Try("load rows with %s, adding %s and %s to update rows or %s to swap them all; %s takes back a load",
-		into, setting.Mode.Is(target.Merge), setting.Key.Like("COL"), setting.Mode.Is(target.Replace), report.Run("undo", s.object))
+		into, setting.Mode.Is(target.Merge), setting.Key.Like("COL"), setting.Mode.Is(target.Replace),
+		report.Run("undo", s.object))
 }
 
 // Stopped says why ctx ended: its cause, where that is a report, or else that it was cancelled.

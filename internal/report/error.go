@@ -116,7 +116,7 @@ func From(err error) *Error {
 	case errors.Is(err, context.Canceled):
 		return &Error{Class: Passing, Code: "cancelled", Problem: "stopped before the end, so nothing was written", Cause: err}
 	case errors.Is(err, syscall.ENOSPC):
-		return Passing.Errorf("disk_full", "%w", err).Try("free some disk space and run the command again")
+		return Passing.Errorf("disk_full", "%w", err).Try("free some disk space and try again")
 	}
 	return Internal.Errorf("failed", "%w", err)
 }

@@ -15,8 +15,13 @@ import (
 
 // spellings maps what users type to the values of reading.Options.
 var spellings = map[setting.Name]map[string]string{
-	setting.Format:           {"tsv": reading.CSV, "delimited": reading.CSV, "ndjson": reading.JSONLines, "excel": reading.Excel},
-	setting.Delimiter:        {`\t`: "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|", reading.None: reading.None},
+	setting.Format: {
+		"tsv": reading.CSV, "delimited": reading.CSV, "ndjson": reading.JSONLines, "excel": reading.Excel,
+	},
+	setting.Delimiter: {
+		`\t`: "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|",
+		reading.None: reading.None,
+	},
 	setting.Quote:            {reading.None: reading.None},
 	setting.Escape:           {reading.None: reading.None, "backslash": `\`, `\\`: `\`},
 	setting.DecimalSeparator: {"point": ".", "dot": ".", "comma": ","},

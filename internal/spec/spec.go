@@ -68,7 +68,9 @@ func (l *Load) Check() error {
 
 // Entry starts the ledger's record of the load. The target adds the mode, as its Operation.
 func (l Load) Entry() target.Entry {
-	return target.Entry{Options: l.Options, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict, Seen: l.Seen}
+	return target.Entry{
+		Options: l.Options, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict, Seen: l.Seen,
+	}
 }
 
 // Recorded returns the load that an entry of a table's ledger records. An entry that is no load gives no Mode.

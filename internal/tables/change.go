@@ -55,7 +55,8 @@ func (s *Service) Undo(ctx context.Context, r Request, id string) (Undoing, erro
 	if history.Find(entry.Undoes) == nil { // it landed after the history was read
 		history, _ = s.changeable(ctx, r) // the undo stands either way
 	}
-	undone := cmp.Or(history.Find(entry.Undoes), &Change{Entry: target.Entry{ID: entry.Undoes, Operation: "last change"}})
+	undone := cmp.Or(history.Find(entry.Undoes),
+		&Change{Entry: target.Entry{ID: entry.Undoes, Operation: "last change"}})
 	return Undoing{Change{Entry: entry}, Change{Entry: undone.Entry, Undone: true}}, nil
 }
 

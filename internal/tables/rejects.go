@@ -89,7 +89,8 @@ func SharedLayout(rows RejectedRows) (header string, count int64, _ error) {
 			return "", 0, report.Conflict.Errorf("mixed_rejects",
 				"the rejects of %s and %s have different headers, so they cannot share a file",
 				report.Quote(first.File), report.Quote(row.File)).
-				Try("take one load at a time, with %s or %s", setting.Load.To(first.LoadID), setting.Load.To(row.LoadID))
+				Try("take one load at a time, with %s or %s", setting.Load.To(first.LoadID),
+					setting.Load.To(row.LoadID))
 		}
 	}
 	return first.Header, count, nil

@@ -60,7 +60,8 @@ func (s *Service) Can() Abilities {
 
 // Unsupported is the error for something that the target cannot do, such as "dropping".
 func (s *Service) Unsupported(what string) error {
-	return report.Unsupported.Errorf("unsupported", "%s works on Iceberg tables only, and the target is %s", what, s.kind).
+	return report.Unsupported.Errorf("unsupported", "%s works on Iceberg tables only, and the target is %s", what,
+		s.kind).
 		Try("use %s's own tools for that", s.kind)
 }
 

@@ -72,8 +72,9 @@ type Shared struct{ Keys, Rows int64 }
 
 // Note warns that a merge puts one row in the place of several. The verb, such as "took", says how surely.
 func (s Shared) Note(key []string, verb string) report.Note {
-	return report.Warnf("key_takes_several", "The key (%s) does not identify a row of the table: %s %s the place of %s. "+
-		"To tell those rows apart, add columns to %s.",
+	return report.Warnf("key_takes_several",
+		"The key (%s) does not identify a row of the table: %s %s the place of %s. "+
+			"To tell those rows apart, add columns to %s.",
 		strings.Join(key, ", "), report.Count(s.Keys, "row"), verb, report.Count(s.Rows, "stored row"), setting.Key)
 }
 
@@ -101,5 +102,6 @@ func StrictError(warnings []report.Note) error {
 // TableExists is the error of a Create where there is a table.
 func TableExists(name schema.TableName) error {
 	return report.Conflict.Errorf("table_exists", "table %s already exists", name).
-		Try("choose another name with %s, or %s or %s", setting.Table, setting.Mode.Pass(Append), setting.Mode.To(Replace))
+		Try("choose another name with %s, or %s or %s", setting.Table, setting.Mode.Pass(Append),
+			setting.Mode.To(Replace))
 }

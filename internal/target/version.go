@@ -34,6 +34,7 @@ func CheckSeen(name schema.TableName, version, seen string) error {
 
 // Changed is CheckSeen's error. What has happened completes "the table has".
 func Changed(name schema.TableName, happened string) error {
-	return report.Conflict.Errorf("table_changed", "table %s has %s since you looked, so nothing was done", name, happened).
+	return report.Conflict.Errorf("table_changed", "table %s has %s since you looked, so nothing was done", name,
+		happened).
 		Try("look at the table as it is now, and ask again if you still want this")
 }

@@ -75,8 +75,9 @@ func (e *Exporters) New(ctx context.Context, settings config.Export, reads bool)
 	s := e.site
 	x := &replicate.Exporter{
 		Export: replicate.Export{
-			Name: settings.Name, Table: settings.Target, Mode: replicate.Mode(settings.Mode), AllowEmpty: settings.AllowEmpty,
-			Key: settings.Load.Key, Cleanup: s.Config.Load.CleanupSource || settings.Destination == nil,
+			Name: settings.Name, Table: settings.Target, Mode: replicate.Mode(settings.Mode),
+			AllowEmpty: settings.AllowEmpty,
+			Key:        settings.Load.Key, Cleanup: s.Config.Load.CleanupSource || settings.Destination == nil,
 			Slot: settings.CDC.Slot, Publication: settings.CDC.Publication, ServerID: settings.CDC.ServerID,
 			Materialize: *cmp.Or(settings.Materialize, &s.Config.Load.Materialize),
 			Request: database.Request{

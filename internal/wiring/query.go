@@ -47,7 +47,8 @@ func (s *Site) trinoEngine(confined bool) (query.Engine, error) {
 	q := s.Config.Query
 	for _, name := range []string{q.Trino.PasswordEnv, q.Trino.TokenEnv} {
 		if name != "" && os.Getenv(name) == "" {
-			return nil, report.Data.Errorf("invalid_config", "a variable that query.trino names for a secret is not set").
+			return nil, report.Data.Errorf("invalid_config",
+				"a variable that query.trino names for a secret is not set").
 				Try("set the one in password_env or token_env")
 		}
 	}

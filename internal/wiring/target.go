@@ -35,7 +35,8 @@ func (s *Site) openRemote() (*remote.Warehouse, error) {
 	local := remote.Config{Temp: s.Home.Temp(), Rejects: filepath.Join(s.Home.Dir(), "rejects"), DryRun: s.DryRun}
 	if keys := s.Config.Load.BigQuery; s.Kind() == "bigquery" {
 		return bigquery.Open(bigquery.Config{
-			Project: keys.Project, Dataset: keys.Dataset, CredentialsFile: keys.CredentialsFile, Endpoint: keys.Endpoint,
+			Project: keys.Project, Dataset: keys.Dataset, CredentialsFile: keys.CredentialsFile,
+			Endpoint:  keys.Endpoint,
 			JSONLists: keys.Lists == "json", Config: local,
 		})
 	}
@@ -96,7 +97,8 @@ func (s *Site) ReaderSettings(ctx context.Context) (map[string]string, error) {
 	}
 	if storage := &settings.Storage; strings.HasPrefix(settings.Warehouse, bucket.S3+"://") {
 		storage.Endpoint = cmp.Or(storage.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
-		storage.Region = cmp.Or(storage.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), bucket.DefaultRegion)
+		storage.Region = cmp.Or(storage.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"),
+			bucket.DefaultRegion)
 	}
 	setup, err := engines.New(settings)
 	if err != nil {

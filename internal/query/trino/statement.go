@@ -43,7 +43,8 @@ func parseStatement(text string) (*statement, error) {
 	}
 	if !slices.Contains([]string{"select", "with", "values", "table", "(", "show", "describe", "desc"}, verb) {
 		return nil, report.Invalid.Errorf("read_only", "%s is not available, because SQL here only reads", report.Quote(strings.ToUpper(verb))).
-			Try("use SELECT, SHOW, DESCRIBE or EXPLAIN with no options; load rows with %s", report.Run("import", "FILE"))
+			Try("use SELECT, SHOW, DESCRIBE or EXPLAIN with no options; load rows with %s",
+				report.Run("import", "FILE"))
 	}
 	return s, nil
 }

@@ -190,7 +190,8 @@ func explainFailure(failure *client.ErrTrino) *report.Error {
 		e.Try("see which there are with SHOW SCHEMAS and SHOW TABLES")
 	case failure.ErrorName == "CATALOG_NOT_FOUND":
 		e.Code = "unknown_table"
-		e.Try("give Trino the settings that %s prints, and name that catalog in query.trino.catalog", report.Run("catalog"))
+		e.Try("give Trino the settings that %s prints, and name that catalog in query.trino.catalog",
+			report.Run("catalog"))
 	case failure.ErrorName == "READ_ONLY_VIOLATION":
 		e.Code = "read_only"
 	case failure.ErrorName == "PERMISSION_DENIED":

@@ -159,7 +159,7 @@ func failure(ctx context.Context, what string, err error) error {
 	case (refused(err) || errors.As(err, new(*bq.Error))) && !rationed(err) && !faulted(err):
 		return problem.Try("mend what BigQuery names%s", report.Asidef("; %s shows every statement", setting.DryRun))
 	}
-	return problem.Try("check the network and BigQuery's status, and run the command again")
+	return problem.Try("check the network and BigQuery's status, and try again")
 }
 
 // describe puts a client's error on one line, without the queries of URLs, which may grant access.

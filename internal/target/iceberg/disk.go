@@ -189,6 +189,6 @@ func writeError(err error) error {
 			Try("free some space%s, and try again", report.Asidef(", for example with %s", report.Run("gc")))
 	default:
 		return report.Passing.Errorf("storage_failed", "cannot write to the warehouse: %w", err).
-			Try("check the home folder's disk and permissions, and run the command again")
+			Try("check the home folder's disk and permissions, and try again")
 	}
 }

@@ -31,7 +31,8 @@ func (w *Warehouse) spillPrefix() string {
 }
 
 // Match implements target.Target.
-func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest) (rows int64, _ target.Shared, _ error) {
+func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest,
+) (rows int64, _ target.Shared, _ error) {
 	v, err := versionOf(table)
 	if err != nil || len(keys.Parts) == 0 {
 		return 0, target.Shared{}, err
@@ -112,7 +113,8 @@ type matcher struct {
 	next    int
 }
 
-// newMatcher makes the folder spill. It fails with a *target.KeyError unless the keys, which are local, are whole and distinct.
+// newMatcher makes the folder spill. It fails with a *target.KeyError unless the keys, which are local,
+// are whole and distinct.
 func (w *Warehouse) newMatcher(ctx context.Context, spill string, keys part.Manifest) (m *matcher, err error) {
 	m = &matcher{warehouse: w, spill: spill, numbers: map[string]int{}}
 	for i := range keys.Schema {
@@ -184,7 +186,8 @@ func (m *matcher) checkKeys(ctx context.Context, keys part.Manifest) error {
 	return failure
 }
 
-// match returns how many rows of each file have an incoming key, and keeps their places. The key has the files' field ids.
+// match returns how many rows of each file have an incoming key, and keeps their places.
+// The key has the files' field ids.
 func (m *matcher) match(ctx context.Context, files []dataFile, key schema.Schema) ([]int64, error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
@@ -194,8 +197,9 @@ func (m *matcher) match(ctx context.Context, files []dataFile, key schema.Schema
 	}
 	first := m.next
 	m.next += len(files)
-	_, err = m.db.ExecContext(ctx, fmt.Sprintf("INSERT INTO matches SELECT s.file + %d, s.place, (i.file << 40) + i.place "+
-		"FROM %s AS s JOIN %s AS i USING (%s)", first, m.relation(paths, key), m.incoming, m.keys))
+	_, err = m.db.ExecContext(ctx,
+		fmt.Sprintf("INSERT INTO matches SELECT s.file + %d, s.place, (i.file << 40) + i.place "+
+			"FROM %s AS s JOIN %s AS i USING (%s)", first, m.relation(paths, key), m.incoming, m.keys))
 	if err != nil {
 		for _, file := range files {
 			if err := m.warehouse.store.checkFooter(ctx, file); err != nil {
@@ -205,7 +209,8 @@ func (m *matcher) match(ctx context.Context, files []dataFile, key schema.Schema
 		return nil, matchFailed(ctx, err)
 	}
 	counts := make([]int64, len(files))
-	return counts, m.pairs(ctx, fmt.Sprintf("SELECT file - %d, count(*) FROM matches WHERE file >= %[1]d GROUP BY 1", first),
+	return counts, m.pairs(ctx,
+		fmt.Sprintf("SELECT file - %d, count(*) FROM matches WHERE file >= %[1]d GROUP BY 1", first),
 		func(i, n int64) { counts[i], m.numbers[files[i].FilePath()] = n, first+int(i) })
 }
 
@@ -270,5 +275,5 @@ func matchFailed(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	return report.Internal.Errorf("merge_failed", "cannot match the merge's keys: %w", err).
-		Try("check that the home folder's disk has room for the keys, and run the command again")
+		Try("check that the home folder's disk has room for the keys, and try again")
 }

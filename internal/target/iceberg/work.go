@@ -85,7 +85,7 @@ func (k *work) renew() error {
 	err := k.store.renewLease(k.leaseKey(), k.config.Now())
 	if errors.Is(err, fs.ErrNotExist) {
 		return report.Internal.Errorf("lease_lost", "the change stood still for over %.0f minutes, and gc took it for abandoned",
-			leaseTerm.Minutes()).Try("run the command again")
+			leaseTerm.Minutes()).Try("try again")
 	}
 	return writeError(err)
 }

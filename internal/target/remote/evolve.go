@@ -48,7 +48,7 @@ func (p *publication) lookPastRewrite(ctx context.Context) (*version, error) {
 		}
 		if now.Sub(start) > rewritePatience {
 			return nil, report.Passing.Errorf("table_busy", "another load is changing the column types of %s, and may take until %s", p.name, rewrite.Until.Format(time.RFC3339)).
-				Try("run the command again later; if that load and its statement have ended, first run: DELETE %s AND seq = %d", p.recordsOf(p.name), v.head.Number)
+				Try("try again later; if that load and its statement have ended, first run: DELETE %s AND seq = %d", p.recordsOf(p.name), v.head.Number)
 		}
 		if err := pauses.Wait(ctx, try); err != nil {
 			return nil, err

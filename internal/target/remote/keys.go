@@ -32,7 +32,8 @@ func (w *Warehouse) keyOf(value string, column schema.Field) string {
 }
 
 // SharedKeys implements target.Target.
-func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key schema.Schema) (shared target.Shared, err error) {
+func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key schema.Schema,
+) (shared target.Shared, err error) {
 	whole := w.list(key, " AND ", func(name string, _ schema.Field) string { return name + " IS NOT NULL" })
 	err = w.inSession(ctx, func(s Session) (err error) {
 		_, shared, err = w.countByKey(ctx, s, "FROM "+w.from(table.Name)+" WHERE "+whole, key)
@@ -42,7 +43,8 @@ func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key sch
 }
 
 // Match implements target.Target. The keys land in a table that does not last, as a load's rows do.
-func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest) (rows int64, shared target.Shared, err error) {
+func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Manifest,
+) (rows int64, shared target.Shared, err error) {
 	if len(keys.Parts) == 0 {
 		return 0, shared, nil
 	}
@@ -65,7 +67,8 @@ func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Ma
 		if err := p.land(ctx, shipment, keys); err != nil {
 			return err
 		}
-		if stored := target.Pick(table.Columns, change.Key); len(stored) == len(change.Key) { // a new column matches nothing
+		if stored := target.Pick(table.Columns,
+			change.Key); len(stored) == len(change.Key) { // a new column matches nothing
 			rows, shared, err = w.countByKey(ctx, s, p.replaced(), l.key)
 		}
 		return err
@@ -95,12 +98,14 @@ func (l *load) copyParts(ctx context.Context, manifest part.Manifest) (part.Mani
 }
 
 // countByKey counts the stored rows that a FROM clause gives, and those of them that share a key. A dry run has none.
-func (w *Warehouse) countByKey(ctx context.Context, s Session, from string, key schema.Schema) (rows int64, shared target.Shared, err error) {
+func (w *Warehouse) countByKey(ctx context.Context, s Session, from string, key schema.Schema,
+) (rows int64, shared target.Shared, err error) {
 	grouping := w.list(key, ", ", func(name string, column schema.Field) string {
 		return w.keyOf(storedAlias+"."+name, column)
 	})
 	row, err := w.oneRow(ctx, s, fmt.Sprintf("SELECT COUNT(*), COUNT(CASE WHEN LADING_ROWS > 1 THEN 1 END), "+
-		"COALESCE(SUM(LADING_ROWS), 0) FROM (SELECT COUNT(*) AS LADING_ROWS %s GROUP BY %s) AS LADING_KEYS", from, grouping), 3)
+		"COALESCE(SUM(LADING_ROWS), 0) FROM (SELECT COUNT(*) AS LADING_ROWS %s GROUP BY %s) AS LADING_KEYS", from,
+		grouping), 3)
 	if row == nil {
 		return 0, shared, err
 	}

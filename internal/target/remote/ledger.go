@@ -67,7 +67,8 @@ func versionOf(table *target.Table) (*version, error) {
 	return nil, fmt.Errorf("table %s was not described by this warehouse", table.Name)
 }
 
-// label is the version as target.Table gives it. It sees others' changes only where they alter the columns or the count of rows.
+// label is the version as target.Table gives it.
+// It sees others' changes only where they alter the columns or the count of rows.
 func (v *version) label() string {
 	if v.columns == nil {
 		return target.NoTable

@@ -102,7 +102,7 @@ func (p *publication) publish(ctx context.Context) (target.Entry, error) {
 		}
 	}
 	return target.Entry{}, report.Passing.Errorf("conflict", "other loads came before this one %d times", mostAttempts).
-		Try("run the command again when table %s is less busy", p.name)
+		Try("try again when table %s is less busy", p.name)
 }
 
 // attempt publishes against the table as it is now, first making or changing it if need be.

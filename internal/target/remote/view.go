@@ -84,5 +84,7 @@ func (w *Warehouse) describeView(ctx context.Context, s Session, name schema.Tab
 		return nil, err
 	}
 	columns := target.Pick(log.Columns, log.Capture().Columns)
-	return &target.Table{Name: name, Columns: columns, Rows: rows, Log: log, Version: log.Version, Handle: log.Handle}, nil
+	return &target.Table{
+		Name: name, Columns: columns, Rows: rows, Log: log, Version: log.Version, Handle: log.Handle,
+	}, nil
 }

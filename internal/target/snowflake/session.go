@@ -98,7 +98,7 @@ func (s *session) failure(ctx context.Context, statement string, err error) erro
 		failure.Cause = errors.Join(err, remote.ErrUnsure)
 	}
 	s.broken = true
-	return failure.Try("check the network and the account's status, and run the command again")
+	return failure.Try("check the network and the account's status, and try again")
 }
 
 // describe puts a driver's error on one line, without the queries of URLs, which may be signed.

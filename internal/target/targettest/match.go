@@ -86,7 +86,8 @@ func testSharedKeys(t *testing.T, tb Table) {
 	if got := Must(tb.Target.SharedKeys(ctx, table, table.Columns)); got != (target.Shared{}) {
 		t.Errorf("the whole rows that repeat are %+v", got)
 	}
-	if entry := Must(tb.Load(ctx, Loading(target.Merge, Numbered(3, 4, "d")))); entry.RowsReplaced != 1 || entry.Notes != nil {
+	if entry := Must(tb.Load(ctx, Loading(target.Merge, Numbered(3, 4, "d")))); entry.RowsReplaced != 1 ||
+		entry.Notes != nil {
 		t.Errorf("a merge that takes one row a key gave %+v", entry)
 	}
 
@@ -98,7 +99,8 @@ func testSharedKeys(t *testing.T, tb Table) {
 	}
 	merge.Columns, merge.Strict = Columns("id float", "name string"), false
 	entry := Must(tb.Load(ctx, merge))
-	if entry.RowsReplaced != 4 || len(entry.Notes) != 1 || !strings.Contains(entry.Notes[0].Message, "1 row took the place of 3 stored rows") {
+	if entry.RowsReplaced != 4 || len(entry.Notes) != 1 ||
+		!strings.Contains(entry.Notes[0].Message, "1 row took the place of 3 stored rows") {
 		t.Errorf("a merge that takes three rows with one key gave %+v", entry)
 	}
 }
