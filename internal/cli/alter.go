@@ -19,7 +19,9 @@ func (a *app) alterCommand() *cobra.Command {
 fit, the table stays as it was.`,
 		Example: `  lading alter sales --type shipped=date --date-order dmy
   lading alter sales --type 'price=decimal(10,2)' --decimal-separator ,`,
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.alter(ctx, args[0], seen, flags) }),
+		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
+			return a.alter(ctx, args[0], seen, flags)
+		}),
 	})
 	command.Flags().Var(pairs{&flags.options.Types, "COL=TYPE"}, "type", "a column and its new type; repeatable")
 	addSeenFlag(command, &seen)

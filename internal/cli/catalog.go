@@ -24,7 +24,7 @@ They hold no secret: each program takes passwords and keys from its environment.
 			}
 			return nil
 		},
-		RunE: a.run(func(ctx context.Context, args []string) error {
+		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
 			if len(args) == 0 {
 				args = programs
 			}

@@ -24,7 +24,9 @@ func (a *app) dropCommand() *cobra.Command {
 table's files stay on disk until gc deletes them.`,
 		Example: `  lading drop sales
   lading drop sales --yes`,
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.drop(ctx, args[0], seen, yes) }),
+		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
+			return a.drop(ctx, args[0], seen, yes)
+		}),
 	})
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	addSeenFlag(command, &seen)
@@ -36,7 +38,7 @@ func (a *app) drop(ctx context.Context, table, seen string, yes bool) error {
 	if err != nil {
 		return err
 	}
-	if !yes && a.site.Tables.Can().Drop {
+	if !yes {
 		shown, err := a.confirmDrop(ctx, name)
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ that never finished. Current rows, histories and running loads are never touched
   lading gc --keep 30d`,
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              a.run(func(ctx context.Context, _ []string) error { return a.gc(ctx, policy) }),
+		RunE:              a.runOnIceberg(func(ctx context.Context, _ []string) error { return a.gc(ctx, policy) }),
 	}
 	a.addJSONFlag(command)
 	command.Flags().BoolVar(&policy.DryRun, "dry-run", false, "list what would go, and change nothing")

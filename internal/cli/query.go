@@ -34,7 +34,7 @@ $LADING_TRINO_URL or the config file's query.trino.url names.`,
   lading query - --format jsonl < report.sql`,
 		Args:              takes("SQL, in quotes, or - to read it from standard input"),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.run(func(ctx context.Context, args []string) error {
+		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
 			err := a.query(ctx, args[0], engine, format)
 			if err != nil && ctx.Err() != nil {
 				return query.Stopped(ctx)

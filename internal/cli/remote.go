@@ -8,6 +8,21 @@ import (
 	"lading/internal/report"
 )
 
+// runOnIceberg is run for a command that no SQL warehouse can serve, and so need not be signed in to.
+func (a *app) runOnIceberg(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		return a.run(func(ctx context.Context, args []string) error {
+			if !a.config.Load.IsRemote() {
+				return body(ctx, args)
+			}
+			kind := a.site.Kind()
+			return report.Unsupported.Errorf("not_supported",
+				"%s works on Iceberg tables only, and the config's target is %s", command.Name(), kind).
+				Try("use %s's own SQL, or leave out -c to work on the home warehouse", kind)
+		})(command, args)
+	}
+}
+
 // needRemote refuses a flag that is for SQL warehouses, before anything is opened.
 func (a *app) needRemote(flag string, instead report.Text) error {
 	if a.config.Load.IsRemote() {

@@ -19,7 +19,9 @@ alter. Run it again to go further back. It shows in the history, and deletes no 
 With --load it takes back that change or none, whatever has landed meanwhile.`,
 		Example: `  lading undo sales
   lading undo sales --load 0b6f1c52-7c0e-4a53-9d55-3f1f0c9e8a41`,
-		RunE: a.run(func(ctx context.Context, args []string) error { return a.undo(ctx, args[0], id, seen) }),
+		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
+			return a.undo(ctx, args[0], id, seen)
+		}),
 	})
 	command.Flags().Var(given{&id}, "load", "the `ID` of the change to take back, as history shows it")
 	addSeenFlag(command, &seen)

@@ -16,7 +16,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Read a table's files again, and compare them with the counts and checksums
 recorded when they were loaded. The exit status is 1 if any is missing or differs.`,
 		Example: "  lading verify sales",
-		RunE:    a.run(a.verify),
+		RunE:    a.runOnIceberg(a.verify),
 	})
 }
 

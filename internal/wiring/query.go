@@ -14,10 +14,8 @@ import (
 )
 
 // Query starts the user's own SQL, which is not confined. An empty engine is the config file's.
+// The target must be Iceberg.
 func (s *Site) Query(ctx context.Context, sql, engine string) (*query.Result, error) {
-	if err := s.needIceberg("query"); err != nil {
-		return nil, err
-	}
 	if cmp.Or(engine, s.Config.Query.Engine) == config.EngineTrino {
 		server, err := s.trinoEngine(false)
 		if err != nil {

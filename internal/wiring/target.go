@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"lading/internal/bucket"
-	"lading/internal/report"
-	"lading/internal/setting"
 	"lading/internal/target"
 	"lading/internal/target/bigquery"
 	"lading/internal/target/iceberg"
@@ -74,20 +72,9 @@ func (s *Site) warehouseSettings() (iceberg.Config, error) {
 	}, err
 }
 
-// needIceberg refuses a command that no other target can serve.
-func (s *Site) needIceberg(what string) error {
-	if !s.Config.Load.IsRemote() {
-		return nil
-	}
-	return report.Unsupported.Errorf("not_supported", "%s works on Iceberg tables only, and the config's target is %s",
-		what, s.Kind()).Try("use %s's own SQL, or leave out %s to work on the home warehouse", s.Kind(), setting.Config)
-}
-
 // ReaderSettings returns the settings with which other programs read the tables, by the program's name.
+// The target must be Iceberg.
 func (s *Site) ReaderSettings(ctx context.Context) (map[string]string, error) {
-	if err := s.needIceberg("catalog"); err != nil {
-		return nil, err
-	}
 	if err := s.Open(ctx); err != nil {
 		return nil, err
 	}
