@@ -1,5 +1,7 @@
 package cell
 
+import "bytes"
+
 var (
 	months = namesOf("january", "february", "march", "april", "may", "june", "july",
 		"august", "september", "october", "november", "december")
@@ -25,8 +27,7 @@ type Moment struct {
 	Days, Swapped int32
 	Order         Order
 	Clock
-	// East is the zone's offset in microseconds.
-	East            int64
+	Zone
 	HasClock, Zoned bool
 	// ISO marks the spelling of ISO 8601, and Dotted that of 31.01.2024.
 	ISO, Dotted bool
@@ -122,8 +123,11 @@ type datePart struct{ value, digits int }
 func (m *Moment) parseDate(c *cursor) (ok bool) {
 	var parts [3]datePart
 	for i := range parts {
+		if i == 1 && parts[0].digits == 4 && c.peek() >= 0x80 {
+			return m.parseEastAsian(c, parts[0])
+		}
 		if i > 0 {
-			m.Pattern[2*i-1] = c.dateSeparator()
+			m.Pattern[2*i-1] = c.dateSeparator(parts[i-1])
 		}
 		if parts[i], m.Pattern[2*i] = c.datePart(); m.Pattern[2*i] == 0 {
 			return false
@@ -144,12 +148,27 @@ func (m *Moment) parseDate(c *cursor) (ok bool) {
 		return ok && (m.ISO || likelyYear(first.value))
 	case first.digits == 0 || first.digits > 2:
 		return false
-	case separator == '.':
+	case separator == '.' || separator == dotAndSpace:
 		m.Dotted, m.Pattern[2] = true, 'm'
 		versionLike := last.digits == 2 && first.digits+second.digits < 4
 		return !versionLike && m.setDate(last, second.value, first.value)
 	}
 	return m.setOrdered(first.value, second.value, last)
+}
+
+// parseEastAsian reads what follows the year in 2024年1月31日 and 2024년 1월 31일.
+func (m *Moment) parseEastAsian(c *cursor, year datePart) bool {
+	if !c.word("年") && !c.word("년") {
+		return false
+	}
+	c.spaces()
+	month, _ := c.number(2)
+	if !c.word("月") && !c.word("월") {
+		return false
+	}
+	c.spaces()
+	day, _ := c.number(2)
+	return (c.word("日") || c.word("일")) && m.setDate(year, month, day)
 }
 
 func (m *Moment) setOrdered(first, second int, year datePart) bool {
@@ -197,23 +216,32 @@ func (c *cursor) datePart() (datePart, byte) {
 	}
 }
 
-// dateSeparator takes one mark and any spaces. It returns a comma, or else
-// a space where there were spaces, or else the mark or 0.
-func (c *cursor) dateSeparator() byte {
+// dotAndSpace stands in a Pattern for the separator of 31. 1. 2024.
+const dotAndSpace = 1
+
+// dateSeparator takes one mark and any spaces. It returns a comma, or else dotAndSpace
+// after a number, or else a space where there were spaces, or else the mark or 0.
+func (c *cursor) dateSeparator(after datePart) byte {
 	mark := c.peek()
 	if mark == '-' || mark == '/' || mark == '.' || mark == ',' {
 		c.at++
 	} else {
 		mark = 0
 	}
-	if c.spaces() && mark != ',' {
-		return ' '
+	switch {
+	case !c.spaces() || mark == ',':
+		return mark
+	case mark == '.' && after.digits > 0:
+		return dotAndSpace
 	}
-	return mark
+	return ' '
 }
 
 // parseRest reads what follows the date: nothing, or a time and perhaps a zone.
 func (m *Moment) parseRest(c *cursor) bool {
+	if c.peek() == '.' && bytes.IndexByte(c.text[:c.at], '.') >= 0 {
+		c.at++ // the closing dot of 2024.01.31. and 31.01.2024.
+	}
 	if c.done() {
 		return true
 	}
@@ -222,13 +250,16 @@ func (m *Moment) parseRest(c *cursor) bool {
 		if !c.spaces() {
 			return false
 		}
+		if c.peek() == 'a' && c.word("at ") {
+			m.ISO = false
+		}
 	}
 	clock, iso, ok := c.clock()
 	m.Clock, m.HasClock, m.ISO = clock, true, m.ISO && iso
 	if ok && !c.done() {
 		c.spaces()
-		m.East, m.Zoned = c.zone()
-		ok = m.Zoned
+		m.Zoned = c.zone(&m.Zone)
+		ok, m.ISO = m.Zoned, m.ISO && m.Abbreviation[0] == 0 && c.text[c.at-1] != ')'
 	}
 	return ok && c.done()
 }

@@ -17,7 +17,7 @@ type DateFormat struct {
 // ParseDateFormat checks that the pattern is known and names a whole date.
 func ParseDateFormat(text string) (*DateFormat, error) {
 	pattern := strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%D", "%m/%d/%y", "%T", "%H:%M:%S", "%R", "%H:%M",
-		"%e", "%d", "%-", "%", "%B", "%b", "%A", "%a").Replace(text)
+		"%e", "%d", "%-", "%", "%B", "%b", "%A", "%a", "%Z", "%z").Replace(text)
 	var letters string
 	for i := 0; i < len(pattern); i++ {
 		if pattern[i] == '%' {
@@ -137,7 +137,7 @@ func (f *formatFields) read(c *cursor, directive byte, packed bool, m *Moment) (
 	case 'p':
 		f.afternoon, ok = c.meridiem()
 	case 'z':
-		m.East, m.Zoned = c.zone()
+		m.Zoned = c.zone(&m.Zone)
 		return m.Zoned
 	default:
 		return c.take('%')
@@ -157,9 +157,13 @@ func (m *Moment) Format(order Order) string {
 		if i%2 == 0 {
 			format = append(format, '%')
 		}
-		if b == ',' {
+		switch b {
+		case 0:
+		case ',':
 			format = append(format, ", "...)
-		} else if b != 0 {
+		case dotAndSpace:
+			format = append(format, ". "...)
+		default:
 			format = append(format, b)
 		}
 	}

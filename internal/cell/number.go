@@ -18,7 +18,7 @@ type Number struct {
 	Negative bool
 	// Plus and Padded mark spellings such as +64 and 007, which codes have too.
 	Plus, Padded bool
-	// Styled marks brackets, a trailing or typographic minus, a currency, no
+	// Styled marks brackets, a trailing, spaced or typographic minus, a unit, no
 	// digit before the mark, or digits that can only be in groups.
 	Styled bool
 	// Marked says that a point or a comma occurs, as the decimal mark or between groups.
@@ -28,7 +28,12 @@ type Number struct {
 	// Exponent is set by any exponent, and Codelike by one that is all there
 	// is to tell the text from a code, as in 12E3.
 	Exponent, Codelike bool
-	Currency           rune
+	// Percent marks a percent sign. The value is as written until Fraction is called.
+	Percent bool
+	// Named marks a currency in letters, and Wordy one that may as well be a
+	// word or the start of a code, as in TOP 10 and EUR1234.
+	Named, Wordy bool
+	Currency     Currency
 	// Special is NaN or an infinity where the text was that word, and otherwise 0.
 	Special float64
 
@@ -42,7 +47,7 @@ type Number struct {
 // comma, a space or an apostrophe between groups of digits.
 func (n *Number) Parse(text []byte, mark byte) bool {
 	*n = Number{}
-	text, ok := n.stripSigns(text)
+	text, found, ok := n.stripAffixes(text)
 	if !ok || len(text) == 0 {
 		return false
 	}
@@ -64,7 +69,7 @@ func (n *Number) Parse(text []byte, mark byte) bool {
 	if at < len(text) && text[at] == mark {
 		end := n.takeDigits(text, at+1)
 		n.Marked, n.scale, at = true, end-at-1, end
-		if n.scale == 0 && mark == ',' {
+		if n.scale == 0 && mark == ',' && !found.dashedFraction {
 			return false
 		}
 	}
@@ -92,42 +97,8 @@ func (n *Number) Settle(mark byte) {
 	}
 }
 
-// stripSigns takes at most one sign and one currency from around the digits.
-func (n *Number) stripSigns(text []byte) ([]byte, bool) {
-	signs := 0
-	for len(text) > 0 && (!isDigit(text[0]) || !isDigit(text[len(text)-1])) {
-		first, firstSize, last, lastSize := rune(text[0]), 1, rune(text[len(text)-1]), 1
-		if first|last >= utf8.RuneSelf {
-			first, firstSize = utf8.DecodeRune(text)
-			last, lastSize = utf8.DecodeLastRune(text)
-		}
-		switch {
-		case first == '-' || first == '−' || first == '+':
-			n.Plus, n.Negative, n.Styled = first == '+', first != '+', n.Styled || first == '−'
-			text, signs = text[firstSize:], signs+1
-		case first == '(' && last == ')':
-			n.Negative, n.Styled = true, true
-			text, signs = Trim(text[1:len(text)-1]), signs+1
-		case last == '-' || last == '−':
-			n.Negative, n.Styled = true, true
-			text, signs = text[:len(text)-lastSize], signs+1
-		case n.Currency == 0 && isCurrency(first):
-			n.Currency, n.Styled, text = first, true, Trim(text[firstSize:])
-		case n.Currency == 0 && isCurrency(last):
-			n.Currency, n.Styled, text = last, true, Trim(text[:len(text)-lastSize])
-		default:
-			return text, true
-		}
-		if signs > 1 {
-			return nil, false
-		}
-	}
-	return text, true
-}
-
-func isCurrency(r rune) bool {
-	return r == '$' || r >= '¢' && r <= '¥' || r == '฿' || r >= '₠' && r <= '₿' || r == '￥'
-}
+// Fraction turns a percentage, once settled, into its hundredth.
+func (n *Number) Fraction() { n.scale += 2 }
 
 // parseSpecial takes only the spellings that programs write: Nan is a name.
 func (n *Number) parseSpecial(text []byte) bool {
@@ -181,7 +152,7 @@ func (n *Number) takeDigits(text []byte, start int) (end int) {
 }
 
 func (n *Number) parseExponent(text []byte) bool {
-	if len(text) < 2 || text[0]|0x20 != 'e' || n.Currency != 0 {
+	if len(text) < 2 || text[0]|0x20 != 'e' || n.Currency != 0 || n.Percent {
 		return false
 	}
 	text = text[1:]

@@ -14,6 +14,7 @@ import (
 var numberSeeds = []string{
 	"0", "-0", "7", "-12.50", "0.5", ".5", "5.", "5,", "007", "+64", "1.234", "1,234", "0.123", "1234,567", "1,234.56", "1.234,56",
 	"1 234,56", "1\u202F234,5", "1'234.56", "1,23,456.00", "12,34,56", "1,2345", "1,234.", "(12.50)", "12.50-", "−4", "--4", "$1,234.50", "-$5",
+	"- $22.50", "50.00 SEK", "kr. 5,-", "Rs.50", "US $5", "$5 USD", "12.5%", "1.234,– zł", "--", "$ -",
 	"12,5 €", "($ 3)", "$5€", "12E3", "1.234e5", "1,234e5", "1e-400", "1e308", "2e308", "0e999", "NaN", "-inf", "Nan", "12345678.12345678",
 	"9223372036854775807", "9223372036854775808", "-9223372036854775808", "18446744073709551616", "9007199254740993",
 	"0.30000000000000004", "0.12345678901234567", "0.000012345678901234567", "1234567890123456700000", "12345678901234567.000",
@@ -49,6 +50,11 @@ func spelled(text string, mark byte) *big.Rat {
 	return value
 }
 
+var (
+	dottedName     = regexp.MustCompile(`([kKF]r|R[sp]|руб|лв|грн)\.`)
+	dashedFraction = regexp.MustCompile(`(\d[.,])[-‐-―−－]+`)
+)
+
 func FuzzNumber(f *testing.F) {
 	for _, seed := range numberSeeds {
 		f.Add(seed, uint8(18), uint8(2))
@@ -69,12 +75,13 @@ func FuzzNumber(f *testing.F) {
 			if readings = append(readings, n); !n.Finite() {
 				continue
 			}
-			from, to := strings.IndexAny(text, "0123456789.,"), strings.LastIndexAny(text, "0123456789.,")+1
-			want := spelled(text[from:to], mark)
+			bare := dashedFraction.ReplaceAllString(dottedName.ReplaceAllString(text, "kr"), "${1}0")
+			from, to := strings.IndexAny(bare, "0123456789.,"), strings.LastIndexAny(bare, "0123456789.,")+1
+			want := spelled(bare[from:to], mark)
 			if want == nil {
 				t.Fatalf("%q by %c is accepted, but is no number", text, mark)
 			}
-			if strings.ContainsAny(text[:from]+text[to:], "-−(") {
+			if strings.ContainsAny(bare[:from]+bare[to:], "-−–(") {
 				want.Neg(want)
 			}
 			p := 1 + int(precision)%38

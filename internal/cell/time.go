@@ -70,26 +70,3 @@ func (c *cursor) fraction(clock *Clock) bool {
 	}
 	return length > 0
 }
-
-// zone reads Z, UTC, GMT or an offset, and returns the microseconds east of UTC.
-func (c *cursor) zone() (east int64, ok bool) {
-	if c.word("z") {
-		return 0, true
-	}
-	named := c.word("utc") || c.word("gmt")
-	west := c.take('-')
-	if !west && !c.take('+') {
-		return 0, named
-	}
-	hours, length := c.number(2)
-	colon := c.take(':')
-	minutes, minuteDigits := c.number(2)
-	ok = (length == 2 || length == 1 && named) && (minuteDigits == 2 || minuteDigits == 0 && !colon) && hours < 24 && minutes < 60
-	if east = int64(hours*60+minutes) * 60e6; west {
-		east = -east
-	}
-	if east == 0 {
-		c.word(" utc")
-	}
-	return east, ok
-}
