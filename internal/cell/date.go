@@ -49,15 +49,39 @@ func (m *Moment) Parse(text []byte) bool {
 		c.take(',')
 		c.spaces()
 	}
-	if !m.parseDate(&c) {
-		return false
+	if start := c.at; !m.parseDate(&c) || weekday >= 0 && c.peek() == ':' {
+		c.at = start
+		return weekday >= 0 && m.parseYearLast(&c) && m.fallsOn(weekday)
 	}
 	if weekday >= 0 {
-		if m.ISO = false; m.Order != NoOrder || int(m.Days%7+7)%7 != weekday {
+		if m.ISO = false; m.Order != NoOrder || !m.fallsOn(weekday) {
 			return false
 		}
 	}
 	return m.parseRest(&c)
+}
+
+func (m *Moment) fallsOn(weekday int) bool { return int(m.Days%7+7)%7 == weekday }
+
+// parseYearLast reads what follows the weekday in Tue Jan 2 13:45:10 PST 2024, as Unix and Java print it.
+func (m *Moment) parseYearLast(c *cursor) (ok bool) {
+	*m = Moment{HasClock: true}
+	month, _ := c.name(months)
+	c.spaces()
+	day, _ := c.number(2)
+	if month < 0 || !c.spaces() {
+		return false
+	}
+	if m.Clock, _, ok = c.clock(); !ok || !c.spaces() {
+		return false
+	}
+	if !isDigit(c.peek()) {
+		if m.Zoned = c.zone(&m.Zone); !m.Zoned || !c.spaces() {
+			return false
+		}
+	}
+	year, digits := c.number(4)
+	return digits == 4 && c.done() && m.setDate(datePart{year, digits}, month+1, day)
 }
 
 // ParseCompact reads 20240131, which is a date only where a type says so.

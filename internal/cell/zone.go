@@ -21,15 +21,23 @@ var UnclearZones = map[string][]string{
 	"AST": {"America/Halifax"}, // Arabia's is AST too, though the zone database has no name for it
 }
 
+// regions has the zone of each abbreviation that stands for winter and summer time alike.
+var regions = map[string]string{
+	"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles",
+}
+
 // Zone is what follows a time of day.
 type Zone struct {
 	// East is the offset in microseconds.
 	East int64
 	// Abbreviation is set where that alone gives the offset. Unused bytes are 0.
 	Abbreviation [4]byte
-	// Unclear marks one of UnclearZones, for which East is not set.
-	Unclear bool
+	// Unclear marks one of UnclearZones, and Regional one whose offset depends on the date. Neither has East set.
+	Unclear, Regional bool
 }
+
+// Region returns the zone database's name for a Regional abbreviation.
+func (z *Zone) Region() string { return regions[string(z.Name())] }
 
 // Name returns the abbreviation, or nothing.
 func (z *Zone) Name() []byte { return bytes.TrimRight(z.Abbreviation[:], "\x00") }
@@ -57,17 +65,24 @@ func (c *cursor) zone(z *Zone) bool {
 		hours < 24 && minutes < 60
 }
 
+// abbreviation takes one that is in capitals, and perhaps in brackets.
 func (c *cursor) abbreviation(z *Zone) bool {
-	end := c.at
-	for end < len(c.text) && isLetter(c.text[end]) {
-		end++
+	name := c.text[c.at:]
+	if end := bytes.IndexByte(name, ' '); end >= 0 {
+		name = name[:end]
 	}
-	name := c.text[c.at:end]
-	minutes, known := zoneMinutes[string(name)]
-	if !known && UnclearZones[string(name)] == nil {
+	length := len(name)
+	if length > 2 && name[0] == '(' && name[length-1] == ')' {
+		name = name[1 : length-1]
+	}
+	minutes, fixed := zoneMinutes[string(name)]
+	if !fixed {
+		z.Unclear, z.Regional = UnclearZones[string(name)] != nil, regions[string(name)] != ""
+	}
+	if !fixed && !z.Unclear && !z.Regional {
 		return false
 	}
-	c.at, z.East, z.Unclear = end, minutes*60e6, !known
+	c.at, z.East = c.at+length, minutes*60e6
 	copy(z.Abbreviation[:], name)
 	return true
 }
@@ -80,7 +95,7 @@ func (c *cursor) zoneRemark(east int64) {
 	case bytes.HasPrefix(rest, []byte(" (")) && bytes.IndexByte(rest, ')') == len(rest)-1:
 		c.at = len(c.text)
 	case east == 0 && c.word(" utc"):
-	case !c.take(' ') || !c.abbreviation(&z) || !z.Unclear && z.East != east:
+	case !c.take(' ') || !c.abbreviation(&z) || !z.Unclear && !z.Regional && z.East != east:
 		c.at = start
 	}
 }

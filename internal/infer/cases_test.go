@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -101,7 +102,7 @@ func runCase(t *testing.T, input string) string {
 		for _, n := range d.Notes {
 			answer = append(answer, fmt.Sprintf("  %s %s@%d: %s", n.Level, n.Code, n.Line, n.Message))
 		}
-		if d.Memory.Asked = s.Memory.Asked; d.Memory != s.Memory {
+		if d.Memory.Asked = s.Memory.Asked; !reflect.DeepEqual(d.Memory, s.Memory) {
 			memory, _ := json.Marshal(d.Memory)
 			answer = append(answer, "  remembers "+string(memory))
 		}
@@ -120,7 +121,9 @@ func parseColumn(t *testing.T, line string) (s Subject, cells []cell.Cell) {
 		case "excel":
 			of = func(text string) cell.Cell { return cell.Cell{Text: []byte(text), Kind: cell.Numeral} }
 		case "asked":
-			must(t, json.Unmarshal([]byte(strconv.Quote(value)), &s.Asked))
+			asked, err := schema.ParseAsked(value)
+			must(t, err)
+			s.Asked, s.Percent = &asked.Type, asked.Percent
 		case "stored":
 			must(t, json.Unmarshal([]byte(strconv.Quote(value)), &s.Stored))
 		default:

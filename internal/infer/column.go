@@ -1,7 +1,10 @@
 package infer
 
 import (
+	"cmp"
+
 	"lading/internal/cell"
+	"lading/internal/report"
 	"lading/internal/schema"
 )
 
@@ -15,17 +18,26 @@ type Reading struct {
 	mark  byte
 	order cell.Order
 	// currency is the only one that a fixed column takes, where its values mix several.
-	currency rune
+	currency cell.Currency
+	// percent reads 12.5% as 0.125.
+	percent bool
+	// rules, unless nil, are the column's own, and stand in for the file's.
+	rules *Rules
+	// name is the column's, for remedies.
+	name string
 	// firm marks a fixed type that no value can turn into text, and verbatim a column that --all-text keeps from being looked at.
 	firm, verbatim bool
 }
 
 // Same reports whether both readings give the same result for the values that showed this evidence.
 func (r Reading) Same(other Reading, e *Evidence) bool {
-	return r.Type.Equal(other.Type) && r.Asked == other.Asked && r.currency == other.currency &&
+	return r.Type.Equal(other.Type) && r.Asked == other.Asked && r.currency == other.currency && r.percent == other.percent &&
 		(r.mark == other.mark || e.seen&eitherMark == 0 || !r.Type.Kind.Numeric()) &&
 		(r.order == other.order || !e.seen.has(dateEitherOrder) || !isMoment(r.Type.Kind))
 }
+
+// HasOwnRules reports whether the column's evidence must be gathered under this reading.
+func (r Reading) HasOwnRules() bool { return r.rules != nil }
 
 func isMoment(kind schema.Kind) bool {
 	return kind == schema.Date || kind == schema.Timestamp || kind == schema.TimestampTZ
@@ -33,8 +45,9 @@ func isMoment(kind schema.Kind) bool {
 
 // Misfit is a cell that its column's type cannot hold. A null stands in its place.
 type Misfit struct {
-	Row            int
-	Reason, Remedy string
+	Row    int
+	Reason string
+	Remedy report.Text
 	// Certain is set where the evidence of later rows cannot make the cell fit.
 	Certain bool
 }
@@ -60,14 +73,15 @@ func NewColumn(rules *Rules, reading *Reading) *Column {
 	c := &Column{rules: rules, reading: reading}
 	if reading != nil {
 		c.values.init(reading.Type)
-		c.plain = plainPath(rules, reading)
+		c.rules = cmp.Or(reading.rules, rules)
+		c.plain = plainPath(c.rules, reading)
 	}
 	return c
 }
 
 // Reset starts a new batch.
 func (c *Column) Reset() {
-	c.Evidence = Evidence{examples: c.Evidence.examples[:0]}
+	c.Evidence = Evidence{examples: c.Evidence.examples[:0], opening: opening{packed: c.Evidence.opening.packed[:0]}}
 	c.Misfits, c.refusals = c.Misfits[:0], 0
 	c.values.reset()
 }
@@ -78,6 +92,7 @@ func (c *Column) Append(firstRow int, cells []cell.Cell, lines []int64) {
 	if len(c.rules.nulls) > 0 {
 		c.blankNullWords(cells)
 	}
+	c.Evidence.opening.add(cells)
 	if c.reading == nil {
 		for i := range cells {
 			if cells[i].Kind != cell.Null {

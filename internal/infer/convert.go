@@ -10,11 +10,14 @@ import (
 	"lading/internal/cell"
 	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 )
 
 // objection is why a value does not fit, and what would make it.
-type objection struct{ reason, remedy string }
+type objection struct {
+	reason string
+	remedy report.Text
+}
 
 var (
 	wrongType     = &objection{}
@@ -22,15 +25,28 @@ var (
 	hasFraction   = &objection{reason: "its fraction would be lost"}
 	paddedCode    = &objection{reason: "its leading zeros would be lost"}
 	otherCurrency = &objection{reason: "the column has amounts in another currency"}
-	unknownMark   = &objection{"its mark could be a decimal or a thousands mark", "pass --decimal-separator '.' or --decimal-separator ','"}
-	unknownOrder  = &objection{"it could be day first or month first", "pass --date-order dmy or --date-order mdy"}
-	otherOrder    = &objection{"its day and month are not in the order given", "check --date-order and --date-format"}
-	shortYear     = &objection{"its year has two digits", "pass --date-format, such as %d/%m/%y"}
-	hasTime       = &objection{reason: "its time of day would be lost"}
-	hasZone       = &objection{reason: "its time zone would be lost"}
-	lacksZone     = &objection{"it has no time zone", "pass --timezone, such as --timezone UTC"}
-	hasNanos      = &objection{"it has digits beyond microseconds", "pass --cut-nanoseconds"}
-	notBase64     = &objection{reason: "it is not base64"}
+	hasPercent    = &objection{reason: "it is a percentage"}
+	lacksPercent  = &objection{reason: "it has no percent sign, so it could be a percentage or a fraction"}
+	unknownMark   = &objection{
+		"its mark could be a decimal or a thousands mark",
+		report.Textf("%s or %s", setting.DecimalSeparator.Pass("."), setting.DecimalSeparator.To(",")),
+	}
+	unknownOrder = &objection{"it could be day first or month first", eitherOrderOption}
+	otherOrder   = &objection{
+		"its day and month are not in the order given",
+		report.Textf("check %s and %s", setting.DateOrder, setting.DateFormat),
+	}
+	shortYear = &objection{
+		"its year has two digits", report.Textf("%s, such as %%d/%%m/%%y", setting.DateFormat.Like("").Pass()),
+	}
+	hasTime   = &objection{reason: "its time of day would be lost"}
+	hasZone   = &objection{reason: "its time zone would be lost"}
+	lacksZone = &objection{
+		"it has no time zone", report.Textf("%s, such as %s", setting.Timezone.Like("").Pass(), setting.Timezone.To("UTC")),
+	}
+	unknownZone = &objection{reason: "its zone's abbreviation has several meanings"}
+	hasNanos    = &objection{"it has digits beyond microseconds", report.Textf("%s", setting.CutNanoseconds.On().Pass())}
+	notBase64   = &objection{reason: "it is not base64"}
 )
 
 func (c *Column) misfit(why *objection) Misfit {
@@ -44,8 +60,15 @@ func (c *Column) misfit(why *objection) Misfit {
 		reason += ": " + why.reason
 	}
 	remedy := why.remedy
-	if remedy == "" && v.class == otherText && len(v.Text) <= longestWord && !looksMistyped(string(v.Text)) {
-		remedy = "pass --null " + shell.Word(string(v.Text)) + " if it means no value"
+	switch {
+	case why == hasPercent:
+		remedy = report.Textf("%s to read it as a fraction", setting.Type.Pass(setting.For(r.name, schema.Percent)))
+	case why == lacksPercent:
+		remedy = report.Textf("%s to take such numbers as they are", setting.Type.Pass(setting.For(r.name, schema.Decimal)))
+	case why == unknownZone:
+		remedy = zoneOptions(string(v.moment.Name()))
+	case remedy == nil && v.class == otherText && len(v.Text) <= longestWord && !looksMistyped(string(v.Text)):
+		remedy = report.Textf("%s if it means no value", setting.Null.Pass(string(v.Text)))
 	}
 	return Misfit{Row: c.values.rows(), Reason: reason, Remedy: remedy, Certain: r.firm && v.class == otherText}
 }
@@ -115,6 +138,14 @@ func (c *Column) convertNumber(v *value) *objection {
 	if n.Currency != 0 && r.currency != 0 && n.Currency != r.currency {
 		return otherCurrency
 	}
+	switch {
+	case n.Percent && !r.percent:
+		return hasPercent
+	case n.Percent:
+		n.Fraction()
+	case r.percent && v.Kind != cell.Numeral && n.Float() != 0: // a workbook's 12.5% is stored as 0.125
+		return lacksPercent
+	}
 	switch kind := r.Type.Kind; {
 	case kind == schema.Float:
 		c.values.word(math.Float64bits(n.Float()))
@@ -162,16 +193,18 @@ func (c *Column) convertMoment(v *value) *objection {
 		return hasNanos
 	case m.Zoned && kind != schema.TimestampTZ:
 		return hasZone
-	case m.Zoned:
+	case m.Unclear:
+		return unknownZone
+	case m.Zoned && !m.Regional:
 		micros -= m.East
 	case kind == schema.Date && m.Micros != 0:
 		return hasTime
 	case kind == schema.Date:
 		micros = int64(days)
-	case kind == schema.TimestampTZ && c.rules.zone == nil:
+	case kind == schema.TimestampTZ && c.rules.zone == nil && !m.Regional:
 		return lacksZone
 	case kind == schema.TimestampTZ:
-		micros, _ = v.toUTC(micros, c.rules)
+		micros, _ = v.clockOfMoment(c.rules).toUTC(micros)
 	}
 	c.values.word(uint64(micros))
 	return nil

@@ -10,39 +10,33 @@ import (
 
 // Subject is a column whose reading is to be decided.
 type Subject struct {
-	Name     string
-	Evidence *Evidence
-	// Pooled is Evidence together with that of the other files of one command, or nil.
-	Pooled *Evidence
+	// Header is the name as typed, or empty.
+	Name, Header string
+	Evidence     *Evidence
+	// Pool has the column in all the files of one command, this one included, or is nil.
+	Pool *Pool
 	// Asked is the type that the user gave, and Stored that of the table's column. Either may be nil.
 	Asked, Stored *schema.Type
-	Memory        Memory
-}
-
-// Memory is what a table keeps of the evidence about one column. It is stored as this JSON.
-type Memory struct {
-	DateOrder        string `json:"date_order,omitempty"`
-	DecimalSeparator string `json:"decimal_separator,omitempty"`
-	// Currency is the symbol that the numbers were last written with.
-	Currency string `json:"currency,omitempty"`
-	// Asked marks a type that the user chose.
-	Asked bool `json:"asked,omitempty"`
-	// Bits marks a boolean that was only ever written 1 and 0.
-	Bits bool `json:"bits,omitempty"`
-	// Unsettled marks text that would be dates or numbers if their order or mark were known.
-	Unsettled bool `json:"unsettled,omitempty"`
+	// Percent says that Asked was given as percent.
+	Percent bool
+	Memory  Memory
+	// OwnRules, unless nil, stand in for the file's, since the column has options of its own.
+	OwnRules *Rules
+	// FormatFor and ZoneFor are the dialects that a remembered date format and time zone were given for.
+	FormatFor, ZoneFor Dialect
 }
 
 // Setting is what a decision takes from outside the columns.
 type Setting struct {
-	// Table names the table for remedies.
-	Table string
+	// Table names the table for remedies, if there is one.
+	Table   string
+	Dialect Dialect
 	// PointInDoubt marks a file, such as one with semicolons, where 1.234 may well be over a thousand.
 	PointInDoubt bool
 	// Evolve lets a stored column become text.
 	Evolve bool
-	// Memory holds the order and mark for columns that remember none of their own.
-	Memory Memory
+	// Memory has the habits of all the table's columns, and Given those that the user gave for earlier files.
+	Memory, Given Conventions
 }
 
 // Decision is how to read a column, and what to tell the user about it.
@@ -56,27 +50,31 @@ type Decision struct {
 }
 
 // Decide settles the columns of one file together, since one may prove another's date order or decimal mark.
-func (r *Rules) Decide(subjects []Subject, setting Setting) []Decision {
-	var own, pooled proofs
-	for _, s := range subjects {
-		if r.isVerbatim(s) {
-			continue
+func (r *Rules) Decide(subjects []Subject, file Setting) []Decision {
+	var inFile, inCommand proofs
+	pooled := make([]*Evidence, len(subjects))
+	for i, s := range subjects {
+		if pooled[i] = s.Evidence; s.Pool != nil {
+			pooled[i] = s.Pool.around(s.Evidence, file.Dialect)
 		}
-		own.add(s.Evidence)
-		if s.Pooled != nil {
-			pooled.add(s.Pooled)
+		if !r.isVerbatim(s) {
+			inFile.add(s, s.Evidence, file)
+			inCommand.add(s, pooled[i], file)
 		}
 	}
 	decisions := make([]Decision, len(subjects))
 	for i, s := range subjects {
-		d := decider{Rules: r, Subject: s, setting: setting, e: s.Evidence}
-		if s.Pooled != nil && s.Stored == nil {
-			d.e = s.Pooled
+		d := decider{
+			Rules: cmp.Or(s.OwnRules, r), Subject: s, file: file,
+			inFile: inFile, inCommand: inCommand, pooled: pooled[i], e: s.Evidence,
 		}
-		d.out.Memory, d.out.verbatim = s.Memory, r.isVerbatim(s)
+		if s.Stored == nil {
+			d.e = d.pooled
+		}
+		d.out.Memory, d.out.verbatim, d.out.rules, d.out.name = s.Memory, r.isVerbatim(s), s.OwnRules, s.Name
 		if !d.out.verbatim {
-			d.settleMark(own, pooled)
-			d.settleOrder(own, pooled)
+			d.settleMark()
+			d.settleOrder()
 		}
 		d.decide()
 		decisions[i] = d.out
@@ -94,12 +92,18 @@ func (r *Rules) isVerbatim(s Subject) bool {
 type decider struct {
 	*Rules
 	Subject
-	setting Setting
+	file Setting
+	// inFile is what the file's columns prove, and inCommand what they prove together with the like files of the command.
+	inFile, inCommand proofs
+	// pooled is the column's evidence in all the files of the command.
+	pooled *Evidence
 	// e is the evidence that settles the type: the pooled one for a new column, and otherwise the file's own.
 	e   *Evidence
 	out Decision
 	// markProved says that the mark is the user's, or follows from values rather than from a default.
 	markProved bool
+	// markBorrowed and orderBorrowed mark the habit of another dialect, which does not become one of this.
+	markBorrowed, orderBorrowed bool
 	// markNotes and orderNotes are told only if the column turns out to hold numbers, or dates.
 	markNotes, orderNotes []report.Note
 }
@@ -107,11 +111,8 @@ type decider struct {
 func (d *decider) decide() {
 	out := &d.out
 	out.Asked, out.Fixed = d.Asked != nil || d.Memory.Asked, d.Asked != nil || d.Stored != nil
-	out.firm = d.Asked != nil || d.Stored != nil && !d.setting.Evolve
-	if fixed := cmp.Or(d.Asked, d.Stored); fixed != nil && fixed.Kind == schema.Integer && out.mark == 0 &&
-		d.e.seen&eitherMark == 1<<commaOrGroups && !d.e.markConflict() && !d.setting.PointInDoubt {
-		out.mark = '.' // in a column of integers, 1,234 is grouped, unless the file is of a kind that has decimal commas
-	}
+	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve
+	out.percent = d.Percent || d.Asked == nil && d.Memory.Percent
 	switch {
 	case d.Stored != nil && (d.Asked == nil || !schema.Widens(*d.Stored, *d.Asked) || isBareDecimal(*d.Asked)):
 		out.Type = d.storedType(*d.Stored)
@@ -130,21 +131,41 @@ func (d *decider) decide() {
 
 func (d *decider) remember() {
 	out, kind := &d.out, d.out.Type.Kind
-	if mark := d.e.provedMark(); kind.Numeric() && mark != 0 {
-		out.Memory.DecimalSeparator = string(mark)
-	} else if kind.Numeric() && d.e.seen&eitherMark != 0 && out.mark != 0 {
-		out.Memory.DecimalSeparator = string(out.mark)
+	marked := d.e.provedMark() != 0 || d.e.seen&eitherMark != 0
+	if kind.Numeric() && marked && out.mark != 0 && !d.markBorrowed {
+		out.Memory.Marks = out.Memory.Marks.With(Habit{d.file.Dialect, string(out.mark)})
 	}
-	if isMoment(kind) && d.e.seen&(1<<dateDayFirst|1<<dateMonthFirst|1<<dateEitherOrder) != 0 && out.order != cell.NoOrder {
-		out.Memory.DateOrder = orderName(out.order)
+	if isMoment(kind) && !d.orderBorrowed {
+		out.Memory.Orders = out.Memory.Orders.With(d.ordersRead()...)
 	}
 	if kind.Numeric() && d.e.currency != 0 {
-		out.Memory.Currency = string(d.e.currency)
+		out.Memory.Currency = d.e.currency.String()
 	}
 	out.Memory.Bits = kind == schema.Boolean && !out.Asked && d.e.seen&wordTags == 0 &&
 		(d.Stored == nil && d.e.seen.has(numberBare) || d.Memory.Bits)
-	out.Memory.Asked = out.Asked
+	out.Memory.Asked, out.Memory.Percent = out.Asked, out.percent && kind.Numeric()
 	out.Memory.Unsettled = out.Memory.Unsettled && kind == schema.String
+}
+
+// ordersRead returns the orders in which the file's dates were read.
+func (d *decider) ordersRead() (orders Habits) {
+	habit := func(order cell.Order) Habit { return Habit{d.file.Dialect, orderName(order)} }
+	switch {
+	case d.e.seen&orderedDates == 0:
+		return nil
+	case d.out.order == cell.NoOrder && d.e.orderConflict():
+		return Habits{habit(cell.DayFirst), habit(cell.MonthFirst)}
+	}
+	return Habits{habit(d.out.order)}
+}
+
+// digits is the extent of the numbers as they will be stored.
+func (d *decider) digits(e *Evidence, mark byte) extent {
+	x := e.extent(mark)
+	if d.out.percent && e.seen.has(percent) {
+		x.scale, x.neededScale = x.scale+2, x.neededScale+2
+	}
+	return x
 }
 
 func isBareDecimal(t schema.Type) bool { return t.Kind == schema.Decimal && t.Precision == 0 }
@@ -154,7 +175,7 @@ func (d *decider) askedType(asked schema.Type) schema.Type {
 	if !isBareDecimal(asked) {
 		return asked
 	}
-	x := d.e.extent(d.out.mark)
+	x := d.digits(d.e, d.out.mark)
 	whole := min(x.whole, schema.MaxPrecision)
 	t, _ := schema.DecimalFor(whole, min(x.scale, schema.MaxPrecision-whole))
 	return t
@@ -191,7 +212,7 @@ func (d *decider) storedType(stored schema.Type) schema.Type {
 	case kind == schema.UUID:
 		foreign &^= 1 << uuidForm
 	}
-	if foreign != 0 && (d.setting.Evolve && d.Asked == nil || stored.Kind.Nested()) {
+	if foreign != 0 && (d.file.Evolve && d.Asked == nil || stored.Kind.Nested()) {
 		d.blame(foreign)
 		return text
 	}
@@ -202,25 +223,30 @@ func (d *decider) storedType(stored schema.Type) schema.Type {
 }
 
 func (d *decider) foreignToNumbers() tags {
-	return d.e.seen & (valueTags&^numberTags | when(!d.out.Asked, zeroPadded) | 1<<mixedCurrency)
+	return d.e.seen & (valueTags&^numberTags | when(!d.out.Asked, zeroPadded) | when(!d.out.percent, percent) |
+		1<<mixedCurrency)
 }
 
 func (d *decider) foreignToMoments(kind schema.Kind) tags {
 	return d.e.seen & (when(!d.cutNanos, nanoseconds) | when(kind != schema.TimestampTZ, zoned) |
-		when(kind == schema.TimestampTZ && d.zone == nil, unzoned))
+		when(kind == schema.TimestampTZ && d.zone == nil, unzoned) | 1<<unclearZone)
 }
 
 func (d *decider) widerNumber(stored schema.Type) schema.Type {
-	e, x := d.e, d.e.extent(d.out.mark)
+	e, x := d.e, d.digits(d.e, d.out.mark)
+	if e.seen.has(percent) && !d.out.percent && !e.lacksUnits() {
+		return stored // they are all bad rows, whatever their digits
+	}
 	if d.out.mark == 0 { // values that need a mark are bad rows, whatever their digits
 		settled := *e
 		settled.extents[pointOrGroups], settled.extents[commaOrGroups] = extent{}, extent{}
 		settled.seen &^= eitherMark
-		x = settled.extent(0)
+		x = d.digits(&settled, 0)
 	}
 	d.out.Cause, d.out.Line = x.widest.text, x.widest.line
 	if x.neededScale > stored.Scale {
-		d.out.Cause, d.out.Line = x.finest.text, x.finest.line
+		finest := cmp.Or(x.finest, e.first(1<<percent))
+		d.out.Cause, d.out.Line = finest.text, finest.line
 	}
 	if stored.Kind == schema.Float {
 		if e.seen.has(tooLongForFloat) && !d.out.Asked {

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"lading/internal/cell"
 )
 
 // examplesKept is how many of a class's first values are kept for messages. A trait keeps one.
@@ -23,8 +25,11 @@ type Evidence struct {
 	// count is exact for countedTags. For the rest, only whether it is 0 means anything.
 	count    [tagCount]int64
 	extents  [numberClasses]extent
-	currency rune
+	currency cell.Currency
+	// inUnits is the magnitude of the numbers that have a currency or a percent sign.
+	inUnits  float64
 	examples []example
+	opening  opening
 }
 
 // extent covers the numbers of one class, read with a decimal mark where they could be.
@@ -106,8 +111,8 @@ func (e *Evidence) addNumber(v *value, line int64) {
 	amount := n.Float()
 	x.sum += amount
 	x.magnitude += math.Abs(amount)
-	if e.currency == 0 {
-		e.currency = n.Currency
+	if n.Currency != 0 || n.Percent {
+		e.currency, e.inUnits = cmp.Or(e.currency, n.Currency), e.inUnits+math.Abs(amount)
 	}
 }
 
@@ -122,6 +127,8 @@ func (e *Evidence) Merge(later *Evidence, lineBase int64) {
 		e.seen, e.examples, e.count[mixedCurrency] = e.seen|1<<mixedCurrency, append(e.examples, x), 1
 	}
 	e.seen, e.currency = e.seen|later.seen, cmp.Or(e.currency, later.currency)
+	e.inUnits += later.inUnits
+	e.opening.join(later.opening)
 	room := e.count
 	for _, x := range later.examples {
 		if room[x.tag]++; room[x.tag] <= kept(x.tag) {
@@ -134,22 +141,6 @@ func (e *Evidence) Merge(later *Evidence, lineBase int64) {
 	for class := range e.extents {
 		e.extents[class].join(later.extents[class], lineBase)
 	}
-}
-
-// Pool returns the evidence of a column in all the files of one command, which
-// includes e, with e's own examples first and no line for those from other files.
-func (e *Evidence) Pool(all *Evidence) *Evidence {
-	others := *all
-	others.examples = slices.DeleteFunc(slices.Clone(all.examples), func(x example) bool {
-		return slices.ContainsFunc(e.examples, func(own example) bool { return own.tag == x.tag && own.text == x.text })
-	})
-	var pooled Evidence
-	pooled.Merge(e, 0)
-	pooled.Merge(&others, otherFile)
-	for t := range pooled.count {
-		pooled.count[t] = max(e.count[t], all.count[t])
-	}
-	return &pooled
 }
 
 // Empty reports whether the column held nothing but nulls.
@@ -170,8 +161,17 @@ func (e *Evidence) AddsUpTo(total *Evidence) bool {
 	return false
 }
 
-// Numeric reports whether the column has values and all are numbers.
-func (e *Evidence) Numeric() bool { return e.only(numberTags) }
+// Numeric reports whether the column has values and all are numbers that a total could add up.
+func (e *Evidence) Numeric() bool { return e.only(numberTags) && !e.seen.has(percent) }
+
+// lacksUnits reports whether a number other than zero has neither a currency nor a percent sign.
+func (e *Evidence) lacksUnits() bool {
+	var all float64
+	for _, x := range e.extents {
+		all += x.magnitude
+	}
+	return !(all-e.inUnits <= 1e-12*all) // so that NaN lacks one
+}
 
 // only reports whether there are values, and all are of the given classes.
 func (e *Evidence) only(classes tags) bool {

@@ -64,7 +64,7 @@ func (w writer) column() []sample {
 		case chance < 1-nulls:
 			samples[i] = main()
 		case !isJSON && chance > 0.99:
-			samples[i].Cell = textOf(oneOf(w.Rand, "NULL", "n/a", " "))
+			samples[i].Cell = textOf(oneOf(w.Rand, "NULL", "n/a", " ", "-"))
 		}
 	}
 	return samples
@@ -116,7 +116,8 @@ func (w writer) numbers(kind cell.Kind) func() sample {
 	}
 	if kind == cell.Text && w.IntN(3) == 0 {
 		group = oneOf(w.Rand, "", " ", "'", map[string]string{".": ",", ",": "."}[mark])
-		positive, minus = oneOf(w.Rand, "%s", "%s", "$%s", "%s €", "+%s", " %s "), oneOf(w.Rand, "-%s", "(%s)", "%s-", "−%s", "-£%s")
+		positive, minus = oneOf(w.Rand, "%s", "%s", "$%s", "%s €", "+%s", " %s ", "%s SEK", "USD %s"),
+			oneOf(w.Rand, "-%s", "(%s)", "%s-", "−%s", "-£%s", "- $%s", "-%s SEK", "USD -%s")
 	}
 	return func() sample {
 		whole := strings.TrimLeft(w.digits(mostWhole-ragged*w.IntN(mostWhole)), "0")

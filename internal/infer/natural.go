@@ -23,10 +23,12 @@ func (d *decider) naturalType() schema.Type {
 		kind = schema.Boolean
 	case e.only(dateTags):
 		kind = d.momentKind()
+	case e.only(numberTags) && e.seen.has(percent):
+		d.notePercentages()
 	case e.only(numberTags) && !e.markConflict():
 		return d.numberType()
 	case e.only(1 << timeOfDay):
-		if d.keepsMicros() {
+		if !d.looksLikeDurations() && d.keepsMicros() {
 			kind = schema.Time
 		}
 	case e.only(1 << uuidForm):
@@ -44,8 +46,11 @@ func (d *decider) isBoolean() bool {
 	if e.only(1 << wordTrueFalse) {
 		return true
 	}
-	onePair := e.only(wordTags) && bits.OnesCount64(uint64(e.seen&wordTags)) == 1 || e.only(1<<numberBare) && !e.seen.has(notBit)
-	return onePair && e.seen&bothTruths == bothTruths
+	if e.seen&bothTruths != bothTruths {
+		return false
+	}
+	onePair := e.only(wordTags) && bits.OnesCount64(uint64(e.seen&wordTags)) == 1
+	return onePair || e.only(1<<numberBare) && !e.seen.has(notBit) && !d.says(namesAmount)
 }
 
 // jsonType types a column by the kinds that JSON gave its values.
@@ -82,10 +87,12 @@ func (d *decider) jsonType() schema.Type {
 func (d *decider) momentKind() schema.Kind {
 	e := d.e
 	switch {
-	case e.seen.has(dateDayFirst) && e.seen.has(dateMonthFirst) && d.order == cell.NoOrder:
+	case e.orderConflict() && d.order == cell.NoOrder:
 		d.noteOrderConflict()
 	case e.seen.has(dateEitherOrder) && d.out.order == cell.NoOrder:
 		d.noteAmbiguousOrder()
+	case e.seen.has(unclearZone):
+		d.noteUnclearZone()
 	case !d.keepsMicros():
 	case !e.seen.has(withClock):
 		return schema.Date
@@ -121,11 +128,18 @@ func (d *decider) numberType() schema.Type {
 		d.noteMixedCurrency()
 		return text
 	}
+	if e.seen.has(namedCurrency) && e.lacksUnits() {
+		x := e.first(1 << namedCurrency)
+		d.staysText("mixed_currencies", x, "%s names its currency, but other amounts have none, and may be in another. "+
+			"If all are in one, %s", x, d.asType(d.numberKind()).Pass())
+		return text
+	}
 	decimal, fits := schema.DecimalFor(x.whole, x.scale)
 	fits = fits && !e.seen.has(notFinite)
 	float := d.wantsFloat(x)
 	switch {
 	case !float && x.scale == 0 && !e.seen.has(past64Bits):
+		d.noteCompactDates()
 		return schema.Of(schema.Integer)
 	case !float && fits:
 		return decimal
@@ -153,20 +167,4 @@ func (d *decider) wantsFloat(x extent) bool {
 	seen := d.e.seen
 	return seen&(1<<exponent|1<<codelikeExponent|1<<notFinite) != 0 || x.scale > longestFraction ||
 		x.scale > 0 && (d.floats || seen.has(fromJSONNumber))
-}
-
-// looksLikeCodes reports, and notes, spellings that a number would lose or misread.
-func (d *decider) looksLikeCodes(x extent) bool {
-	seen := d.e.seen
-	switch {
-	case seen.has(zeroPadded):
-		d.noteCode("zero_padded", zeroPadded, "has a leading zero, which a number would lose", d.numberKind())
-	case seen.has(plusSign) && !seen.has(negative) && x.scale == 0 && !seen.has(exponent):
-		d.noteCode("plus_sign", plusSign, "starts with a plus, as a phone number does", schema.Integer)
-	case seen.has(codelikeExponent) && !seen.has(exponent) && x.scale == 0 && seen&textKinds == 1<<fromText:
-		d.noteCode("code_like_exponent", codelikeExponent, "may be a code rather than a power of ten", schema.Float)
-	default:
-		return !seen.has(notAddress)
-	}
-	return true
 }

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"lading/internal/reading"
+	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 )
 
 // noteNearMiss warns where most values fit one type and the rest keep the column as text.
@@ -28,7 +30,7 @@ func (d *decider) noteNearMiss() {
 		dateKind = schema.Timestamp
 	}
 	families := []family{
-		{"numbers", d.numberKind(), numberTags &^ (1 << rarerMark), e.count[zeroPadded]},
+		{"numbers", d.numberKind(), numberTags &^ (1 << rarerMark), e.count[zeroPadded] + e.count[percent]},
 		{"dates", dateKind, dateTags | 1<<dateShortYear, 0},
 		{"times", schema.Time, 1 << timeOfDay, 0},
 		{"UUIDs", schema.UUID, 1 << uuidForm, 0},
@@ -39,6 +41,9 @@ func (d *decider) noteNearMiss() {
 	}
 	if e.markConflict() {
 		families[0].name = "numbers with a decimal " + markNames[soleOf[byte](rarerMark == numberComma, '.', rarerMark == numberPoint, ',')]
+	}
+	if d.doubtsCurrency() {
+		families[0].aside += e.count[wordyCurrency]
 	}
 	if !e.seen.has(negative) && e.extent('.').scale == 0 {
 		families[0].aside += e.count[plusSign]
@@ -70,10 +75,11 @@ func (d *decider) noteMisfits(name string, kind schema.Kind, fitting, misfitting
 		shown[i] = x.String()
 	}
 	first := examples[0]
-	remedy := "To type it anyway, pass " + d.typeOption(kind) + ", with --on-error quarantine to set aside any rows that do not fit."
+	remedy := report.Textf("To type it anyway, %s, with %s to set aside any rows that do not fit.",
+		d.asType(kind).Pass(), setting.OnError.To(reading.Quarantine))
 	if misfitting == 1<<otherText && !e.seen.has(variedText) || misfitting == 1<<nullWord {
-		asNull := "If that means no value, pass --null " + shell.Word(first.text)
-		if remedy += " " + asNull; !looksMistyped(first.text) {
+		asNull := report.Textf("If that means no value, %s", setting.Null.Pass(first.text))
+		if remedy = report.Textf("%s %s", remedy, asNull); !looksMistyped(first.text) {
 			remedy = asNull
 		}
 	}

@@ -135,7 +135,7 @@ func (c *Column) plainTimestamps(cells []cell.Cell) int {
 		micros, hasZone, ok := cell.PlainTimestamp(one.Text)
 		if ok && local && !hasZone {
 			var unclear bool
-			micros, unclear = c.value.toUTC(micros, c.rules)
+			micros, unclear = c.value.clockOfRules(c.rules).toUTC(micros)
 			ok = !unclear
 		}
 		switch {

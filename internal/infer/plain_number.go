@@ -21,7 +21,8 @@ var tenths = func() (table [len(cell.PowersOfTen)]float64) {
 func (c *Column) plainNumbers(cells []cell.Cell) int {
 	e, out, t := &c.Evidence, &c.values, &c.reading.Type
 	kind, ok := e.plainKind(cells, 1<<fromNumeral|1<<fromJSONNumber)
-	if !ok || !e.seen.has(notAddress) || !e.seen.has(notBit) {
+	if !ok || !e.seen.has(notAddress) || !e.seen.has(notBit) && t.Kind != schema.Integer ||
+		c.reading.percent && kind != cell.Numeral {
 		return 0
 	}
 	mark, marked, either := byte('.'), numberPoint, pointOrGroups
@@ -95,6 +96,9 @@ func (c *Column) shortNumbers(cells []cell.Cell, kind cell.Kind, mark byte, mark
 		return 0
 	}
 	run.Limit = cell.PowersOfTen[min(x.whole, t.WholeDigits(), 8)+t.Scale]
+	if !e.seen.has(notBit) {
+		run.Limit = min(run.Limit, 2)
+	}
 	for cells = cells[:min(len(cells), mostCells)]; i < len(cells); i++ {
 		var taken int
 		room := out.words[len(out.words):cap(out.words)] // Append has reserved it

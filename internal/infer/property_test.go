@@ -54,6 +54,7 @@ func (w writer) inBatches(rules *Rules, r *Reading, cells []cell.Cell) (e *Evide
 // canonical returns the evidence without what may vary: the order of examples on one line, counts that nobody reads, and sums.
 func canonical(e *Evidence) Evidence {
 	c := *e
+	c.inUnits, c.opening.packed = 0, append([]uint64{}, e.opening.packed...)
 	c.examples = slices.SortedFunc(slices.Values(e.examples), func(a, b example) int { return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.tag, b.tag)) })
 	for t := range tagCount {
 		if !countedTags.has(t) {
@@ -166,7 +167,7 @@ func means(s sample, got string, d Decision, o reading.Options) bool {
 	case kind == schema.String:
 		return strings.Trim(got, "`") == text
 	case got == null:
-		return slices.Contains([]string{"NULL", "NA", "n/a", " "}, text) && noted("null_words")
+		return slices.Contains([]string{"NULL", "NA", "n/a", " ", "-"}, text) && noted("null_words")
 	case kind == schema.JSON:
 		return strings.Trim(got, "`") == text && s.Kind != cell.JSONString || got == strconv.Quote(text)
 	case kind.Numeric() && s.number != nil:
@@ -237,6 +238,19 @@ func TestNoAllocationPerCell(t *testing.T) {
 		column := NewColumn(rules, &d.Reading)
 		if count := testing.AllocsPerRun(3, func() { column.Reset(); column.Append(0, cells, lines) }); count > 50 {
 			t.Errorf("1,000 cells of %q make %v allocations", text, count)
+		}
+	}
+}
+
+func TestNumberingAfterTheOpeningGetsAWarning(t *testing.T) {
+	t.Parallel()
+	rules, err := NewRules(reading.Options{})
+	must(t, err)
+	for last, want := range map[string]bool{"4.10": true, "4.2": false, "4.25": false} {
+		cells := append(slices.Repeat([]cell.Cell{textOf("4.1")}, 2*openingValues), textOf(last))
+		d := rules.Decide([]Subject{{Evidence: &carefully(rules, nil, cells).Evidence}}, Setting{})[0]
+		if got := slices.ContainsFunc(d.Notes, func(n report.Note) bool { return n.Code == "labels" }); got != want {
+			t.Errorf("with %s last, the notes are %v", last, d.Notes)
 		}
 	}
 }

@@ -4,15 +4,29 @@ import (
 	"cmp"
 
 	"lading/internal/cell"
+	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // proofs collects the marks and orders that a file's columns settle for themselves.
-type proofs struct{ point, comma, dayFirst, monthFirst bool }
+type proofs struct {
+	point, comma, dayFirst, monthFirst bool
+	// lists marks commas that may as well be between items, and so yield to a point.
+	lists bool
+}
 
-func (p *proofs) add(e *Evidence) {
+func (p *proofs) add(s Subject, e *Evidence, file Setting) {
 	if e.only(numberTags) && !e.seen.has(zeroPadded) && e.seen.has(notAddress) {
-		p.point, p.comma = p.point || e.provedMark() == '.', p.comma || e.provedMark() == ','
+		switch mark := e.provedMark(); {
+		case mark == '.':
+			p.point = true
+		case mark == ',' && s.mayBeLists(e, file):
+			p.lists = true
+		case mark == ',':
+			p.comma = true
+		}
 	}
 	if e.only(dateTags) {
 		p.dayFirst = p.dayFirst || e.provedOrder() == cell.DayFirst
@@ -21,7 +35,7 @@ func (p *proofs) add(e *Evidence) {
 }
 
 // mark returns the mark that the columns agree on, or 0.
-func (p proofs) mark() byte { return soleOf[byte](p.point, '.', p.comma, ',') }
+func (p proofs) mark() byte { return soleOf[byte](p.point, '.', p.comma || p.lists && !p.point, ',') }
 
 func (p proofs) order() cell.Order {
 	return soleOf(p.dayFirst, cell.DayFirst, p.monthFirst, cell.MonthFirst)
@@ -47,87 +61,142 @@ func (e *Evidence) provedOrder() cell.Order {
 
 func (e *Evidence) markConflict() bool { return e.seen.has(numberPoint) && e.seen.has(numberComma) }
 
+func (e *Evidence) orderConflict() bool {
+	return e.seen.has(dateDayFirst) && e.seen.has(dateMonthFirst)
+}
+
 var (
 	markNames  = map[byte]string{'.': "point", ',': "comma"}
 	orderWords = map[cell.Order]string{cell.DayFirst: "day first", cell.MonthFirst: "month first"}
+	habitWords = map[string]string{
+		".": "a decimal point", ",": "a decimal comma",
+		reading.DayFirst: "the day first", reading.MonthFirst: "the month first",
+	}
+
+	eitherMarkOption  = report.Textf("%s or %s", setting.DecimalSeparator.To("."), setting.DecimalSeparator.To(","))
+	eitherOrderOption = report.Textf("%s or %s",
+		setting.DateOrder.Pass(reading.DayFirst), setting.DateOrder.To(reading.MonthFirst))
 )
 
-// settleMark goes by the column's own values, the option, the file's other
-// columns, the command's other files, and the table's memory, in that order.
-func (d *decider) settleMark(own, pooled proofs) {
+// settleMark goes by the column's own values, the option, the file's other columns,
+// the command's other files of this dialect, and what is recalled, in that order.
+func (d *decider) settleMark() {
 	e := d.Evidence
 	if e.markConflict() {
 		d.out.mark = d.mark
 		return
 	}
+	proved, inFile := e.provedMark(), d.inFile.mark()
+	followed := cmp.Or(inFile, d.pooled.provedMark(), d.inCommand.mark())
+	earlier := recall(d.file.Dialect, d.Memory.Marks, d.file.Memory.Marks, d.file.Given.Marks)
+	all := recall(d.file.Dialect, d.Memory.Marks, d.file.Memory.Marks, d.file.Given.Marks, d.Pool.conventions().Marks)
+	d.out.mark = cmp.Or(proved, d.mark, followed)
+	d.markProved = d.out.mark != 0
+	assumed := false
+	if !d.markProved {
+		d.out.mark, assumed = d.assumeMark(all)
+		d.markBorrowed = all.Dialect.differs(d.file.Dialect) && d.out.mark == markOf(all.Choice) && d.usualMark() == 0
+	}
+
 	warn := func(code string, x example, format string, args ...any) {
-		args = append([]any{d.Name, x}, args...)
-		d.markNotes = append(d.markNotes, report.Warnf(code, "Column %s: %s "+format, args...).At(d.Name, x.line))
+		d.markNotes = append(d.markNotes, d.note(report.Warning, code, x, ": %s %s", x, report.Textf(format, args...)))
 	}
-	remembered := markOf(cmp.Or(d.Memory.DecimalSeparator, d.setting.Memory.DecimalSeparator))
-	proved, either := e.provedMark(), e.first(eitherMark)
-	followed := cmp.Or(own.mark(), pooled.mark())
-	if d.Pooled != nil {
-		followed = cmp.Or(own.mark(), d.Pooled.provedMark(), pooled.mark())
-	}
-	d.out.mark = cmp.Or(proved, d.mark, followed, remembered)
-	d.markProved = cmp.Or(proved, d.mark, followed) != 0
-	switch proof := e.first(1<<numberPoint | 1<<numberComma); {
+	proof, either, name := e.first(1<<numberPoint|1<<numberComma), e.first(eitherMark), markNames[d.out.mark]
+	changed := earlier.Choice != "" && markOf(earlier.Choice) != d.out.mark
+	other := setting.DecimalSeparator.Pass(string('.' + ',' - d.out.mark))
+	switch {
 	case proved != 0 && d.mark != 0 && proved != d.mark:
-		warn("decimal_separator_overruled", proof, "can only have a decimal %s, so this column does not follow --decimal-separator.", markNames[proved])
-	case proved != 0 && d.mark == 0 && remembered != 0 && proved != remembered:
-		warn("decimal_separator_changed", proof, "has a decimal %s, where earlier files had a decimal %s. It was read as written; check that those were right.",
-			markNames[proved], markNames[remembered])
-	case proved != 0 || d.mark != 0 || e.seen&eitherMark == 0:
-	case followed != 0 && remembered != 0 && followed != remembered:
-		warn("decimal_separator_changed", either, "was read with a decimal %s, like the other numbers, although earlier files had a decimal %s. "+
-			"To choose, pass --decimal-separator", markNames[followed], markNames[remembered])
-	case followed == ',' && remembered == 0 && e.seen.has(pointOrGroups):
-		warn("point_as_thousands", e.first(1<<pointOrGroups), "was read with the point as a thousands mark, because other columns have decimal commas. "+
-			"If it is a decimal point, pass --decimal-separator '.'")
-	}
-	if d.out.mark == 0 && !d.e.seen.has(commaOrGroups) && !d.setting.PointInDoubt {
-		d.out.mark = '.'
+		warn("decimal_separator_overruled", proof, "can only have a decimal %s, so this column does not follow %s.",
+			name, setting.DecimalSeparator)
+	case proved != 0 && d.mark == 0 && changed:
+		warn("decimal_separator_changed", proof, "has a decimal %s, where earlier files had %s. "+
+			"It was read as written; check that those were right.", name, habitWords[earlier.Choice])
+	case proved != 0 || d.mark != 0 || e.seen&eitherMark == 0 || d.out.mark == 0:
+	case followed != 0 && changed:
+		warn("decimal_separator_changed", either, "was read with a decimal %s, like the other numbers, "+
+			"although earlier files had %s. If that is wrong, %s", name, habitWords[earlier.Choice], other)
+	case assumed || inFile == 0 && all.contested():
+		warn("decimal_separator_assumed", either, "was read with a decimal %s, which nothing in this file proves: %s. "+
+			"If that is wrong, %s", name, all.history(habitWords), other)
+	case followed == ',' && earlier.Choice == "" && e.seen.has(pointOrGroups):
+		warn("point_as_thousands", e.first(1<<pointOrGroups), "was read with the point as a thousands mark, "+
+			"because other columns have decimal commas. If it is a decimal point, %s", other)
 	}
 }
 
+// usualMark is the mark where nothing else is known, or 0: 1.234 is a decimal,
+// and 1,234 is grouped among integers, unless the file is of a kind that has decimal commas.
+func (d *decider) usualMark() byte {
+	fixed := cmp.Or(d.Asked, d.Stored)
+	integers := fixed != nil && fixed.Kind == schema.Integer && !d.e.seen.has(pointOrGroups)
+	if d.file.PointInDoubt || d.e.seen.has(commaOrGroups) && !integers {
+		return 0
+	}
+	return '.'
+}
+
+// assumeMark chooses a mark that nothing proves, and says whether the user must be told. A wrong mark is wrong
+// by a factor of a thousand, so another dialect's habit is followed only where it is this one's custom too.
+func (d *decider) assumeMark(r recollection) (mark byte, tell bool) {
+	habit, usual, custom := markOf(r.Choice), d.usualMark(), byte('.')
+	if d.file.PointInDoubt {
+		custom = ','
+	}
+	switch dialect := d.file.Dialect; {
+	case habit == 0:
+		return usual, false
+	case r.contested() && r.rival.Dialect == r.Dialect:
+		return custom, true
+	case r.Dialect == dialect || dialect == "":
+		return habit, r.contested()
+	case habit == custom:
+		return habit, r.contested() || usual == 0 && r.Dialect != ""
+	case r.Dialect == "" && (usual == 0 || dialect != ","):
+		return habit, true // it may well be the habit of this very dialect
+	}
+	return usual, true
+}
+
 // settleOrder goes by the option first, and then as settleMark does.
-func (d *decider) settleOrder(own, pooled proofs) {
+func (d *decider) settleOrder() {
 	e := d.Evidence
 	if d.out.order = d.order; d.order != cell.NoOrder {
 		return
 	}
-	if e.seen.has(dateDayFirst) && e.seen.has(dateMonthFirst) {
+	tell := func(level report.Level, code string, x example, format string, args ...any) {
+		d.orderNotes = append(d.orderNotes, d.note(level, code, x, format, args...))
+	}
+	if e.orderConflict() {
 		day, month := e.first(1<<dateDayFirst), e.first(1<<dateMonthFirst)
-		d.orderNotes = append(d.orderNotes, report.Warnf("mixed_date_order", "Column %s: %s is day first but %s is month first, and each was read so. "+
-			"To make one kind bad rows, pass --date-order dmy or --date-order mdy", d.Name, day, month).At(d.Name, max(day.line, month.line)))
+		tell(report.Warning, "mixed_date_order", example{line: max(day.line, month.line)},
+			": %s is day first but %s is month first, and each was read so. To make one kind bad rows, %s",
+			day, month, eitherOrderOption)
 		return
 	}
-	proved := cmp.Or(e.provedOrder(), own.order())
-	if d.Pooled != nil {
-		proved = cmp.Or(proved, d.Pooled.provedOrder())
-	}
-	proved = cmp.Or(proved, pooled.order())
-	remembered := orderOf(cmp.Or(d.Memory.DateOrder, d.setting.Memory.DateOrder))
-	d.out.order = cmp.Or(proved, remembered)
-	x := e.first(1<<dateDayFirst | 1<<dateMonthFirst)
-	if x == (example{}) {
-		x = e.first(1 << dateEitherOrder)
-	}
-	var note report.Note
+	inFile := cmp.Or(e.provedOrder(), d.inFile.order())
+	proved := cmp.Or(inFile, d.pooled.provedOrder(), d.inCommand.order())
+	earlier := recall(d.file.Dialect, d.Memory.Orders, d.file.Memory.Orders, d.file.Given.Orders)
+	all := recall(d.file.Dialect, d.Memory.Orders, d.file.Memory.Orders, d.file.Given.Orders, d.Pool.conventions().Orders)
+	d.out.order = cmp.Or(proved, orderOf(all.Choice))
+	d.orderBorrowed = proved == cell.NoOrder && all.Dialect.differs(d.file.Dialect)
+
+	x := cmp.Or(e.first(1<<dateDayFirst|1<<dateMonthFirst), e.first(1<<dateEitherOrder))
+	read := orderWords[d.out.order]
+	other := setting.DateOrder.Pass(orderName(cell.DayFirst + cell.MonthFirst - d.out.order))
 	switch {
 	case x == example{} || d.out.order == cell.NoOrder:
-		return
-	case remembered != cell.NoOrder && d.out.order != remembered:
-		note = report.Warnf("date_order_changed", "Column %s: dates such as %s were read %s, as this file proves, although earlier files were read %s. "+
-			"Check that those were right.", d.Name, x, orderWords[proved], orderWords[remembered])
+	case proved != cell.NoOrder && earlier.Choice != "" && proved != orderOf(earlier.Choice):
+		tell(report.Warning, "date_order_changed", x, ": dates such as %s were read %s, as this load proves, although "+
+			"earlier files were read %s. Check that those were right.", x, read, orderWords[orderOf(earlier.Choice)])
+	case d.orderBorrowed || inFile == cell.NoOrder && all.contested():
+		tell(report.Warning, "date_order_assumed", x, ": dates such as %s were read %s, which nothing in this file "+
+			"proves: %s. If that is wrong, %s", x, read, all.history(habitWords), other)
 	case proved == cell.NoOrder:
-		note = report.Infof("date_order", "Column %s: dates such as %s were read %s, like those of earlier files. To choose, pass --date-order",
-			d.Name, x, orderWords[remembered])
+		tell(report.Info, "date_order", x, ": dates such as %s were read %s, like those of earlier files. To choose, %s",
+			x, read, setting.DateOrder.Like("").Pass())
 	case e.provedOrder() == cell.NoOrder:
-		note = report.Infof("date_order", "Column %s: dates such as %s were read %s, because other dates can only be read so.", d.Name, x, orderWords[proved])
+		tell(report.Info, "date_order", x, ": dates such as %s were read %s, because other dates can only be read so.", x, read)
 	default:
-		note = report.Infof("date_order", "Column %s: dates were read %s, because %s can only be read so.", d.Name, orderWords[proved], x)
+		tell(report.Info, "date_order", x, ": dates were read %s, because %s can only be read so.", read, x)
 	}
-	d.orderNotes = append(d.orderNotes, note.At(d.Name, x.line))
 }

@@ -45,6 +45,9 @@ const (
 	styled
 	withCurrency
 	mixedCurrency
+	namedCurrency // these two follow cell.Number
+	wordyCurrency
+	percent
 	exponent
 	codelikeExponent
 	notFinite
@@ -59,6 +62,9 @@ const (
 	unzoned
 	nanoseconds
 	unclearLocalTime
+	namedZone   // by an abbreviation
+	unclearZone // by one that has several meanings
+	byFormat
 	dottedEither
 	shortDayFirst
 	shortMonthFirst
@@ -75,16 +81,17 @@ const (
 type tags uint64
 
 const (
-	numberTags  tags = 1<<numberClasses - 1
-	eitherMark  tags = 1<<pointOrGroups | 1<<commaOrGroups
-	dateTags    tags = 1<<numberOrDate | 1<<dateAnyOrder | 1<<dateDayFirst | 1<<dateMonthFirst | 1<<dateEitherOrder
-	wordTags    tags = 1<<wordTrueFalse | 1<<wordYesNo | 1<<wordYN | 1<<wordTF
-	valueTags   tags = 1<<nullWord - 1
-	textKinds   tags = 1<<fromText | 1<<fromNumeral
-	jsonKinds   tags = 1<<fromJSONString | 1<<fromJSONNumber | 1<<fromJSONBoolean | 1<<fromJSONNested
-	bothTruths  tags = 1<<sawFalse | 1<<sawTrue
-	countedTags tags = 1<<classCount - 1 | 1<<notISO | 1<<plusSign | 1<<zeroPadded | 1<<codelikeExponent |
-		1<<nanoseconds | 1<<unclearLocalTime
+	numberTags   tags = 1<<numberClasses - 1
+	eitherMark   tags = 1<<pointOrGroups | 1<<commaOrGroups
+	dateTags     tags = 1<<numberOrDate | 1<<dateAnyOrder | 1<<dateDayFirst | 1<<dateMonthFirst | 1<<dateEitherOrder
+	orderedDates tags = 1<<dateDayFirst | 1<<dateMonthFirst | 1<<dateEitherOrder
+	wordTags     tags = 1<<wordTrueFalse | 1<<wordYesNo | 1<<wordYN | 1<<wordTF
+	valueTags    tags = 1<<nullWord - 1
+	textKinds    tags = 1<<fromText | 1<<fromNumeral
+	jsonKinds    tags = 1<<fromJSONString | 1<<fromJSONNumber | 1<<fromJSONBoolean | 1<<fromJSONNested
+	bothTruths   tags = 1<<sawFalse | 1<<sawTrue
+	countedTags  tags = 1<<classCount - 1 | 1<<notISO | 1<<plusSign | 1<<zeroPadded | 1<<codelikeExponent |
+		1<<wordyCurrency | 1<<percent | 1<<nanoseconds | 1<<unclearLocalTime
 )
 
 func (s tags) has(t tag) bool { return s>>(t&63)&1 != 0 }

@@ -3,6 +3,7 @@ package infer
 import (
 	"bytes"
 	"net/netip"
+	"time"
 
 	"lading/internal/cell"
 )
@@ -21,7 +22,9 @@ type value struct {
 	// says so, and a column tends to go on as it began. So the last class and
 	// mark choose what is tried first, and never change the outcome.
 	commaFirst bool
-	clock      *localClock
+	// clock is that of the rules' zone, and regional has those of abbreviations such as ET.
+	clock    *localClock
+	regional map[string]*localClock
 }
 
 // read classifies a cell that is not null.
@@ -45,6 +48,7 @@ func (v *value) classify(text []byte, rules *Rules) tag {
 	case len(text) == 0:
 		return nullWord
 	case rules.format != nil && rules.format.Parse(text, &v.moment):
+		v.traits |= 1 << byFormat
 		v.moment.ISO = true // the user asked for it, so it counts in JSON too
 		if v.noteMoment(rules); rules.format.Numeric() && v.readNumber(text) != otherText {
 			return numberOrDate
@@ -154,7 +158,11 @@ func (v *value) noteNumber(text []byte, class tag) {
 		traits = bitTraits[text[0]&1]
 	}
 	traits |= when(n.Negative, negative) | when(n.Plus, plusSign) | when(n.Padded, zeroPadded) | when(n.Styled, styled) |
-		when(n.Currency != 0, withCurrency) | when(!n.Finite(), notFinite) | when(class != numberComma || !isAddress(text), notAddress)
+		when(!n.Finite(), notFinite) | when(class != numberComma || !isAddress(text), notAddress)
+	if n.Styled {
+		traits |= when(n.Currency != 0, withCurrency) | when(n.Named, namedCurrency) | when(n.Wordy, wordyCurrency) |
+			when(n.Percent, percent)
+	}
 	if n.Exponent {
 		traits |= when(!n.Codelike, exponent) | when(n.Codelike, codelikeExponent)
 	}
@@ -199,19 +207,42 @@ func (v *value) noteMoment(rules *Rules) {
 	}
 	v.traits |= 1<<withClock | when(m.Micros != 0 || m.Nanos, notMidnight) |
 		when(m.Zoned, zoned) | when(!m.Zoned, unzoned) | when(m.Nanos, nanoseconds)
-	if rules.zone != nil && !m.Zoned {
-		_, unclear := v.toUTC(int64(m.Days)*cell.MicrosPerDay+m.Micros, rules)
+	if m.Abbreviation[0] != 0 {
+		if east, own := rules.zoneNames[string(m.Name())]; own {
+			m.East, m.Unclear = east, false
+		}
+		v.traits |= when(!m.Unclear, namedZone) | when(m.Unclear, unclearZone)
+	}
+	if rules.zone != nil && !m.Zoned || m.Regional {
+		clock := v.clockOfMoment(rules)
+		_, unclear := clock.toUTC(int64(m.Days)*cell.MicrosPerDay + m.Micros)
 		if m.Order == cell.EitherOrder && rules.order != cell.DayFirst {
-			_, swapped := v.toUTC(int64(m.Swapped)*cell.MicrosPerDay+m.Micros, rules)
+			_, swapped := clock.toUTC(int64(m.Swapped)*cell.MicrosPerDay + m.Micros)
 			unclear = swapped || unclear && rules.order != cell.MonthFirst
 		}
 		v.traits |= when(unclear, unclearLocalTime)
 	}
 }
 
-func (v *value) toUTC(wall int64, rules *Rules) (instant int64, unclear bool) {
+// clockOfMoment returns the clock that a moment with no offset of its own was read from.
+func (v *value) clockOfMoment(rules *Rules) *localClock {
+	if !v.moment.Regional {
+		return v.clockOfRules(rules)
+	}
+	name := v.moment.Region()
+	if v.regional == nil {
+		v.regional = map[string]*localClock{}
+	}
+	if v.regional[name] == nil {
+		zone, _ := time.LoadLocation(name) // the zone database is built in
+		v.regional[name] = &localClock{zone: zone}
+	}
+	return v.regional[name]
+}
+
+func (v *value) clockOfRules(rules *Rules) *localClock {
 	if v.clock == nil {
 		v.clock = &localClock{zone: rules.zone}
 	}
-	return v.clock.toUTC(wall)
+	return v.clock
 }

@@ -55,3 +55,13 @@ func (c *localClock) offsetAt(micros int64) int64 {
 	_, seconds := time.UnixMicro(micros).In(c.zone).Zone()
 	return int64(seconds) * 1e6
 }
+
+// abbreviationsOf returns what the zone calls its winter and its summer time, as of a fixed year.
+func abbreviationsOf(zone *time.Location) map[string]int64 {
+	names := map[string]int64{}
+	for _, month := range []time.Month{time.January, time.July} {
+		name, seconds := time.Date(2024, month, 1, 0, 0, 0, 0, zone).Zone()
+		names[name] = int64(seconds) * 1e6
+	}
+	return names
+}

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -58,15 +57,17 @@ func alter(ctx context.Context, alterer target.Alterer, table *target.Table, o r
 		return err
 	}
 	columns := slices.Clone(table.Columns)
+	readsAnew := len(o.Nulls) > 0
 	for i, c := range settled.Columns {
 		columns[a.positions[i]].Type = c.Type
+		readsAnew = readsAnew || settled.Memory.Columns[c.Name].Percent && !memory.Columns[c.Name].Percent
 	}
-	if columns.Equal(table.Columns) && len(o.Nulls) == 0 {
+	if columns.Equal(table.Columns) && !readsAnew {
 		return report.Conflict.Errorf("nothing_to_alter", "table %s has those types already", table.Name).
 			Try("choose another type%s", report.Asidef("; %s shows those that it has", report.Run("schema", table.Name.String())))
 	}
 	entry.Options, entry.RowsRead, entry.RowsLoaded = o, table.Rows, table.Rows
-	if entry.Memory, err = json.Marshal(remember(memory, o, settled)); err != nil {
+	if entry.Memory, err = json.Marshal(memory.Altered(settled, o)); err != nil {
 		return err
 	}
 	a.start(settled, true)
@@ -111,7 +112,7 @@ func newAlteration(table *target.Table, given reading.Options, memory plan.Memor
 	}
 	memory.Options.Rename, memory.Options.Exclude = nil, nil // those are about files' columns
 	rules, err := infer.NewRules(o)
-	a.ask = plan.Request{Options: o, Rules: rules, Table: table.Name.String(), Memory: memory}
+	a.ask = plan.Request{Options: o, Rules: rules, Given: given, Dialect: memory.Dialect, Table: table.Name.String(), Memory: memory}
 	return a, err
 }
 
@@ -182,14 +183,4 @@ func (a *alteration) Reject(r report.Reject) error {
 		r.Remedy = report.Textf("choose a type that holds every value")
 	}
 	return report.Data.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).At(r.Column, 0).Try("%s", r.Remedy)
-}
-
-// remember keeps the options that read the values, since later files will spell theirs the same way.
-func remember(memory plan.Memory, given reading.Options, settled *plan.Plan) plan.Memory {
-	o := &memory.Options
-	o.DateFormat, o.Timezone = cmp.Or(given.DateFormat, o.DateFormat), cmp.Or(given.Timezone, o.Timezone)
-	o.DateOrder, o.DecimalSeparator = settled.Memory.Options.DateOrder, settled.Memory.Options.DecimalSeparator
-	o.CutNanoseconds, o.Nulls = o.CutNanoseconds || given.CutNanoseconds, append(o.Nulls, given.Nulls...)
-	memory.Columns = settled.Memory.Columns
-	return memory
 }

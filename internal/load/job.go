@@ -3,13 +3,13 @@ package load
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 
 	"lading/internal/infer"
 	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
 	"lading/internal/target"
 )
@@ -40,7 +40,10 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	if err := r.Check(); err != nil {
 		return nil, err
 	}
-	j := &job{Loader: l, Request: r, receipt: receipt, ask: plan.Request{Table: r.Table.String(), Evolve: r.Evolve}}
+	j := &job{Loader: l, Request: r, receipt: receipt, ask: plan.Request{Given: r.Options, Evolve: r.Evolve}}
+	if table != nil {
+		j.ask.Table = r.Table.String()
+	}
 	if table != nil && table.Exists() {
 		j.ask.Stored = table.Columns
 		if err := readMemory(table, &j.ask.Memory); err != nil {
@@ -84,7 +87,7 @@ func readMemory(table *target.Table, memory *plan.Memory) error {
 		return nil
 	}
 	if err := json.Unmarshal(table.Memory, memory); err != nil {
-		return fmt.Errorf("read the options saved with %s: %w", table.Name, err)
+		return report.Damage.Errorf("failed", "read the options saved with %s: %w", table.Name, err)
 	}
 	return nil
 }
@@ -124,21 +127,22 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 	if j.layout, err = j.source.Read(ctx, pass); err != nil {
 		return err
 	}
-	j.sample = pass.Survey(j.layout)
+	j.sample, j.ask.Dialect = pass.Survey(j.layout), infer.DialectOf(j.layout.Options, len(j.layout.Fields))
 	return nil
 }
 
 // checkOptionsApply refuses to ignore an option that picks which rows to load.
 func checkOptionsApply(given reading.Options, format string) error {
 	isGrid := format == reading.CSV || reading.IsWorkbook(format)
-	for flag, misplaced := range map[string]bool{
-		"--sheet":       given.Sheet != "" && !reading.IsWorkbook(format),
-		"--record-path": given.RecordPath != "" && format != reading.JSON && format != reading.JSONLines,
-		"--skip-rows":   given.SkipRows != nil && *given.SkipRows > 0 && format == reading.Parquet,
-		"--skip-footer": given.SkipFooter > 0 && !isGrid,
+	for option, misplaced := range map[setting.Name]bool{
+		setting.Sheet:      given.Sheet != "" && !reading.IsWorkbook(format),
+		setting.RecordPath: given.RecordPath != "" && format != reading.JSON && format != reading.JSONLines,
+		setting.SkipRows:   given.SkipRows != nil && *given.SkipRows > 0 && format == reading.Parquet,
+		setting.SkipFooter: given.SkipFooter > 0 && !isGrid,
 	} {
 		if misplaced {
-			return report.Invalid.Errorf("invalid_option", "%s does not apply to a %s file", flag, format).Try("leave it out, or pass --format")
+			return report.Invalid.Errorf("invalid_option", "%s does not apply to a %s file", option, format).
+				Try("leave it out, or %s", setting.Format.Like("").Pass())
 		}
 	}
 	return nil

@@ -56,7 +56,7 @@ func TestRowsAreNotTakenForTitles(t *testing.T) {
 		{"spaces in the header alone", "name, city⏎Ann,Rome⏎Bo,Oslo", "name,city⏎Ann,Rome⏎Bo,Oslo"},
 		{"spaces in the header above a placeholder", "name, age⏎Ann,unknown⏎Bo,3⏎Cy,4", "name,age⏎Ann,unknown⏎Bo,3⏎Cy,4 !near_miss"},
 		{"names that details have too", "account,date⏎cash,2024-01-31⏎bank,soon⏎card,2024-02-28", "account,date⏎cash,2024-01-31⏎bank,soon⏎card,2024-02-28 !near_miss"},
-		{"dashes for missing values", "a,b⏎--,--⏎2,3⏎4,5", "a,b⏎--,--⏎2,3⏎4,5 !near_miss"},
+		{"dashes for missing values", "a,b⏎--,--⏎2,3⏎4,5", "a,b⏎,⏎2,3⏎4,5"},
 	})
 }
 

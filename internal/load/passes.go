@@ -84,6 +84,9 @@ func (j *job) settle(ctx context.Context, pass *source.Pass) (settled *plan.Plan
 	if settled, err = plan.Make(pass.Survey(j.layout), j.ask); err != nil {
 		return nil, err
 	}
+	if settled.Outgrows(pass.Plan) {
+		return j.settle(ctx, j.newPass(settled, nil))
+	}
 	j.describe(settled)
 	return settled, j.refusal(settled)
 }

@@ -8,6 +8,7 @@ import (
 	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/source"
 	"lading/internal/target"
 )
@@ -117,7 +118,8 @@ func (pool *pooling) notes(j *job, p *plan.Plan) (notes []report.Note) {
 			culprits = []string{alone[len(alone)-1].file}
 		}
 		notes = append(notes, report.Warnf("file_made_column_text", "Column %s would be %s by %s alone, but is text because of %s. "+
-			"Mend that, load it by itself, or pass --type", c.Name, typed.typ, typed.file, strings.Join(culprits[:min(len(culprits), 5)], ", ")).At(c.Name, 0))
+			"Mend that, load it by itself, or %s", c.Name, typed.typ, typed.file,
+			strings.Join(culprits[:min(len(culprits), 5)], ", "), setting.Type.Like("").Pass()).At(c.Name, 0))
 	}
 	return notes
 }

@@ -66,14 +66,15 @@ func (d Difference) In(origin string) string {
 	return fmt.Sprintf("%s is %s in the table but needs %s, for %s on line %d", d.Column, d.Stored, d.Needed, report.Quote(d.Value), d.Line)
 }
 
-// Note tells of a difference that was accepted.
-func (d Difference) Note() report.Note {
+// Note tells of a difference from the table that was accepted.
+func (d Difference) Note(table string) report.Note {
 	note := report.Infof("column_added", "Column %s; it was added, and is null in earlier rows.", d)
 	switch {
 	case d.Kind == Missing:
 		note = report.Infof("column_missing", "Column %s; it is null in these rows.", d)
 	case d.Kind == Widened && d.Needed.Kind == schema.String:
-		note = report.Warnf("column_became_text", "Column %s, so it is now text. To take that back, run lading undo.", d)
+		note = report.Warnf("column_became_text", "Column %s, so it is now text.%s",
+			d, report.Asidef(" To take that back, run: %s", report.Run("undo", table)))
 	case d.Kind == Widened:
 		note = report.Infof("column_widened", "Column %s; it was widened.", d)
 	}

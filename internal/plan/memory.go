@@ -7,6 +7,8 @@ import (
 
 	"lading/internal/infer"
 	"lading/internal/reading"
+	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // Memory is what a table remembers for its next load. It is stored as this JSON.
@@ -16,6 +18,18 @@ type Memory struct {
 	Options reading.Options `json:"options"`
 	// Columns holds what earlier files proved, by the table's column names.
 	Columns map[string]infer.Memory `json:"columns,omitempty"`
+	// Dialect is that of the latest file.
+	Dialect infer.Dialect `json:"dialect,omitempty"`
+	// GivenFor has the dialect of the file for which each of localOptions was last given.
+	GivenFor map[setting.Name]infer.Dialect `json:"given_for,omitempty"`
+}
+
+// localOptions returns the options that depend on where a file was written.
+func localOptions(o reading.Options) map[setting.Name]string {
+	return map[setting.Name]string{
+		setting.DateOrder: o.DateOrder, setting.DecimalSeparator: o.DecimalSeparator,
+		setting.DateFormat: o.DateFormat, setting.Timezone: o.Timezone,
+	}
 }
 
 // Fill returns the given options, with remembered ones where none is given. It
@@ -26,8 +40,10 @@ func (m Memory) Fill(given reading.Options) reading.Options {
 	o.KeepNames, o.AllText = o.KeepNames || old.KeepNames, o.AllText || old.AllText
 	o.CutNanoseconds = o.CutNanoseconds || old.CutNanoseconds
 	o.RecordPath, o.Sheet = cmp.Or(o.RecordPath, old.RecordPath), cmp.Or(o.Sheet, old.Sheet)
-	o.Decimals, o.DateFormat = cmp.Or(o.Decimals, old.Decimals), cmp.Or(o.DateFormat, old.DateFormat)
-	o.Timezone = cmp.Or(o.Timezone, old.Timezone)
+	o.Decimals, o.Timezone = cmp.Or(o.Decimals, old.Decimals), cmp.Or(o.Timezone, old.Timezone)
+	if !replacesFormat(given, old.DateFormat) {
+		o.DateFormat = old.DateFormat
+	}
 	if len(o.Nulls) == 0 {
 		o.Nulls = old.Nulls
 	}
@@ -35,6 +51,36 @@ func (m Memory) Fill(given reading.Options) reading.Options {
 		o.HeaderRow = old.HeaderRow
 	}
 	return o
+}
+
+// replacesFormat reports whether the options leave no room for a remembered date format.
+func replacesFormat(given reading.Options, format string) bool {
+	order := infer.OrderOfFormat(format)
+	return given.DateFormat != "" || given.DateOrder != "" && order != "" && order != given.DateOrder
+}
+
+// recallOptions gives a column the options that it has to itself, but for those that are replaced now.
+func (r Request) recallOptions(s *infer.Subject) (err error) {
+	own, o := &s.Memory.Own, r.Options
+	s.FormatFor, s.ZoneFor = r.Memory.GivenFor[setting.DateFormat], r.Memory.GivenFor[setting.Timezone]
+	if replacesFormat(r.Given, own.DateFormat) {
+		own.DateFormat, s.FormatFor = "", r.Dialect
+	} else if own.DateFormat != "" {
+		o.DateFormat, s.FormatFor = own.DateFormat, own.Dialect
+	}
+	if r.Given.Timezone != "" {
+		own.Timezone, s.ZoneFor = "", r.Dialect
+	} else if own.Timezone != "" {
+		o.Timezone, s.ZoneFor = own.Timezone, own.Dialect
+	}
+	if own.DateFormat == "" && own.Timezone == "" {
+		if own.Dialect = ""; own.Nulls == nil && !own.CutNanoseconds {
+			return nil
+		}
+	}
+	o.Nulls, o.CutNanoseconds = slices.Concat(o.Nulls, own.Nulls), o.CutNanoseconds || own.CutNanoseconds
+	s.OwnRules, err = infer.NewRules(o)
+	return err
 }
 
 // Layout adds the remembered options on a file's layout, and reports whether
@@ -50,9 +96,9 @@ func (m Memory) Layout(o reading.Options) (with reading.Options, changed bool) {
 		with.SkipRows != o.SkipRows || with.HeaderRow != o.HeaderRow || with.HeaderLines != o.HeaderLines
 }
 
-// withNames returns the memory after a load with these options and fields.
-func (m Memory) withNames(given reading.Options, fields []namedField) Memory {
-	o, _ := m.Layout(given)
+// after returns the memory after a load of these fields, but for what their values show.
+func (m Memory) after(r Request, fields []namedField) Memory {
+	o, _ := m.Layout(r.Options)
 	o.Encoding = cmp.Or(o.Encoding, m.Options.Encoding)
 	o.DateOrder = cmp.Or(o.DateOrder, m.Options.DateOrder)
 	o.DecimalSeparator = cmp.Or(o.DecimalSeparator, m.Options.DecimalSeparator)
@@ -69,26 +115,54 @@ func (m Memory) withNames(given reading.Options, fields []namedField) Memory {
 			o.Exclude = slices.Delete(o.Exclude, i, i+1)
 		}
 	}
-	columns := map[string]infer.Memory{}
-	maps.Copy(columns, m.Columns)
-	return Memory{Options: o, Columns: columns}
+	next := Memory{Options: o, Dialect: r.Dialect, Columns: map[string]infer.Memory{}, GivenFor: map[setting.Name]infer.Dialect{}}
+	maps.Copy(next.Columns, m.Columns)
+	maps.Copy(next.GivenFor, m.GivenFor)
+	for name, value := range localOptions(r.Given) {
+		if value != "" {
+			next.GivenFor[name] = r.Dialect
+		}
+	}
+	return next
 }
 
-// agreed returns the date order and decimal mark for columns that remember
-// none: what the other columns agree on, or else the user's earlier option.
-func (m Memory) agreed() infer.Memory {
-	orders, marks := map[string]bool{}, map[string]bool{}
-	for _, c := range m.Columns {
-		orders[c.DateOrder], marks[c.DecimalSeparator] = true, true
-	}
-	sole := func(set map[string]bool) (only string) {
-		if delete(set, ""); len(set) == 1 {
-			only = slices.Collect(maps.Keys(set))[0]
+// Altered returns the memory after stored columns were converted by the plan. Later
+// files will spell their values the same way, so each column keeps the options given, for itself alone.
+func (m Memory) Altered(p *Plan, given reading.Options) Memory {
+	columns := map[string]infer.Memory{}
+	maps.Copy(columns, m.Columns)
+	for _, c := range p.Columns {
+		old, now := m.Columns[c.Name], p.Memory.Columns[c.Name]
+		if c.Type.Kind == schema.String {
+			old = infer.Memory{}
 		}
-		return only
+		now.Conventions, now.Currency = old.With(now.Conventions), cmp.Or(now.Currency, old.Currency)
+		now.Percent = now.Percent || old.Percent && c.Type.Kind.Numeric()
+		now.Own = infer.OwnOptions{
+			Nulls:          slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Own.Nulls, given.Nulls)))),
+			DateFormat:     cmp.Or(given.DateFormat, old.Own.DateFormat),
+			Timezone:       cmp.Or(given.Timezone, old.Own.Timezone),
+			CutNanoseconds: given.CutNanoseconds || old.Own.CutNanoseconds,
+			Dialect:        m.Dialect,
+		}
+		columns[c.Name] = now
 	}
-	return infer.Memory{
-		DateOrder:        cmp.Or(sole(orders), m.Options.DateOrder),
-		DecimalSeparator: cmp.Or(sole(marks), m.Options.DecimalSeparator),
+	m.Columns = columns
+	return m
+}
+
+// conventions returns the habits of all the columns.
+func (m Memory) conventions() (all infer.Conventions) {
+	for _, name := range slices.Sorted(maps.Keys(m.Columns)) {
+		all = all.With(m.Columns[name].Conventions)
 	}
+	return all
+}
+
+// givenConventions returns the order and mark that the user gave for earlier files.
+func (m Memory) givenConventions() infer.Conventions {
+	habit := func(name setting.Name) infer.Habits {
+		return infer.Habits{}.With(infer.Habit{Dialect: m.GivenFor[name], Choice: localOptions(m.Options)[name]})
+	}
+	return infer.Conventions{Orders: habit(setting.DateOrder), Marks: habit(setting.DecimalSeparator)}
 }

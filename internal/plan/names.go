@@ -7,6 +7,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // namedField is a field with the options that name it applied.
@@ -15,7 +16,7 @@ type namedField struct {
 	// original is the name before any renaming, by which a table remembers options.
 	original, name string
 	excluded       bool
-	asked          *schema.Type
+	asked          *schema.Asked
 }
 
 func fold(name string) string { return strings.ToLower(name) }
@@ -49,11 +50,12 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 		fields[i].excluded = slices.Contains(r.Memory.Options.Exclude, name)
 	}
 	var refusal error
-	apply := func(flag, spelling string, set func(*namedField)) {
+	apply := func(option setting.Name, spelling string, set func(*namedField)) {
 		if f := find(fields, spelling); f != nil {
 			set(f)
 		} else if refusal == nil && !survey.MoreFields {
-			refusal = report.Data.Errorf("unknown_column", "%s names %s, and the file has no such column", flag, report.Quote(spelling)).
+			refusal = report.Data.Errorf("unknown_column", "%s names %s, and the file has no such column",
+				option, report.Quote(spelling)).
 				Try("use one of: %s", listNames(fields))
 		}
 	}
@@ -61,24 +63,26 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 	renames := map[*namedField]string{}
 	for _, old := range slices.Sorted(maps.Keys(r.Options.Rename)) {
 		if strings.TrimSpace(r.Options.Rename[old]) == "" {
-			return nil, report.Invalid.Errorf("invalid_option", "--rename gives %s no new name", report.Quote(old)).Try("write it as --rename OLD=NEW")
+			return nil, report.Invalid.Errorf("invalid_option", "%s gives %s no new name", setting.Rename, report.Quote(old)).
+				Try("write it as %s", setting.Rename.Like(setting.For("OLD", "NEW")))
 		}
-		apply("--rename", old, func(f *namedField) { renames[f] = strings.TrimSpace(r.Options.Rename[old]) })
+		apply(setting.Rename, old, func(f *namedField) { renames[f] = strings.TrimSpace(r.Options.Rename[old]) })
 	}
 	for f, name := range renames {
 		f.name, f.excluded = name, false
 	}
 	for _, spelling := range r.Options.Exclude {
-		apply("--exclude", spelling, func(f *namedField) { f.excluded = true })
+		apply(setting.Exclude, spelling, func(f *namedField) { f.excluded = true })
 	}
 	for _, spelling := range slices.Sorted(maps.Keys(r.Options.Types)) {
-		asked, err := schema.ParseType(r.Options.Types[spelling])
+		asked, err := schema.ParseAsked(r.Options.Types[spelling])
 		if err != nil {
-			return nil, report.Invalid.Errorf("invalid_option", "--type: %w", err)
+			return nil, report.Invalid.Errorf("invalid_option", "%s: %w", setting.Type, err)
 		}
-		apply("--type", spelling, func(f *namedField) {
-			if f.asked != nil && !f.asked.Equal(asked) {
-				refusal = report.Invalid.Errorf("invalid_option", "--type asks for both %s and %s", f.asked, asked).At(f.name, 0).Try("give one type")
+		apply(setting.Type, spelling, func(f *namedField) {
+			if f.asked != nil && f.asked.String() != asked.String() {
+				refusal = report.Invalid.Errorf("invalid_option", "%s asks for both %s and %s", setting.Type, f.asked, asked).
+					At(f.name, 0).Try("give one type")
 			}
 			f.asked = &asked
 		})
@@ -119,13 +123,14 @@ func checkNames(fields []namedField, survey Survey, r Request) error {
 		if survey.WhyEmpty != nil {
 			return survey.WhyEmpty
 		}
-		return report.Data.Errorf("no_columns", "there are no columns to load").Try("check that the file holds a table, and that --exclude leaves a column")
+		return report.Data.Errorf("no_columns", "there are no columns to load").
+			Try("check that the file holds a table, and that %s leaves a column", setting.Exclude)
 	}
 	owners := make(map[string]string, len(fields))
 	for _, f := range fields {
 		if other, taken := owners[fold(f.name)]; taken {
 			return report.Data.Errorf("duplicate_column", "columns %s and %s would both be named %s", other, f.original, f.name).
-				Try("give one of them another name with --rename")
+				Try("give one of them another name with %s", setting.Rename)
 		}
 		owners[fold(f.name)] = f.original
 	}

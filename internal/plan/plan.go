@@ -11,7 +11,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 )
 
 // Field is a column as a source found it.
@@ -44,7 +44,11 @@ type Request struct {
 	// and Types hold only those given now, which must each name a column.
 	Options reading.Options
 	Rules   *infer.Rules
-	// Table names the table in remedies. Stored is nil unless it exists.
+	// Given are those of Options that the user gave now.
+	Given reading.Options
+	// Dialect is the file's, by which the table's memory is weighed.
+	Dialect infer.Dialect
+	// Table names the table in remedies, if there is one. Stored is nil unless it exists.
 	Table  string
 	Stored schema.Schema
 	Memory Memory
@@ -93,13 +97,21 @@ func (p *Plan) Confirms(guess *Plan) bool {
 	})
 }
 
+// Outgrows reports whether p has a column with rules of its own that the guess
+// did not fill, so that its evidence was gathered under other rules.
+func (p *Plan) Outgrows(guess *Plan) bool {
+	return slices.ContainsFunc(p.Columns, func(c Column) bool {
+		return c.HasOwnRules() && !slices.ContainsFunc(guess.Columns, func(g Column) bool { return g.Key == c.Key })
+	})
+}
+
 // Make plans a load of the surveyed fields.
 func Make(survey Survey, r Request) (*Plan, error) {
 	named, err := nameFields(survey, r)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Excluded: map[string]bool{}, Memory: r.Memory.withNames(r.Options, named)}
+	p := &Plan{Excluded: map[string]bool{}, Memory: r.Memory.after(r, named)}
 	named = slices.DeleteFunc(named, func(f namedField) bool {
 		if f.excluded {
 			p.Excluded[f.Key] = true
@@ -119,9 +131,12 @@ func Make(survey Survey, r Request) (*Plan, error) {
 			return nil, err
 		}
 	}
-	setting := infer.Setting{Table: r.Table, PointInDoubt: survey.PointInDoubt, Evolve: r.Evolve, Memory: r.Memory.agreed()}
+	file := infer.Setting{
+		Table: r.Table, Dialect: r.Dialect, PointInDoubt: survey.PointInDoubt, Evolve: r.Evolve,
+		Memory: r.Memory.conventions(), Given: r.Memory.givenConventions(),
+	}
 	decisions := map[string]infer.Decision{}
-	for i, decision := range r.Rules.Decide(subjects, setting) {
+	for i, decision := range r.Rules.Decide(subjects, file) {
 		p.add(named[i], decision, stored.find(named[i].name), r)
 		decisions[p.Columns[i].Name] = decision
 	}
@@ -135,39 +150,52 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	return p, nil
 }
 
-func (r Request) subject(f namedField, stored *schema.Field) (infer.Subject, error) {
-	s := infer.Subject{Name: f.name, Evidence: f.Evidence, Asked: f.asked}
-	pooled, inPool := r.Pool[fold(f.name)]
-	if inPool {
-		s.Pooled = f.Evidence.Pool(pooled.evidence)
-	}
+func (r Request) subject(f namedField, stored *schema.Field) (s infer.Subject, err error) {
+	pooled := r.Pool[fold(f.name)]
+	s = infer.Subject{Name: f.name, Header: f.Header, Evidence: f.Evidence, Pool: pooled.evidence}
 	if stored != nil {
 		s.Name, s.Stored, s.Memory = stored.Name, &stored.Type, r.Memory.Columns[stored.Name]
 	}
-	switch asked := f.asked; {
-	case asked != nil && asked.Kind.Nested() && (f.Declared == nil || !f.Declared.Equal(*asked)):
-		return s, report.Invalid.Errorf("invalid_option", "--type cannot make a column a %s", asked.Kind).At(f.name, 0).Try("use json")
-	case asked != nil && stored != nil && !accepts(stored.Type, *asked):
-		return s, report.Data.Errorf("type_conflict", "--type asks for %s, but table %s has %s", asked, r.Table, stored.Type).At(f.name, 0).
-			Try("leave out --type, or convert the column first with: lading alter %s --type %s", r.Table, shell.Word(f.name+"="+asked.String()))
-	case asked != nil || stored != nil || f.Declared == nil:
+	switch {
+	case f.asked != nil:
+		s.Asked, s.Percent, err = &f.asked.Type, f.asked.Percent, r.checkAsked(f, stored)
+	case stored != nil || f.Declared == nil:
 	case r.Options.AllText:
 		s.Asked = &schema.Type{Kind: schema.String}
 	default:
 		s.Asked = cmp.Or(pooled.declared, f.Declared)
 	}
-	return s, nil
+	return s, cmp.Or(err, r.recallOptions(&s))
 }
 
-func accepts(stored, asked schema.Type) bool {
-	bare := asked.Kind == schema.Decimal && asked.Precision == 0
-	return stored.Equal(asked) || bare && stored.Kind == schema.Decimal || !bare && schema.Widens(stored, asked)
+func (r Request) checkAsked(f namedField, stored *schema.Field) error {
+	switch asked := *f.asked; {
+	case asked.Kind.Nested() && (f.Declared == nil || !f.Declared.Equal(asked.Type)):
+		return report.Invalid.Errorf("invalid_option", "%s cannot make a column a %s", setting.Type, asked.Kind).
+			At(f.name, 0).Try("use json")
+	case stored != nil && !accepts(stored.Type, asked):
+		alter := report.Run("alter", r.Table, setting.Type.String(), f.name+"="+asked.String())
+		return report.Data.Errorf("type_conflict", "%s asks for %s, but table %s has %s", setting.Type, asked, r.Table, stored.Type).
+			At(f.name, 0).Try("leave out %s, or convert the column first with: %s", setting.Type, alter)
+	}
+	return nil
+}
+
+func accepts(stored schema.Type, asked schema.Asked) bool {
+	switch {
+	case asked.Percent:
+		return stored.Kind.Numeric()
+	case asked.Kind == schema.Decimal && asked.Precision == 0:
+		return stored.Kind == schema.Decimal
+	}
+	return stored.Equal(asked.Type) || schema.Widens(stored, asked.Type)
 }
 
 func (p *Plan) add(f namedField, d infer.Decision, stored *schema.Field, r Request) {
 	c := Column{Name: f.name, SourceName: f.Header, Key: f.Key, Reading: d.Reading, evidence: f.Evidence}
 	if f.Declared != nil {
-		nullable := len(r.Options.Nulls) > 0 && !f.Declared.Kind.Nested() && f.Declared.Kind != schema.Binary
+		nullable := len(r.Options.Nulls)+len(d.Memory.Own.Nulls) > 0 &&
+			!f.Declared.Kind.Nested() && f.Declared.Kind != schema.Binary
 		c.AsDeclared = f.Declared.Equal(d.Type) && !nullable
 		d.Memory.Asked = f.asked != nil || stored != nil && r.Memory.Columns[stored.Name].Asked
 		d.Memory.Bits = d.Memory.Bits && !c.AsDeclared
@@ -176,7 +204,7 @@ func (p *Plan) add(f namedField, d infer.Decision, stored *schema.Field, r Reque
 		c.Name = stored.Name
 	}
 	p.Columns, p.Notes = append(p.Columns, c), append(p.Notes, d.Notes...)
-	if p.Memory.Columns[c.Name] = d.Memory; d.Memory == (infer.Memory{}) {
+	if p.Memory.Columns[c.Name] = d.Memory; d.Memory.Empty() {
 		delete(p.Memory.Columns, c.Name)
 	}
 }

@@ -22,7 +22,7 @@ func request(t *testing.T, o reading.Options) Request {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Request{Options: o, Rules: rules, Table: "main.t"}
+	return Request{Options: o, Given: o, Rules: rules, Dialect: ",", Table: "main.t"}
 }
 
 // survey takes columns written "Header: value value", or "Header=TYPE" for a declared type.
@@ -61,7 +61,7 @@ func after(t *testing.T, p *Plan, given reading.Options) Request {
 		t.Fatal(err)
 	}
 	r := request(t, memory.Fill(given))
-	r.Stored, r.Memory = p.Schema(), memory
+	r.Given, r.Stored, r.Memory = given, p.Schema(), memory
 	return r
 }
 
@@ -171,10 +171,10 @@ func TestDifferences(t *testing.T) {
 	for i, want := range []string{
 		"info: Column new (boolean) is in the file but not in the table; it was added, and is null in earlier rows.",
 		`info: Column n is integer in the table but needs decimal(38,1), for "2.5" on line 3; it was widened.`,
-		`warning: Column code is integer in the table but needs string, for "A7" on line 3, so it is now text. To take that back, run lading undo.`,
+		`warning: Column code is integer in the table but needs string, for "A7" on line 3, so it is now text. To take that back, run: lading undo main.t`,
 		"info: Column gone (string) is in the table but not in the file; it is null in these rows.",
 	} {
-		if n := p.Differences[i].Note(); string(n.Level)+": "+n.Message != want {
+		if n := p.Differences[i].Note("main.t"); string(n.Level)+": "+n.Message != want {
 			t.Errorf("got  %s: %s\nwant %s", n.Level, n.Message, want)
 		}
 	}
@@ -190,7 +190,8 @@ func TestTableRemembers(t *testing.T) {
 	}), "Old: 1,5", "Secret: x", "id: 007", "day: 31/01/2024", "bit: 1 0")
 	stored, _ := json.Marshal(first.Memory)
 	const want = `{"options":{"delimiter":";","rename":{"old":"new"},"exclude":["secret"],"nulls":["-"]},` +
-		`"columns":{"bit":{"bits":true},"day":{"date_order":"dmy"},"id":{"asked":true},"new":{"decimal_separator":","}}}`
+		`"columns":{"bit":{"bits":true},"day":{"orders":[{"dialect":",","choice":"dmy"}]},"id":{"asked":true},` +
+		`"new":{"marks":[{"dialect":",","choice":","}]}},"dialect":","}`
 	if string(stored) != want {
 		t.Errorf("got  %s\nwant %s", stored, want)
 	}

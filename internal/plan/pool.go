@@ -9,7 +9,7 @@ import (
 type Pool map[string]pooled
 
 type pooled struct {
-	evidence *infer.Evidence
+	evidence *infer.Pool
 	declared *schema.Type
 }
 
@@ -18,9 +18,9 @@ func (pool Pool) Add(p *Plan) {
 	for _, c := range p.Columns {
 		entry, found := pool[fold(c.Name)]
 		if !found {
-			entry.evidence = &infer.Evidence{}
+			entry.evidence = &infer.Pool{}
 		}
-		entry.evidence.Merge(c.evidence, 0)
+		entry.evidence.Add(p.Memory.Dialect, c.evidence, c.Reading)
 		if c.AsDeclared {
 			common := c.Type
 			if entry.declared != nil {
@@ -32,10 +32,7 @@ func (pool Pool) Add(p *Plan) {
 	}
 }
 
-func (pool Pool) hasValues(name string) bool {
-	entry, found := pool[fold(name)]
-	return found && !entry.evidence.Empty()
-}
+func (pool Pool) hasValues(name string) bool { return pool[fold(name)].evidence.HasValues() }
 
 // HasValues reports whether the column's source showed any value.
 func (c Column) HasValues() bool { return c.AsDeclared || !c.evidence.Empty() }

@@ -162,7 +162,10 @@ func (u Use) String() string {
 	if u.Column != "" {
 		value = u.Column + "=" + value
 	}
-	if value != "" {
+	switch {
+	case value == "." || value == ",": // bare, it would pass for the sentence's own
+		spelled += " '" + value + "'"
+	case value != "" || u.Name == Null && u.Offer: // the empty text can be a word for null
 		spelled += " " + shell.Word(value)
 	}
 	if u.Verb {

@@ -146,7 +146,7 @@ func (b *Batch) rejectMisfits(raw func(row int) string) (bad []int) {
 			if !seen[m.Row] {
 				seen[m.Row], bad = true, append(bad, m.Row)
 				b.rejects = append(b.rejects, report.Reject{
-					Line: b.lines[m.Row], Column: f.planned.Name, Reason: m.Reason, Remedy: report.Textf("%s", m.Remedy), Raw: raw(m.Row), Misfit: true,
+					Line: b.lines[m.Row], Column: f.planned.Name, Reason: m.Reason, Remedy: m.Remedy, Raw: raw(m.Row), Misfit: true,
 				})
 			}
 		}

@@ -136,11 +136,11 @@ func TestLateRowOverturnsAGuess(t *testing.T) {
 }
 
 func TestDeclaredArraysAreKeptOrReadAsText(t *testing.T) {
-	values, _, err := array.FromJSON(memory.DefaultAllocator, arrow.BinaryTypes.String, strings.NewReader(`["007", null, "-", ""]`))
+	values, _, err := array.FromJSON(memory.DefaultAllocator, arrow.BinaryTypes.String, strings.NewReader(`["007", null, "?", ""]`))
 	must(t, err)
 	for want, options := range map[string]reading.Options{
-		"1: 007|2: (null)|3: -|4: ":      {},
-		"1: 007|2: (null)|3: (null)|4: ": {Nulls: []string{"-"}},
+		"1: 007|2: (null)|3: ?|4: ":      {},
+		"1: 007|2: (null)|3: (null)|4: ": {Nulls: []string{"?"}},
 		"1: 7|2: (null)|4: (null)":       {Types: map[string]string{"a": "integer"}},
 	} {
 		rules, err := infer.NewRules(options)

@@ -98,7 +98,7 @@ func checkDialect(o *reading.Options) error {
 
 func checkColumnOptions(o *reading.Options) error {
 	for column, name := range o.Types {
-		if _, err := schema.ParseType(name); err != nil {
+		if _, err := schema.ParseAsked(name); err != nil {
 			return invalid("%s %s: %w", setting.Type, column, err)
 		}
 	}
