@@ -140,11 +140,11 @@ func TestAppendMatchesByNameAndReadsAsTheTablesTypes(t *testing.T) {
 
 func TestTheTableRemembersOptions(t *testing.T) {
 	w := newWarehouse(t)
-	w.load("No,Secret,Day,Size\n007,x,24/06/19,-\nend of list\n", with(reading.Options{
+	w.load("No,Secret,Day,Size\n007,x,24/06/19,?\nend of list\n", with(reading.Options{
 		Rename: map[string]string{"No": "id"}, Exclude: []string{"secret"}, Types: map[string]string{"id": "integer", "size": "float"},
-		DateFormat: "%d/%m/%y", Nulls: []string{"-"}, SkipFooter: 1, OnError: reading.Quarantine,
+		DateFormat: "%d/%m/%y", Nulls: []string{"?"}, SkipFooter: 1, OnError: reading.Quarantine,
 	}))
-	w.load("No,Secret,Day,Size\n008,y,01/02/20,-\n009,z,02/02/20,3\n", spec.Load{})
+	w.load("No,Secret,Day,Size\n008,y,01/02/20,?\n009,z,02/02/20,3\n", spec.Load{})
 	w.load("No,Day,Size\n10,03/02/20,4\n", spec.Load{})
 	w.holds("id integer, day date, size float|7,2019-06-24,|8,2020-02-01,|9,2020-02-02,3|10,2020-02-03,4")
 	w.refuse("No,Day,Size\nx,03/02/20,4\n", spec.Load{}, "bad_row", "line 2", `"x"`)
