@@ -33,6 +33,15 @@ func openRemote(t testing.TB, config Config) *fixture {
 	return f
 }
 
+// runSuite plays one seed of the model. TestSuite plays them all on disk, where steps are cheap.
+func runSuite(t *testing.T, seed uint64, config func(*testing.T) Config) {
+	tt.Run(t, func(t *testing.T) tt.Table {
+		table := openRemote(t, config(t)).Table
+		table.Seeds = []uint64{seed}
+		return table
+	})
+}
+
 // fresh returns a function that names a new warehouse in a bucket.
 func fresh(bucketURL string) func() string {
 	var count atomic.Int64
@@ -43,13 +52,13 @@ func TestGCS(t *testing.T) {
 	testenv.Slow(t)
 	server := fakegcs.Start(t)
 	testenv.Setenv(t, server.Env())
-	tt.Run(t, func(t *testing.T) tt.Table { return openRemote(t, Config{Warehouse: server.Bucket()}).Table })
+	runSuite(t, 3, func(*testing.T) Config { return Config{Warehouse: server.Bucket()} })
 }
 
 func TestAzure(t *testing.T) {
 	server := testenv.StartAzurite(t)
 	testenv.Setenv(t, server.Env())
-	tt.Run(t, func(t *testing.T) tt.Table { return openRemote(t, Config{Warehouse: server.Container(t)}).Table })
+	runSuite(t, 2, func(t *testing.T) Config { return Config{Warehouse: server.Container(t)} })
 }
 
 func TestS3(t *testing.T) {
@@ -58,16 +67,12 @@ func TestS3(t *testing.T) {
 	warehouse := fresh(server.Bucket(t))
 	t.Run("Postgres", func(t *testing.T) {
 		postgres := testenv.StartPostgres(t, "max_connections=300")
-		tt.Run(t, func(t *testing.T) tt.Table {
-			return openRemote(t, Config{Warehouse: warehouse(), Catalog: postgres.Database(t)}).Table
-		})
+		runSuite(t, 1, func(t *testing.T) Config { return Config{Warehouse: warehouse(), Catalog: postgres.Database(t)} })
 	})
 	inREST := func(t *testing.T) Config {
 		return Config{Warehouse: warehouse(), Catalog: server.Catalog, REST: RESTOptions{Prefix: server.CatalogPrefix(t)}}
 	}
-	t.Run("REST", func(t *testing.T) {
-		tt.Run(t, func(t *testing.T) tt.Table { return openRemote(t, inREST(t)).Table })
-	})
+	t.Run("REST", func(t *testing.T) { runSuite(t, 0, inREST) })
 	t.Run("RevokedLease", func(t *testing.T) {
 		t.Run("SQLite", func(t *testing.T) { checkRevokedLease(t, openRemote(t, Config{Warehouse: warehouse()})) })
 		t.Run("REST", func(t *testing.T) { checkRevokedLease(t, openRemote(t, inREST(t))) })

@@ -42,7 +42,10 @@ func testModel(t *testing.T, tb Table) {
 	if tb.SQL { // each step there is a load, of some forty statements
 		steps = 25
 	}
-	for seed := range uint64(3) {
+	if tb.Seeds == nil {
+		tb.Seeds = []uint64{0, 1, 2}
+	}
+	for _, seed := range tb.Seeds {
 		start := modelVersion{Contents: Contents{Columns: Columns("id integer", "c1 integer")}}
 		m := &model{t: t, table: tb.named(fmt.Sprint("seed_", seed)), random: rand.New(rand.NewPCG(seed, 4)), versions: []modelVersion{start}}
 		m.load(target.Append, start.Columns)

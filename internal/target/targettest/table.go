@@ -94,6 +94,8 @@ type Table struct {
 	SQL bool
 	// Dense marks a target whose lists of single values are never null, and hold no null.
 	Dense bool
+	// Seeds are those of the random changes that are compared with a model, or nil for 0, 1 and 2.
+	Seeds []uint64
 }
 
 // EveryType is the function of that name, with the lists that the target can keep.
