@@ -14,12 +14,3 @@ func RowTooLong(limits reading.Limits) *report.Error {
 	}
 	return refusal.Try("raise %s if you trust the file", setting.MaxRowBytes)
 }
-
-// Room returns the size for a buffer that holds so many bytes of an unfinished row, and is full.
-// It goes up in long strides, since each leaves its predecessor as garbage, and stops at the most that a row needs.
-func Room(held, most int) int {
-	if held > most/8 {
-		return max(held, most)
-	}
-	return 4 * held
-}

@@ -86,9 +86,10 @@ func readHead(ctx context.Context, f source.File, rules *infer.Rules) (*head, er
 }
 
 func (r *headReader) more() error {
-	r.chunker.size = max(headBytes, len(r.data))
+	r.chunker.size = min(max(headBytes, len(r.data)), source.OutsizedBytes)
 	chunk, final, err := r.chunker.next(nil)
-	if r.data, r.final = append(r.data, chunk...), final; errors.Is(err, io.EOF) {
+	r.data, r.final = source.Extend(r.data, chunk, r.chunker.parser.limits.Row()), final
+	if errors.Is(err, io.EOF) {
 		r.final, err = true, nil
 	}
 	return err

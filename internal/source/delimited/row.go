@@ -202,6 +202,7 @@ func (p *rowParser) closingQuote(data []byte, limit int) (at int, escapes bool) 
 func (p *rowParser) closes(data []byte) bool { return p.endsField(data[1+p.padding(data[1:]):]) }
 
 func (p *rowParser) unescape(text []byte, quoted bool) []byte {
+	p.text = source.Spare(p.text, len(text))
 	from := len(p.text)
 	for i := 0; i < len(text); i++ {
 		if quoted && text[i] == p.quote && i+1 < len(text) || text[i] == '\\' && p.escape == backslashed && p.isEscaped(text[i+1:]) {

@@ -29,7 +29,9 @@ type run struct {
 	// delivered counts the bytes of the rows delivered, which must come to all that were taken.
 	delivered, line int64
 	carry           []byte
-	odd             oddRows
+	// nextTry is how long the carry must be before it is decoded again.
+	nextTry int
+	odd     oddRows
 }
 
 // worker decodes chunks. It implements source.Worker.
@@ -156,14 +158,23 @@ func (w *worker) unclosed(r row, raw string) report.Reject {
 	}
 }
 
+// keep makes the carry of an unfinished row. A very long one is tried again only when it has doubled,
+// so that the time for it does not grow with the square of its length.
+func (r *run) keep(unfinished []byte) {
+	r.carry, r.nextTry = append(r.carry[:0], unfinished...), 0
+	if len(r.carry) > source.OutsizedBytes {
+		r.nextTry = 2 * len(r.carry)
+	}
+}
+
 func (w *worker) Deliver() error {
 	r := w.run
 	if len(r.carry) > 0 {
-		if need := len(r.carry) + len(w.buffer); need > cap(r.carry) {
-			room := source.Room(len(r.carry), w.parser.limits.Row()) + 2*len(w.buffer)
-			r.carry = append(make([]byte, 0, room), r.carry...)
+		rowBytes := w.parser.limits.Row()
+		r.carry = source.Extend(r.carry, w.buffer, rowBytes)
+		if !w.final && len(r.carry) < min(r.nextTry, rowBytes) {
+			return nil
 		}
-		r.carry = append(r.carry, w.buffer...)
 		w.start(r.carry)
 	}
 	for {
@@ -179,7 +190,7 @@ func (w *worker) Deliver() error {
 		}
 		if !w.full {
 			r.delivered += int64(w.to)
-			r.carry = append(r.carry[:0], w.data[w.to:]...)
+			r.keep(w.data[w.to:])
 			return nil
 		}
 		w.decode()

@@ -211,6 +211,7 @@ func (p *parser) object(parent *node, i, depth int) int {
 			p.escaped = false
 			if i, kind = p.quoted(i), cell.JSONString; i >= 0 {
 				if value = text[start+1 : i-1]; p.escaped {
+					p.scratch = source.Spare(p.scratch, len(value))
 					from := len(p.scratch)
 					p.scratch = appendUnescaped(p.scratch, value)
 					value = p.scratch[from:]
@@ -237,6 +238,7 @@ func (p *parser) object(parent *node, i, depth int) int {
 		case '[':
 			p.spaced, p.nonFinite = false, false
 			if i, kind = p.value(i, depth), cell.JSONNested; i >= 0 && (p.spaced || p.nonFinite) {
+				p.scratch = source.Spare(p.scratch, i-start)
 				from := len(p.scratch)
 				p.scratch = appendCompact(p.scratch, text, start, i, `"`)
 				if value = p.scratch[from:]; p.nonFinite {
