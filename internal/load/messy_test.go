@@ -120,7 +120,8 @@ func TestJSONThatGivesNoColumnSaysWhy(t *testing.T) {
 	checkMessy(t, "t.json", []messyCase{
 		{"no records", `[]`, "error: no record with a key"},
 		{"numbers", `[1,2]`, "error: the record is a number"},
-		{"arrays", `[[1,2]]`, "error: the record is an array"},
+		{"arrays of objects", `[[{"a":1}]]`, "error: the record is an array"},
+		{"an array is a row", `[[1,2]]`, "column_1,column_2⏎1,2 !no_header"},
 		{"pages", `[{"a":1}]⏎[{"a":2}]`, "error: --record-path '$'"},
 		{"repeated key", `[{"a":1,"a":2}]`, "error: the key $.a twice"},
 		{"number past any type", `[{"a":1e400}]`, "a⏎1e400 !number_out_of_range"},

@@ -65,7 +65,7 @@ func (s *spot) isWrapped() bool {
 	switch {
 	case s.inOneOfMany():
 		return false
-	case s.isNamedTable(): // what stands beside the names and the rows describes the table
+	case s.header != nil: // what stands beside the names and the rows describes the table
 		around, hasFacts = s.around(s.header).parent, func(at *spot) bool { return at.facts }
 	case s.objects == 0 && (s.paged || !wrapperNames[squeezed(s.name)] || s.holdsColumns()):
 		return false
@@ -85,6 +85,8 @@ func (o *outline) offered(chosen *spot) []*spot {
 			return false
 		case s.isTop() || s.isNamedTable():
 			return true
+		case s.labels != nil: // a list of columns, which describes the records
+			return isOneRow
 		case s.inElement(): // worth a word only as the bulk of a sole record, and not for an order's lines
 			isRecord := chosen.depth <= 1 && s.lineage(func(at *spot) bool { return at.facts })
 			return !s.inOneOfMany() && s.count > 1 && 2*s.bytes > chosen.bytes && !s.isAside() && !isRecord

@@ -100,7 +100,8 @@ func leftOut(chosen *spot) (rest nameList) {
 	return rest
 }
 
-// oneRow is the note on a lone object. It warns unless each list in it is a small part of what is plainly a record.
+// oneRow is the note on a lone object. It warns unless each list in it is a record's
+// one item, or a small one about the data.
 func (o *outline) oneRow(lists []*spot) report.Note {
 	if len(lists) == 0 {
 		return report.Infof("lone_object", "The file is one object and no member of it is an array of objects, "+
@@ -109,7 +110,7 @@ func (o *outline) oneRow(lists []*spot) report.Note {
 	note := report.Infof("lone_object", "The file is one object, and was read as one row. It holds %s. "+
 		"To load a list's records as rows, %s", listed(lists), offers(lists))
 	for _, s := range lists {
-		isPart := (s.isIdentified() || s.isAside()) && (s.count < 2 && s.isIdentified() || 3*s.bytes < o.root.bytes)
+		isPart := s.count < 2 && s.isIdentified() || s.isAside() && 3*s.bytes < o.root.bytes
 		if !isPart || s.isNamedTable() {
 			note.Level = report.Warning
 		}

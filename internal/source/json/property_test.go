@@ -177,7 +177,8 @@ func TestRowsComeBackFromEveryTable(t *testing.T) {
 			text, lines := c.write(rows, "\n")
 			s := setup{workers: 1 + g.IntN(4), chunkBytes: 1 << g.IntN(14), windowBytes: 1 + g.IntN(1<<g.IntN(14))}
 			s.options.RecordPath = c.path
-			if got, err := s.read(t, fileOf(t, text)); err != nil || !slices.Equal(got.rows, want) || !slices.Equal(got.lines, lines) {
+			got, err := s.read(t, fileOf(t, text))
+			if err != nil || !slices.Equal(got.rows, want) || !slices.Equal(got.lines, lines) {
 				t.Fatalf("seed %d, %s: got\n%s", seed, c.name, transcript(got, err))
 			}
 		}

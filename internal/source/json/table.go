@@ -147,6 +147,14 @@ func (s rowSample) quotesNumbers(classifier *infer.Classifier) (found bool) {
 	return found
 }
 
+// mayBeNames is false for a row that has an array or an object, or has values but no string.
+func mayBeNames(row grid.Row) bool {
+	has := func(kind cell.Kind) bool {
+		return slices.ContainsFunc(row.Cells, func(c cell.Cell) bool { return c.Kind == kind })
+	}
+	return !has(cell.JSONNested) && (has(cell.Text) || row.Blank())
+}
+
 // headedTable finds the header among the rows that follow so many others.
 func (r *reader) headedTable(s rowSample, above int, padded bool) (*table, error) {
 	o := r.file.Options
@@ -158,15 +166,14 @@ func (r *reader) headedTable(s rowSample, above int, padded bool) (*table, error
 		o.SkipRows = &above
 	}
 	var notes []report.Note
-	isNested := func(c cell.Cell) bool { return c.Kind == cell.JSONNested }
 	switch { // JSON's own kinds of value may settle what their text would leave open
 	case o.HeaderRow != nil:
 		o.HeaderRow = new(min(*o.HeaderRow, 1))
 	case o.HeaderLines > 0 || len(s.rows) == 0:
-	case slices.ContainsFunc(s.rows[0].Cells, isNested):
+	case !mayBeNames(s.rows[0]):
 		o.HeaderRow = new(0)
-		notes = append(notes, report.Warnf("no_header", "The first row holds an array or an object, "+
-			"so it is no header and the columns are numbered. If it is the header, %s", setting.HeaderRow.Pass(1)))
+		notes = append(notes, report.Warnf("no_header", "The first row is not one of names, "+
+			"so the columns are numbered. If it is the header, %s", setting.HeaderRow.Pass(1)))
 	case s.quotesNumbers(infer.NewClassifier(rules)):
 		o.HeaderRow = new(1)
 	}

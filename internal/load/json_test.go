@@ -1,0 +1,35 @@
+package load
+
+import (
+	"testing"
+
+	"lading/internal/reading"
+	"lading/internal/spec"
+)
+
+func TestTableOfWholeDocumentsKeepsTakingThem(t *testing.T) {
+	w := newWarehouse(t)
+	const document = `{"status":"ok","result":{"items":[{"a":1},{"a":2}]}}`
+	// With no records in it, the first document is one row, as every such document once was.
+	w.load(`{"status":"ok","result":{"items":[]}}`, spec.Load{})
+	if r := w.load(document, spec.Load{}); r.RowsLoaded != 1 || len(r.Differences) > 0 {
+		t.Errorf("loaded %d rows, with the differences %v", r.RowsLoaded, r.Differences)
+	}
+}
+
+func TestTableOfDeepRecordsKeepsTakingThem(t *testing.T) {
+	w := newWarehouse(t)
+	w.load(`{"result":{"items":[{"a":1}]}}`, spec.Load{})
+	r := w.load(`{"result":{"items":[{"b":1,"c":2,"d":3},{"b":4}]}}`, spec.Load{Evolve: true})
+	if r.RowsLoaded != 2 || r.Options.RecordPath != "$.result.items" {
+		t.Errorf("loaded %d rows from %q", r.RowsLoaded, r.Options.RecordPath)
+	}
+}
+
+func TestSkippedRowsOfJSONArrays(t *testing.T) {
+	w := newWarehouse(t)
+	r := w.load(`[["x","y"],["a","b"],[1,2]]`, spec.Load{Options: reading.Options{SkipRows: new(1)}})
+	if r.RowsLoaded != 1 || r.RowsSkipped != 1 || r.Columns[0].Name != "a" {
+		t.Errorf("loaded %d rows and skipped %d, under %v", r.RowsLoaded, r.RowsSkipped, r.Columns)
+	}
+}
