@@ -1,7 +1,6 @@
 package target_test
 
 import (
-	"crypto/rand"
 	"database/sql"
 	"encoding/json"
 	"fmt"
