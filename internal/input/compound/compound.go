@@ -90,7 +90,8 @@ func (s *sectors) cause() error { return cmp.Or(s.failure, ErrDamaged) }
 
 func (s *sectors) ReadAt(p []byte, offset int64) (int, error) {
 	const linkBytes = 4
-	if s.left -= int64(len(p)); s.left < 0 || offset < 0 || offset+int64(len(p)) > s.data.Size() {
+	s.left -= int64(len(p))
+	if s.left < 0 || offset < 0 || offset+int64(len(p)) > s.data.Size() {
 		return 0, ErrDamaged
 	}
 	if len(p) != linkBytes || offset%linkBytes != 0 {

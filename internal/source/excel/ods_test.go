@@ -100,6 +100,8 @@ func TestOpenDocumentRefusals(t *testing.T) {
 
 	full := odsRow(`number-rows-repeated="1000000"`, `<table-cell value-type="float" value="1" number-columns-repeated="9000"/>`)
 	expectError(t, spreadsheet("", full).zipped(), reading.Options{}, reading.Limits{}, "limit_exceeded", "--max-expansion")
+	crowded := spreadsheet("").replace("content.xml", "<spreadsheet>", "<spreadsheet>"+strings.Repeat("<table/>", 70_000))
+	expectError(t, crowded.zipped(), reading.Options{}, reading.Limits{}, "limit_exceeded", "sheets")
 	const spaced = `a<s c="3000"/>b`
 	expectLimits(t, spreadsheet("", odsRow(`number-rows-repeated="50"`, spaced, spaced)).zipped())
 }

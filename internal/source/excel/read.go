@@ -83,7 +83,8 @@ func (s *sheetSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 	names := loadedNames(layout.Fields, pass.Plan)
 	layout.Notes = slices.Concat(s.notes, shapeNotes, sc.remarks.notes(names), sc.currencies.notes(names), reader.notes())
 	layout.Options.Format, layout.Options.Sheet = s.book.data.Format, s.book.sheets[s.sheet].Name
-	if sc.header.Describe(&layout.Options, firstLine); sc.header.Present {
+	sc.header.Describe(&layout.Options, firstLine)
+	if sc.header.Present {
 		layout.Header = csvLine(sc.header.Names[:sc.columns.width])
 	}
 	return layout, nil
@@ -172,7 +173,8 @@ func (sc *scan) sample() (reading.Options, error) {
 
 // findHeader returns the lines of the rows that the header's indexes count. One blank row stands for any run of them.
 func (sc *scan) findHeader(o reading.Options) (lines []int64, err error) {
-	if sc.columns = placeColumns(sc.sampled); sc.columns.width > sc.limits.Columns {
+	sc.columns = placeColumns(sc.sampled)
+	if sc.columns.width > sc.limits.Columns {
 		return nil, grid.TooManyColumns(sc.limits)
 	}
 	var rows []grid.Row

@@ -102,7 +102,8 @@ func (w *worker) Work() error {
 		for line++; line < r.Line; line++ {
 			w.block.Add(grid.Row{Line: line}, true, nil)
 		}
-		for w.add(r); len(w.owners) < w.block.Rows(); {
+		w.add(r)
+		for len(w.owners) < w.block.Rows() {
 			w.owners = append(w.owners, int32(i))
 		}
 	}
@@ -121,7 +122,8 @@ func (w *worker) add(r book.Row) {
 		return
 	}
 	spread := w.columns.spread(r, w.cells)
-	if w.cells = spread.Cells; spread.Blank() {
+	w.cells = spread.Cells
+	if spread.Blank() {
 		// A row of nothing but errors is a row of nulls, and its text keeps it from passing for a blank one.
 		w.cells[0] = cell.Cell{Text: []byte("#"), Kind: cell.Null}
 	}

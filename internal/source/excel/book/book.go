@@ -21,6 +21,22 @@ const (
 	MostColumns = 1 << 14
 )
 
+// The most that a workbook may list, which is far more than any program saves.
+const (
+	MostSheets = 1 << 16
+	MostStyles = 1 << 20
+)
+
+// CheckLists refuses a workbook that has listed more sheets or styles than that.
+func CheckLists(sheets, styles int) error {
+	if sheets <= MostSheets && styles <= MostStyles {
+		return nil
+	}
+	return report.Data.Errorf("limit_exceeded",
+		"the workbook has more than %d sheets, or more than %d styles", MostSheets, MostStyles).
+		Try("copy the sheet to a new workbook, or save it as CSV")
+}
+
 // Book is an open workbook. It is used by one goroutine at a time, and has one Scanner open at most.
 type Book interface {
 	Sheets() []Sheet

@@ -105,7 +105,8 @@ func appendCode(dst []byte, number int64, mask string) []byte {
 			dst = append(dst, b)
 			continue
 		}
-		if places--; places < len(digits) {
+		places--
+		if places < len(digits) {
 			dst, digits = append(dst, digits[:len(digits)-places]...), digits[len(digits)-places:]
 		} else if b == '0' {
 			dst = append(dst, b)

@@ -43,12 +43,14 @@ func (f Format) In(c Currency) *Format {
 	return &f
 }
 
+// LongestFormat is the most bytes in a code that is read. Excel allows 255 characters.
+const LongestFormat = 1024
+
 // ParseFormat reads a number format's code. It goes by the sections that positive numbers may be shown by.
 func ParseFormat(spelling string) (format *Format) {
-	const longest = 1024 // Excel allows 255 characters
 	format = &Format{}
 	defer func() { _ = recover() }() // a format that the parser cannot follow leaves a number as it is stored
-	if len(spelling) > longest {
+	if len(spelling) > LongestFormat {
 		return format
 	}
 	parser := nfp.NumberFormatParser()
@@ -57,11 +59,12 @@ func ParseFormat(spelling string) (format *Format) {
 	if first < 0 {
 		return format
 	}
-	if format.meaning = momentMeaning(sections[first].tokens); format.meaning != plainNumber {
+	format.meaning = momentMeaning(sections[first].tokens)
+	if format.meaning != plainNumber {
 		return format
 	}
-	format.Currency = sections[first].currency()
-	if format.masks = codeMasks(sections); format.masks != nil {
+	format.Currency, format.masks = sections[first].currency(), codeMasks(sections)
+	if format.masks != nil {
 		format.meaning = code
 	}
 	return format
@@ -88,7 +91,8 @@ func positiveSections(all []nfp.Section) (sections []section) {
 		if s.operator == "" && i == 1 && len(all) > 2 || s.operator == "<" && s.operand <= 0 {
 			continue
 		}
-		if sections = append(sections, s); s.operator == "" || s.operator == ">=" && s.operand <= 0 {
+		sections = append(sections, s)
+		if s.operator == "" || s.operator == ">=" && s.operand <= 0 {
 			break
 		}
 	}

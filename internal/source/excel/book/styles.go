@@ -23,6 +23,9 @@ func (s *Styles) Add(id int) { s.ids = append(s.ids, id) }
 // Len counts the cell styles.
 func (s *Styles) Len() int { return len(s.ids) }
 
+// Size counts the cell styles and the number formats that are spelled out.
+func (s *Styles) Size() int { return len(s.ids) + len(s.formats) }
+
 // Format returns a style's format, or General if there is no such style. It is called once all are added.
 func (s *Styles) Format(style int) *Format {
 	if style < 0 || style >= len(s.ids) {

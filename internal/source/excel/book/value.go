@@ -84,13 +84,33 @@ func appendRounded(dst []byte, number float64) []byte {
 		return append(dst, "-Infinity"...)
 	}
 	var scratch [32]byte
-	if rounded, err := strconv.ParseFloat(string(strconv.AppendFloat(scratch[:0], number, 'e', excelDigits-1, 64)), 64); err == nil {
+	scientific := strconv.AppendFloat(scratch[:0], number, 'e', excelDigits-1, 64)
+	mantissa, power, _ := bytes.Cut(scientific, []byte("e"))
+	exponent, err := strconv.Atoi(string(power))
+	if err == nil && -14 <= exponent && exponent < 21 {
+		return appendPlain(dst, mantissa, exponent)
+	}
+	if rounded, err := strconv.ParseFloat(string(scientific), 64); err == nil {
 		number = rounded // the largest floats stay as they are, since they would round to infinity
 	}
-	if size := math.Abs(number); size < 1e-14 || size >= 1e21 {
-		return strconv.AppendFloat(dst, number, 'e', -1, 64)
+	return strconv.AppendFloat(dst, number, 'e', -1, 64)
+}
+
+// appendPlain moves the point of a mantissa, which it overwrites, by its exponent.
+func appendPlain(dst, mantissa []byte, exponent int) []byte {
+	const zeros = "00000000000000000000"
+	if mantissa[0] == '-' {
+		dst, mantissa = append(dst, '-'), mantissa[1:]
 	}
-	return strconv.AppendFloat(dst, number, 'f', -1, 64)
+	mantissa[1] = mantissa[0]
+	switch digits, whole := bytes.TrimRight(mantissa[1:], "0"), exponent+1; {
+	case whole <= 0:
+		return append(append(append(dst, "0."...), zeros[:-whole]...), digits...)
+	case whole < len(digits):
+		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+	default:
+		return append(append(dst, digits...), zeros[:whole-len(digits)]...)
+	}
 }
 
 // appendMoment spells a serial number in ISO 8601, with whatever part of it the format hides.
@@ -174,7 +194,8 @@ func (b *Builder) appendISO(dst, stored []byte, shown meaning) ([]byte, Remark) 
 	if noDay && (shown == timeOfDay || shown == duration) || millis > 0 && moment.Truncate(24*time.Hour).Equal(dayZero) {
 		return appendClock(dst, millis), NoRemark
 	}
-	if dst = moment.AppendFormat(dst, time.DateOnly); millis != 0 || shown == dateAndTime {
+	dst = moment.AppendFormat(dst, time.DateOnly)
+	if millis != 0 || shown == dateAndTime {
 		dst = appendClock(append(dst, 'T'), millis)
 	}
 	return dst, NoRemark

@@ -78,14 +78,17 @@ func (s *styles) readList(d *zipxml.Document) {
 				s.hidden[name] = s.hidden[name] || d.Attribute("display") == "false"
 			}
 		}
+		d.Fail(book.CheckLists(0, len(s.cells)+len(s.data)+len(s.hidden)))
 	}
 }
 
-// sectionParts spells the parts of a data style that have nothing more to say.
+// sectionParts spells a data style's simple parts. Minutes pass for hours, since Excel's mm may be a month.
 var sectionParts = map[string]string{
 	"day": "dd ", "month": "mmm ", "year": "yyyy ", "day-of-week": "ddd ", "quarter": "mmm ", "week-of-year": "dd ",
 	"hours": "hh:", "minutes": "hh:", "seconds": "ss ", "scientific-number": "0.0E+0", "fraction": "0.0", "text-content": "@",
 }
+
+var excelCondition = strings.NewReplacer("value()", "", " ", "", "!=", "<>")
 
 func readDataStyle(d *zipxml.Document) *dataStyle {
 	const mostOthers = 4
@@ -94,7 +97,7 @@ func readDataStyle(d *zipxml.Document) *dataStyle {
 	if d.Attribute("truncate-on-overflow") == "false" {
 		section.WriteString("[h]:")
 	}
-	for whole := d.Depth(); d.Child(whole); {
+	for whole := d.Depth(); section.Len() <= book.LongestFormat && d.Child(whole); {
 		switch {
 		case d.Is("number"):
 			section.WriteString(readNumber(d))
@@ -104,13 +107,15 @@ func readDataStyle(d *zipxml.Document) *dataStyle {
 			locale := d.Attribute("language") + "-" + d.Attribute("country")
 			section.WriteString("[$" + string(d.AppendText(nil)) + "-" + locale + "]")
 		case d.Is("map") && len(style.others) < mostOthers:
-			condition := strings.NewReplacer("value()", "", " ", "", "!=", "<>").Replace(d.Attribute("condition"))
+			condition := excelCondition.Replace(d.Attribute("condition"))
 			style.others = append(style.others, conditional{condition, d.Attribute("apply-style-name")})
 		default:
 			section.WriteString(sectionParts[d.Name()])
 		}
 	}
-	style.section = section.String()
+	if section.Len() <= book.LongestFormat {
+		style.section = section.String()
+	}
 	return style
 }
 

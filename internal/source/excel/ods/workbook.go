@@ -85,7 +85,7 @@ func (w *workbook) findSheets(ctx context.Context, content *zipxml.Part) error {
 		} else {
 			depth++
 		}
-		return nil
+		return book.CheckLists(len(w.sheets), 0)
 	})
 	if err == nil && (depth != 0 || !ended) {
 		return book.Damaged("its sheets have no end")

@@ -31,7 +31,7 @@ type workbook struct {
 	// biff is the version: 2, 3, 4, 5 or 8.
 	biff   int
 	sheets []book.Sheet
-	// starts has each sheet's offset, and bounds all of those and the stream's end, in order.
+	// starts has each sheet's offset, and bounds those of the sheets with cells and the stream's end, in order.
 	starts, bounds []int64
 	styles         book.Styles
 	// formats counts the FORMAT records, whose order is their id before BIFF5.
@@ -62,7 +62,8 @@ func (w *workbook) open(ctx context.Context, encoding string) (err error) {
 	if w.texts.encoding, err = input.Encoding(encoding); err != nil {
 		return err
 	}
-	if err = w.unwrap(ctx); errors.Is(err, compound.ErrDamaged) {
+	err = w.unwrap(ctx)
+	if errors.Is(err, compound.ErrDamaged) {
 		return book.Damaged("%w", err)
 	}
 	if err != nil {
@@ -74,7 +75,17 @@ func (w *workbook) open(ctx context.Context, encoding string) (err error) {
 	if err := w.readShared(ctx); err != nil {
 		return err
 	}
-	w.bounds = append(slices.Clone(w.starts), w.stream.Size())
+	return w.findBounds()
+}
+
+// findBounds keeps sheets from overlapping, so that reading them all costs no more than the file's size.
+func (w *workbook) findBounds() error {
+	for i, start := range w.starts {
+		if w.sheets[i].Cells && start < w.stream.Size() {
+			w.bounds = append(w.bounds, start)
+		}
+	}
+	w.bounds = append(w.bounds, w.stream.Size())
 	slices.Sort(w.bounds)
 	if len(slices.Compact(slices.Clone(w.bounds))) < len(w.bounds) {
 		return book.Damaged("two sheets start at the same place")
@@ -141,6 +152,9 @@ func (w *workbook) readShared(ctx context.Context) error {
 			w.styles.Add(r.uint8())
 		case sst:
 			w.readStrings(ctx, r)
+		}
+		if err := cmp.Or(book.CheckLists(len(w.sheets), w.styles.Size()), context.Cause(ctx)); err != nil {
+			return err
 		}
 	}
 	if r.id != eof {

@@ -83,7 +83,8 @@ func (s *scanner) readRow() {
 	s.line++
 	if number := d.Attribute("r"); number != "" {
 		var err error
-		if s.line, err = strconv.ParseInt(number, 10, 64); err != nil || s.line <= last || s.line > max(book.MostRows, last+1) {
+		s.line, err = strconv.ParseInt(number, 10, 64)
+		if err != nil || s.line <= last || s.line > max(book.MostRows, last+1) {
 			d.Fail(book.Damaged("the row after %d is numbered %s", last, report.Quote(number)))
 		}
 	}
@@ -93,7 +94,8 @@ func (s *scanner) readRow() {
 			continue
 		}
 		reference := d.Attribute("r")
-		if column++; reference != "" {
+		column++
+		if reference != "" {
 			column = columnOf(reference)
 		}
 		if column < 0 || column >= book.MostColumns {
@@ -175,7 +177,8 @@ func (s *scanner) addShared(column int) bool {
 		return err == nil
 	}
 	shared := &s.book.strings
-	if s.doc.Fail(shared.readPast(s.ctx, index)); index < 0 || index >= shared.Len() {
+	s.doc.Fail(shared.readPast(s.ctx, index))
+	if index < 0 || index >= shared.Len() {
 		return false
 	}
 	text, err := shared.Get(index)

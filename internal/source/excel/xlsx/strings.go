@@ -31,7 +31,8 @@ func (s *sharedStrings) readPast(ctx context.Context, index int64) (err error) {
 			return err
 		}
 	}
-	for s.doc.Resume(ctx); s.Len() <= index && s.doc.Err() == nil; {
+	s.doc.Resume(ctx)
+	for s.Len() <= index && s.doc.Err() == nil {
 		if !s.doc.Child(1) {
 			if s.doc.Finish() == nil {
 				s.part = nil
@@ -41,7 +42,8 @@ func (s *sharedStrings) readPast(ctx context.Context, index int64) (err error) {
 		if !s.doc.Is("si") {
 			continue
 		}
-		if s.scratch = appendRichText(s.scratch[:0], s.doc); s.doc.Err() == nil {
+		s.scratch = appendRichText(s.scratch[:0], s.doc)
+		if s.doc.Err() == nil {
 			s.doc.Fail(s.Add(s.scratch))
 		}
 	}

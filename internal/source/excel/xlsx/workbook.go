@@ -121,6 +121,7 @@ func (w *workbook) readSheetList(ctx context.Context, part *zipxml.Part, links m
 					Name: string(unescape([]byte(d.Attribute("name")))), Hidden: hidden,
 					Cells: link.kind == "worksheet" || link.kind == "" && !hidden, // a broken link must not pass for a chart
 				})
+				d.Fail(book.CheckLists(len(w.sheets), 0))
 			}
 		}
 	})
@@ -135,6 +136,7 @@ func (w *workbook) readStyles(d *zipxml.Document) {
 		} else if d.Is("xf") {
 			w.styles.Add(id)
 		}
+		d.Fail(book.CheckLists(0, w.styles.Size()))
 	}
 }
 

@@ -107,7 +107,8 @@ func (d *Document) step() (text []byte, ok bool) {
 	d.meter.pending = 0
 	switch t := token.(type) {
 	case xml.StartElement:
-		if d.element, d.open = t, append(d.open, t.Name); len(d.open) > mostDepth {
+		d.element, d.open = t, append(d.open, t.Name)
+		if len(d.open) > mostDepth {
 			d.Fail(errors.New("its elements are nested too deeply"))
 		}
 	case xml.EndElement:
@@ -185,7 +186,8 @@ func (d *Document) Content(parent int) (text []byte, entered, ok bool) {
 func (d *Document) AppendText(dst []byte) []byte {
 	for depth, from := len(d.open), len(dst); len(d.open) >= depth; {
 		text, ok := d.step()
-		if dst = append(dst, text...); !ok {
+		dst = append(dst, text...)
+		if !ok {
 			break
 		}
 		d.CheckLength(len(dst) - from)

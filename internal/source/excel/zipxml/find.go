@@ -60,7 +60,8 @@ func find(text *meter, names []string, visit func(Tag) error) error {
 // If there is none, both are the length of what need not be looked at again.
 func nextTag(data []byte, names []string, atEOF bool) (from, to int) {
 	mentioned := slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(data, []byte(name)) })
-	if last := bytes.LastIndexByte(data, '<'); last > 0 && !mentioned && bytes.IndexByte(data, '!') < 0 {
+	plain := !mentioned && bytes.IndexByte(data, '!') < 0 && bytes.IndexByte(data, '?') < 0
+	if last := bytes.LastIndexByte(data, '<'); last > 0 && plain {
 		return last, last
 	}
 	// Outside comments and CDATA, a < always starts a tag.
@@ -75,7 +76,8 @@ func nextTag(data []byte, names []string, atEOF bool) (from, to int) {
 		if length < 0 && !atEOF {
 			return from, from
 		}
-		if to = from + 1 + opaque + length; length < 0 {
+		to = from + 1 + opaque + length
+		if length < 0 {
 			to = len(data)
 		}
 		if opaque == 0 && isNamed(data[from+1:to], names) {
