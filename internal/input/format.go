@@ -29,7 +29,8 @@ const headSize = 4 << 10
 func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	asked := strings.ToLower(o.Format)
 	if asked != "" && !slices.Contains(reading.Formats, asked) {
-		return "", report.Invalid.Errorf("invalid_option", "%s %s is not a format", setting.Format, report.Quote(o.Format)).
+		return "", report.Invalid.Errorf("invalid_option",
+			"%s %s is not a format", setting.Format, report.Quote(o.Format)).
 			Try("use one of %s", strings.Join(reading.Formats, ", "))
 	}
 	w, err := f.findWorkbook(ctx, true)
@@ -77,7 +78,8 @@ func (f *File) plainFormat(ctx context.Context, asked string, o reading.Options)
 	case len(head) == 0:
 		return "", empty("the file is empty")
 	case asked == reading.Parquet && c.container != "":
-		return "", report.Data.Errorf("unsupported_format", "%s does not read %s files", setting.Format.Is(asked), c.container).
+		return "", report.Data.Errorf("unsupported_format",
+			"%s does not read %s files", setting.Format.Is(asked), c.container).
 			Try("leave out %s, or %s", setting.Format, unpackFirst)
 	case asked == reading.Parquet:
 		if kind := recognise(head); kind != nil {

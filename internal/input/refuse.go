@@ -170,7 +170,8 @@ var spreadsheetTexts = []struct {
 	start *regexp.Regexp
 	what  string
 }{
-	{regexp.MustCompile(`(?s)^<.*<(\w+:)?Workbook\s[^>]*office:spreadsheet`), "an Excel 2003 XML spreadsheet (SpreadsheetML)"},
+	{regexp.MustCompile(`(?s)^<.*<(\w+:)?Workbook\s[^>]*office:spreadsheet`),
+		"an Excel 2003 XML spreadsheet (SpreadsheetML)"},
 	{regexp.MustCompile(`(?s)^<\?xml.*<office:document\s`), "a flat OpenDocument file (.fods)"},
 	{regexp.MustCompile(`(?is)^MIME-Version:.*multipart/related`), "a web archive (MHTML)"},
 	{regexp.MustCompile(`^ID;P.*\s+(P;[PEF]|F;[A-Z]+\d|B;[XY]\d|C;[XY]\d)`), "a SYLK spreadsheet (.slk)"},

@@ -19,7 +19,8 @@ func BenchmarkSheet(b *testing.B) {
 			record(0x27E, r, 3, 1, int32(r<<2|2)))
 	}
 	xlsx := func(first string) []byte {
-		return book(rowsOf("id|item|price|day", "1|mug|2", first)+strings.ReplaceAll(rows.String(), `<row r=`, `<row n=`)).
+		return book(rowsOf("id|item|price|day", "1|mug|2", first)+
+			strings.ReplaceAll(rows.String(), `<row r=`, `<row n=`)).
 			styled("#14").with("xl/sharedStrings.xml", "<sst><si><t>mug</t></si></sst>").zipped()
 	}
 	for name, content := range map[string][]byte{

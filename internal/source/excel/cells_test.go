@@ -99,7 +99,8 @@ func TestMixedCurrencies(t *testing.T) {
 		{`0 "pcs"`, `0 "kg"`, ""},
 	} {
 		content := book(rowsOf("v", `<c s="1"><v>5</v></c>`, `<c s="2"><v>6</v></c>`)).styled(c.first).
-			replace("xl/styles.xml", "</numFmts>", `<numFmt numFmtId="165" formatCode="`+html.EscapeString(c.second)+`"/></numFmts>`).
+			replace("xl/styles.xml", "</numFmts>", `<numFmt numFmtId="165" formatCode="`+html.EscapeString(c.second)+
+				`"/></numFmts>`).
 			replace("xl/styles.xml", "</cellXfs>", `<xf numFmtId="165"/></cellXfs>`).zipped()
 		if p := expect(t, content, reading.Options{}, "v integer"); c.want == "" {
 			expectWarning(t, p, "", "")

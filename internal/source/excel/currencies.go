@@ -47,8 +47,9 @@ func (c currencies) notes(names []string) (notes []report.Note) {
 		for _, first := range seen {
 			firsts = append(firsts, report.Quote(first.String())+" at "+first.cell)
 		}
-		notes = append(notes, report.Warnf("mixed_currencies", "Column %s is formatted in different currencies, such as %s. "+
-			"Only the numbers are loaded, so a sum would mix them. Give the currency a column of its own in the sheet.",
+		notes = append(notes, report.Warnf("mixed_currencies",
+			"Column %s is formatted in different currencies, such as %s. Only the numbers are loaded, "+
+				"so a sum would mix them. Give the currency a column of its own in the sheet.",
 			names[position], strings.Join(firsts, ", ")).At(names[position], seen[1].line))
 	}
 	return notes

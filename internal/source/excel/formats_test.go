@@ -45,8 +45,8 @@ func expectKinds(t *testing.T, content []byte, format string) {
 	p := expect(t, content, reading.Options{},
 		"team string, fee integer, player string, zip string, joined date, at timestamp, lap time, paid boolean, "+
 			"cost decimal(18,2), share decimal(18,3)",
-		`{"team":"Röd","fee":40,"player":"Ida  K\nB","zip":"02139-1234","joined":"2024-02-29","at":"2024-02-29T06:30:00",`+
-			`"lap":"00:01:30","paid":true,"cost":18.25,"share":0.125}`,
+		`{"team":"Röd","fee":40,"player":"Ida  K\nB","zip":"02139-1234","joined":"2024-02-29",`+
+			`"at":"2024-02-29T06:30:00","lap":"00:01:30","paid":true,"cost":18.25,"share":0.125}`,
 		`{"team":"Röd","fee":null,"player":"東京","zip":"02139","joined":"1999-12-31","at":"2024-03-01T00:00:00",`+
 			`"lap":"12:00:00","paid":false,"cost":1500.00,"share":null}`,
 		`{"team":"Blue","fee":25,"player":"Wen!","zip":"97205","joined":"2024-01-01","at":"2024-03-02T23:59:59",`+
@@ -59,7 +59,8 @@ func expectKinds(t *testing.T, content []byte, format string) {
 		t.Errorf("the format is %s, and warnings: %v", p.Format, p.Warnings())
 	}
 	expect(t, content, reading.Options{Sheet: "más"}, stock, stockRows...)
-	if names := must(new(load.Loader).Sheets(t.Context(), spooled(t, content))); !slices.Equal(names, []string{"Teams", "Más"}) {
+	if names := must(new(load.Loader).Sheets(t.Context(), spooled(t, content))); !slices.Equal(names,
+		[]string{"Teams", "Más"}) {
 		t.Errorf("the sheets are %q", names)
 	}
 }
@@ -79,7 +80,8 @@ func TestCompoundFiles(t *testing.T) {
 		return content
 	}
 	expect(t, renamed("BOOK"), reading.Options{Sheet: "Más"}, stock)
-	for name, words := range map[string]string{"EncryptedPackage": "password", "WordDocument": ".doc", "Other": "no workbook"} {
+	for name, words := range map[string]string{"EncryptedPackage": "password", "WordDocument": ".doc",
+		"Other": "no workbook"} {
 		expectError(t, renamed(name), reading.Options{}, reading.Limits{}, "unsupported_format", words)
 	}
 }

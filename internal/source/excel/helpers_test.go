@@ -3,8 +3,10 @@ package excel_test
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"fmt"
 	"html"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,6 +17,8 @@ import (
 	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/source"
+	seam "lading/internal/source/excel/book"
 	"lading/internal/spec"
 )
 
@@ -187,4 +191,45 @@ func expectExplained(t *testing.T, err error) {
 	if err != nil && (report.From(err).Remedy == "" || !report.From(err).Class.Lasting()) {
 		t.Fatalf("unexplained: %v", err)
 	}
+}
+
+type opener func(context.Context, source.File, *io.SectionReader) (seam.Book, error)
+
+// scanAll reads every sheet with a format's own code alone, which is quick enough to fuzz, and checks the rows' order.
+func scanAll(t *testing.T, open opener, content []byte) error {
+	f := source.File{File: &input.File{Size: int64(len(content))}, Limits: reading.DefaultLimits()}
+	f.Limits.FieldBytes, f.Limits.Expansion, f.Limits.ExpansionAllowance = 1<<16, 10, 1<<18
+	w, err := open(t.Context(), f, io.NewSectionReader(bytes.NewReader(content), 0, f.Size))
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	for i, sheet := range w.Sheets() {
+		if !sheet.Cells {
+			continue
+		}
+		cells := seam.NewBuilder(f)
+		scanner, err := w.Scan(t.Context(), i, cells)
+		if err != nil {
+			return err
+		}
+		defer scanner.Close()
+		for last := int64(0); ; {
+			line, err := scanner.Next()
+			if err == nil && line != 0 {
+				_, err = cells.Row(line)
+			}
+			if err != nil {
+				return err
+			}
+			if line == 0 {
+				break
+			}
+			if line <= last {
+				t.Fatalf("row %d follows row %d", line, last)
+			}
+			last = line
+		}
+	}
+	return nil
 }

@@ -27,7 +27,8 @@ func TestMergedCells(t *testing.T) {
 			[]string{`"2024-02-29",2`, `"2024-02-29",3`},
 		},
 		"records that are two rows tall": {
-			[]string{"g|n", "a|2", "|", "|3", "|"}, "A2:A5 B2:B3 B4:B5", "g string, n integer", []string{`"a",2`, `"a",3`},
+			[]string{"g|n", "a|2", "|", "|3", "|"}, "A2:A5 B2:B3 B4:B5", "g string, n integer",
+			[]string{`"a",2`, `"a",3`},
 		},
 		"not from the header": {
 			[]string{"g|n", "|2", "a|3"}, "A1:A2", "g string, n integer", []string{`null,2`, `"a",3`},

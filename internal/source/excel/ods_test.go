@@ -5,11 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"lading/internal/load"
 	"lading/internal/reading"
+	"lading/internal/source/excel/ods"
 )
 
-// spreadsheet returns an .ods file's parts, with one sheet of these rows. The reader ignores prefixes, so they are left out.
+// spreadsheet returns an .ods file's parts, with one sheet of these rows. The reader ignores
+// prefixes, so they are left out.
 func spreadsheet(styles string, rows ...string) parts {
 	return parts{
 		"mimetype": "application/vnd.oasis.opendocument.spreadsheet",
@@ -44,18 +45,22 @@ func TestOpenDocumentCells(t *testing.T) {
 		{`value-type="time" time-value="-PT01H30M00S">`, "string", `"-01:30:00"`, "long_durations"},
 		{`value-type="boolean" boolean-value="true"><p>WAHR</p>`, "boolean", `true`, ""},
 		{`value-type="string" string-value="kept"><p>shown</p>`, "string", `"kept"`, ""},
-		{`><p>a<s c="2"/><span>b<s/><a>c</a></span><tab/>d<line-break/>e</p><p/><p>f</p>`, "string", `"a  b c\td\ne\n\nf"`, ""},
+		{`><p>a<s c="2"/><span>b<s/><a>c</a></span><tab/>d<line-break/>e</p><p/><p>f</p>`, "string",
+			`"a  b c\td\ne\n\nf"`, ""},
 		{`><annotation><p>ask</p></annotation><p>a<annotation><p>why</p></annotation></p>`, "string", `"a"`, ""},
 		{`><frame><table name="x"><table-row/></table></frame><p>a</p>`, "string", `"a"`, ""},
-		{`formula="of:=1/0" value-type="string" string-value="" x:value-type="error"><p>#DIV/0!</p>`, "string", `null`, "error_cells"},
+		{`formula="of:=1/0" value-type="string" string-value="" x:value-type="error"><p>#DIV/0!</p>`, "string",
+			`null`, "error_cells"},
 		{`formula="of:=1/0" value-type="float" value="0"><p>#DIV/0!</p>`, "string", `null`, "error_cells"},
 		{`formula="of:=1+1">`, "string", `null`, "unsaved_formulas"},
 		{`formula="of:=T(1)"><p/>`, "string", `null`, ""},
 	} {
 		t.Run(c.cell, func(t *testing.T) {
 			t.Parallel()
-			content := spreadsheet("", odsRow("", "v", "item"), odsRow("", "<table-cell "+c.cell+"</table-cell>", "mug")).zipped()
-			p := expect(t, content, reading.Options{HeaderRow: new(1)}, "v "+c.typ+", item string", `{"v":`+c.want+`,"item":"mug"}`)
+			content := spreadsheet("", odsRow("", "v", "item"),
+				odsRow("", "<table-cell "+c.cell+"</table-cell>", "mug")).zipped()
+			p := expect(t, content, reading.Options{HeaderRow: new(1)}, "v "+c.typ+", item string", `{"v":`+c.want+
+				`,"item":"mug"}`)
 			expectWarning(t, p, c.warning, "A2")
 		})
 	}
@@ -68,9 +73,11 @@ func TestOpenDocumentRepeatsAndGroups(t *testing.T) {
 		`<style name="heir" family="table-cell" parent-style-name="padded"/>`
 	const gap = `<table-cell number-columns-repeated="2"/>`
 	content := spreadsheet(styles,
-		`<table-columns><table-column number-columns-repeated="3"/></table-columns><table-column default-cell-style-name="heir"/>`,
+		`<table-columns><table-column number-columns-repeated="3"/></table-columns>`,
+		`<table-column default-cell-style-name="heir"/>`,
 		`<table-header-rows>`+odsRow("", gap, "n", "code")+`</table-header-rows><table-row-group><table-row-group>`,
-		odsRow(`number-rows-repeated="2"`, gap, `<table-cell value-type="float" value="7" number-columns-repeated="2"/>`),
+		odsRow(`number-rows-repeated="2"`, gap,
+			`<table-cell value-type="float" value="7" number-columns-repeated="2"/>`),
 		`</table-row-group>`+odsRow(`number-rows-repeated="3"`, gap)+`</table-row-group>`,
 		odsRow("", `<table-cell number-columns-spanned="2"/><covered-table-cell/>`, odsNumber("8"), odsNumber("9")),
 		odsRow(`number-rows-repeated="16777000"`, `<table-cell number-columns-repeated="16384"/>`)).zipped()
@@ -85,8 +92,9 @@ func TestOpenDocumentRefusals(t *testing.T) {
 	t.Parallel()
 	rows := odsRow("", "v") + odsRow("", odsNumber("123"))
 	for name, content := range map[string][]byte{
-		"checksum":     bytes.Replace(spreadsheet("", rows).zipped(), []byte(`"123"`), []byte(`"321"`), 1),
-		"no end":       spreadsheet("", rows).replace("content.xml", "</spreadsheet></body></document-content>", "").zipped(),
+		"checksum": bytes.Replace(spreadsheet("", rows).zipped(), []byte(`"123"`), []byte(`"321"`), 1),
+		"no end": spreadsheet("", rows).replace("content.xml", "</spreadsheet></body></document-content>", "").
+			zipped(),
 		"unbalanced":   spreadsheet("", rows, "<table-row></p></table-row>").zipped(),
 		"not a number": spreadsheet("", rows, odsRow("", odsNumber("1,5"))).zipped(),
 		"not a count":  spreadsheet("", rows, odsRow(`number-rows-repeated="-1"`, "a")).zipped(),
@@ -95,28 +103,33 @@ func TestOpenDocumentRefusals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { expectError(t, content, reading.Options{}, reading.Limits{}, "damaged_file", "") })
 	}
-	locked := spreadsheet("").with("META-INF/manifest.xml", `<manifest><file-entry><m:encryption-data/></file-entry></manifest>`)
-	expectError(t, locked.with("content.xml", "\x8f\x02").zipped(), reading.Options{}, reading.Limits{}, "unsupported_format", "password")
+	locked := spreadsheet("").
+		with("META-INF/manifest.xml", `<manifest><file-entry><m:encryption-data/></file-entry></manifest>`)
+	expectError(t, locked.with("content.xml", "\x8f\x02").zipped(), reading.Options{}, reading.Limits{},
+		"unsupported_format", "password")
 
-	full := odsRow(`number-rows-repeated="1000000"`, `<table-cell value-type="float" value="1" number-columns-repeated="9000"/>`)
-	expectError(t, spreadsheet("", full).zipped(), reading.Options{}, reading.Limits{}, "limit_exceeded", "--max-expansion")
-	crowded := spreadsheet("").replace("content.xml", "<spreadsheet>", "<spreadsheet>"+strings.Repeat("<table/>", 70_000))
+	full := odsRow(`number-rows-repeated="1000000"`,
+		`<table-cell value-type="float" value="1" number-columns-repeated="9000"/>`)
+	expectError(t, spreadsheet("", full).zipped(), reading.Options{}, reading.Limits{}, "limit_exceeded",
+		"--max-expansion")
+	crowded := spreadsheet("").
+		replace("content.xml", "<spreadsheet>", "<spreadsheet>"+strings.Repeat("<table/>", 70_000))
 	expectError(t, crowded.zipped(), reading.Options{}, reading.Limits{}, "limit_exceeded", "sheets")
 	const spaced = `a<s c="3000"/>b`
 	expectLimits(t, spreadsheet("", odsRow(`number-rows-repeated="50"`, spaced, spaced)).zipped())
 }
 
 func FuzzOpenDocument(f *testing.F) {
-	f.Add(`<number-style name="N"><number min-integer-digits="5"><embedded-text position="2">-</embedded-text></number>`+
-		`<map condition="value()&lt;9" apply-style-name="M"/></number-style><style name="s" family="table-cell" data-style-name="N"/>`+
-		`<currency-style name="M"><currency-symbol language="en" country="AU">$</currency-symbol><number/></currency-style>`,
+	f.Add(`<number-style name="N"><number min-integer-digits="5">`+
+		`<embedded-text position="2">-</embedded-text></number>`+
+		`<map condition="value()&lt;9" apply-style-name="M"/></number-style>`+
+		`<style name="s" family="table-cell" data-style-name="N"/>`+
+		`<currency-style name="M"><currency-symbol language="en" country="AU">$</currency-symbol>`+
+		`<number/></currency-style>`,
 		`<table-column default-cell-style-name="s"/><!-- <table> --><table-rows>`+odsRow("", "a", `b<s c="2"/>c`)+
 			odsRow("", `<table-cell number-rows-spanned="3" value-type="time" time-value="PT1H"/>`, odsNumber("1"))+
 			odsRow(`number-rows-repeated="2"`, `<covered-table-cell/>`, odsNumber("2.5"))+`</table-rows>`)
-	limits := reading.DefaultLimits()
-	limits.FieldBytes, limits.ExpansionAllowance = 1<<16, 1<<20
 	f.Fuzz(func(t *testing.T, styles, rows string) {
-		_, err := preview(t, load.Loader{Limits: limits}, spreadsheet(styles, rows).zipped(), reading.Options{})
-		expectExplained(t, err)
+		expectExplained(t, scanAll(t, ods.Open, spreadsheet(styles, rows).zipped()))
 	})
 }

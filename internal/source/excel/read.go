@@ -81,7 +81,8 @@ func (s *sheetSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 	layout := source.Layout{Options: sc.options, Share: sc.share}
 	layout.Fields, layout.MoreFields = sc.header.Fields()[:sc.columns.width], sc.share > 0
 	names := loadedNames(layout.Fields, pass.Plan)
-	layout.Notes = slices.Concat(s.notes, shapeNotes, sc.remarks.notes(names), sc.currencies.notes(names), reader.notes())
+	columnNotes := append(sc.remarks.notes(names), sc.currencies.notes(names)...)
+	layout.Notes = slices.Concat(s.notes, shapeNotes, columnNotes, reader.notes())
 	layout.Options.Format, layout.Options.Sheet = s.book.data.Format, s.book.sheets[s.sheet].Name
 	sc.header.Describe(&layout.Options, firstLine)
 	if sc.header.Present {

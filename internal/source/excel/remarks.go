@@ -32,7 +32,8 @@ var wordings = [...]struct {
 	},
 	book.RoundedInteger: {
 		code: "rounded_integers", what: "with a whole number of more than 15 digits",
-		outcome: report.Textf("Such numbers are rounded to 15, as Excel does. To keep every digit, store them as text."),
+		outcome: report.Textf("Such numbers are rounded to 15, as Excel does. " +
+			"To keep every digit, store them as text."),
 	},
 	book.LongDuration: {
 		code: "long_durations", what: "with a duration that is negative or of 24 hours or more",
@@ -119,7 +120,8 @@ func (r remarks) notes(names []string) (notes []report.Note) {
 	return notes
 }
 
-// loadedNames returns what each field is called in the result, or nothing for one that is left out. The plan may be nil.
+// loadedNames returns what each field is called in the result, or nothing for one that is left
+// out. The plan may be nil.
 func loadedNames(fields []plan.Field, p *plan.Plan) []string {
 	names := make([]string, len(fields))
 	for i, field := range fields {

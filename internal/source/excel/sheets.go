@@ -126,7 +126,8 @@ func (w *workbook) noteOthers(ctx context.Context, chosen int, first glance) []r
 			"Read sheet %s, which has only %s and may be notes. The workbook also has %s. For the table, %s",
 			name, report.Count(first.rows, "row"), listSheets(others), setting.Sheet.Pass(table))}
 	case len(others) > 0:
-		return []report.Note{report.Infof("other_sheets", "Read sheet %s. The workbook also has %s. To read another, %s%s",
+		return []report.Note{report.Infof("other_sheets",
+			"Read sheet %s. The workbook also has %s. To read another, %s%s",
 			name, listSheets(others), setting.Sheet.Like("NAME").Pass(), report.Asidef(" or %s", setting.AllSheets))}
 	}
 	return nil

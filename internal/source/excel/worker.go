@@ -26,7 +26,12 @@ type worker struct {
 	rows   []book.Row
 	owners []int32
 	cells  []cell.Cell
+	// size counts the bytes of the rows' text.
+	size int
 }
+
+// Outsized implements source.Outsizer.
+func (w *worker) Outsized() bool { return w.size > source.OutsizedBytes }
 
 func (sc *scan) newWorker() source.Worker { return &worker{scan: sc, block: sc.table.NewBlock()} }
 
@@ -73,7 +78,7 @@ func (w *worker) Take() (bool, error) {
 	sc := w.scan
 	clear(w.rows)
 	w.after, w.rows = sc.line, w.rows[:0]
-	for size := 0; size < max(sc.pass.ChunkBytes, 1) && len(w.rows)*len(sc.header.Names) < mostChunkCells; {
+	for w.size = 0; w.size < max(sc.pass.ChunkBytes, 1) && len(w.rows)*len(sc.header.Names) < mostChunkCells; {
 		r, err := sc.nextBodyRow()
 		if err != nil {
 			return false, err
@@ -84,7 +89,7 @@ func (w *worker) Take() (bool, error) {
 		if r, err = sc.fillMerged(r); err != nil {
 			return false, err
 		}
-		size += sc.survey(r)
+		w.size += sc.survey(r)
 		w.rows, sc.line = append(w.rows, r), r.Line
 	}
 	if w.columns.width != sc.columns.width {

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/source/excel/xls"
 )
 
 // record spells a record of an .xls file. An int takes two bytes, and a string is given as it is stored.
@@ -83,14 +83,16 @@ func TestLegacyCells(t *testing.T) {
 		"formula's error":  {formulaAt(2, 7, 0), "string", `null`, "error_cells"},
 		"unworked formula": {formulaAt(3, 0, 0), "string", `null`, "unsaved_formulas"},
 		"formula's text": {
-			formulaAt(0, 0, 8) + record(0x4BC, 0, 0, 0, 0) + record(0x207, 4, "\x00ab") + record(0x3C, "\x01", wide("ÿž")),
+			formulaAt(0, 0, 8) + record(0x4BC, 0, 0, 0, 0) + record(0x207, 4, "\x00ab") +
+				record(0x3C, "\x01", wide("ÿž")),
 			"string", `"abÿž"`, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			content := legacy(biff8, "", label8(0, 0, "v"), label8(0, 1, "item"), c.cell, label8(1, 1, "mug"))
-			p := expect(t, content, reading.Options{HeaderRow: new(1)}, "v "+c.typ+", item string", `{"v":`+c.want+`,"item":"mug"}`)
+			p := expect(t, content, reading.Options{HeaderRow: new(1)}, "v "+c.typ+", item string", `{"v":`+c.want+
+				`,"item":"mug"}`)
 			expectWarning(t, p, c.warning, "A2")
 		})
 	}
@@ -156,14 +158,16 @@ func TestLegacySheetsWithNoWorkbook(t *testing.T) {
 		"script": record(0x809, 0, 0x10, 0, 0) + header + label5(1, 1, "2024-02-29"),
 		"BIFF2": record(0x009, 2, 0x10) + record(0x1E, "\x07General") + record(0x1E, "\x06m/d/yy") +
 			record(4, 0, 0, "\x00\x00\x00\x04item") + record(4, 0, 1, "\x00\x00\x00\x03day") +
-			record(6, 1, 0, "\x00\x00\x00", 0, 0, 0, 0xFFFF, 0) + record(7, "\x03mug") + record(2, 1, 1, "\x00\x01\x00", 45351),
+			record(6, 1, 0, "\x00\x00\x00", 0, 0, 0, 0xFFFF, 0) + record(7, "\x03mug") +
+			record(2, 1, 1, "\x00\x01\x00", 45351),
 		"BIFF3": record(0x209, 0, 0x10, 0) + record(0x1E, "\x01d") + record(0x243, 0) + header + numberAt(1, 1, 45351),
 		"BIFF4": record(0x409, 0, 0x10, 0) + record(0x41E, 9, "\x01d") + record(0x443, 0) + header +
 			record(0x406, 1, 1, 0, 45351.0, 0, 0),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			expect(t, []byte(content+endRecord), reading.Options{}, "item string, day date", `{"item":"mug","day":"2024-02-29"}`)
+			expect(t, []byte(content+endRecord), reading.Options{}, "item string, day date",
+				`{"item":"mug","day":"2024-02-29"}`)
 			expectError(t, []byte(content), reading.Options{}, reading.Limits{}, "damaged_file", "cut off")
 		})
 	}
@@ -203,17 +207,18 @@ func TestLegacyRefusals(t *testing.T) {
 }
 
 func FuzzLegacy(f *testing.F) {
-	table := record(0xFC, uint32(1), uint32(1), 3, "\x0C", 1, uint32(1), "a") + record(0x3C, "\x01", wide("bc"), "runsx")
+	table := record(0xFC, uint32(1), uint32(1), 3, "\x0C", 1, uint32(1), "a") +
+		record(0x3C, "\x01", wide("bc"), "runsx")
 	cells := []string{
 		record(0xFD, 0, 0, 0, uint32(0)), label8(0, 1, "day"), formulaAt(0, 0, 0), record(0x207, 1, "\x00a"),
 		record(0xBD, 2, 1, 1, int32(5<<2|2), 0, int32(7), 2), record(0xE5, 1, 1, 2, 0, 0), record(0x205, 3, 0, 0, 263),
 	}
 	f.Add(legacy(biff8, table+record(0x41E, 14, 3, "\x00000"), cells...))
 	f.Add(legacy(biff5, record(0x42, 932), slices.Concat(cells[4:], []string{label5(0, 0, "\x93\x8c")})...))
-	f.Add([]byte(record(9, 2, 0x10) + record(4, 0, 0, "\x00\x00\x00\x01a") + record(2, 1, 0, "\x00\x01\x00", 7) + endRecord))
+	f.Add([]byte(record(9, 2, 0x10) + record(4, 0, 0, "\x00\x00\x00\x01a") + record(2, 1, 0, "\x00\x01\x00", 7) +
+		endRecord))
 	f.Add(saved(f, "kinds.xls"))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		_, err := preview(t, load.Loader{}, content, reading.Options{})
-		expectExplained(t, err)
+		expectExplained(t, scanAll(t, xls.Open, content))
 	})
 }

@@ -38,11 +38,7 @@ type Builder struct {
 
 // NewBuilder returns a builder for one pass over a sheet of the file.
 func NewBuilder(f source.File) *Builder {
-	b := &Builder{limits: f.Limits, noTrim: f.Options.NoTrim, textLeft: math.MaxInt64}
-	if f.Size < math.MaxInt64/int64(max(f.Limits.Expansion, 1)) {
-		b.textLeft = max(f.Limits.ExpansionAllowance, f.Size*int64(f.Limits.Expansion))
-	}
-	return b
+	return &Builder{limits: f.Limits, noTrim: f.Options.NoTrim, textLeft: f.Limits.MostExpanded(f.Size)}
 }
 
 // Text adds a cell of text.

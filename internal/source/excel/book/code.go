@@ -96,7 +96,8 @@ func (s section) places() string {
 	return match[1]
 }
 
-// appendCode fills a mask from the right. Where the digits run out, a 0 stays and a # goes. Digits to spare go in front.
+// appendCode fills a mask from the right. Where the digits run out, a 0 stays and a # goes. Digits
+// to spare go in front.
 func appendCode(dst []byte, number int64, mask string) []byte {
 	start := len(dst)
 	digits, places := strconv.FormatInt(number, 10), strings.Count(mask, "0")+strings.Count(mask, "#")

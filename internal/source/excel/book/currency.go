@@ -23,8 +23,9 @@ func (c Currency) String() string { return cmp.Or(c.Code, c.Sign) }
 
 // spellings gives a code, or the usual sign, for the other ways to show a currency.
 var spellings = map[string]string{
-	"US$": "USD", "A$": "AUD", "C$": "CAD", "CA$": "CAD", "HK$": "HKD", "NT$": "TWD", "￥": "¥", "円": "JPY", "元": "CNY",
-	"원": "KRW", "руб": "RUB", "р": "RUB", "грн": "UAH", "Fr": "CHF", "SFr": "CHF", "TL": "TRY", "Kr": "kr",
+	"US$": "USD", "A$": "AUD", "C$": "CAD", "CA$": "CAD", "HK$": "HKD", "NT$": "TWD",
+	"￥": "¥", "円": "JPY", "元": "CNY", "원": "KRW", "руб": "RUB", "р": "RUB", "грн": "UAH",
+	"Fr": "CHF", "SFr": "CHF", "TL": "TRY", "Kr": "kr",
 }
 
 // CurrencyShownAs returns the currency with this code or sign.

@@ -106,7 +106,8 @@ func (s section) showsValue() bool {
 // decorates reports whether a token shows nothing of the value.
 func decorates(t nfp.Token) bool {
 	switch t.TType {
-	case nfp.TokenTypeLiteral, nfp.TokenTypeColor, nfp.TokenTypeCondition, nfp.TokenTypeAlignment, nfp.TokenTypeCurrencyLanguage:
+	case nfp.TokenTypeLiteral, nfp.TokenTypeColor, nfp.TokenTypeCondition,
+		nfp.TokenTypeAlignment, nfp.TokenTypeCurrencyLanguage:
 		return true
 	}
 	return false

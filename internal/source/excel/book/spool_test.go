@@ -25,6 +25,7 @@ func TestStringsReadBackWhatTheySpilled(t *testing.T) {
 		}
 	}
 	if left, _ := os.ReadDir(dir); s.texts.written == 0 || len(s.texts.latest) >= s.texts.limit || len(left) > 0 {
-		t.Errorf("%d bytes were spilled, %d kept, and %d files can be seen", s.texts.written, len(s.texts.latest), len(left))
+		t.Errorf("%d bytes were spilled, %d kept, and %d files can be seen", s.texts.written, len(s.texts.latest),
+			len(left))
 	}
 }

@@ -191,7 +191,8 @@ func (b *Builder) appendISO(dst, stored []byte, shown meaning) ([]byte, Remark) 
 	moment = moment.Round(time.Millisecond)
 	millis := millisOfDay(moment)
 	noDay := moment.Year() == 1899 || b.Date1904 && moment.Year() == 1904 && moment.YearDay() == 1
-	if noDay && (shown == timeOfDay || shown == duration) || millis > 0 && moment.Truncate(24*time.Hour).Equal(dayZero) {
+	onDayZero := moment.Truncate(24 * time.Hour).Equal(dayZero)
+	if noDay && (shown == timeOfDay || shown == duration) || millis > 0 && onDayZero {
 		return appendClock(dst, millis), NoRemark
 	}
 	dst = moment.AppendFormat(dst, time.DateOnly)

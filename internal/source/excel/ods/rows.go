@@ -60,7 +60,8 @@ func (s *scanner) Next() (int64, error) {
 			return s.line, d.Err()
 		case d.Is("table-column"):
 			n := min(s.count(d.Attribute("number-columns-repeated")), book.MostColumns-len(s.columnStyles))
-			s.columnStyles = append(s.columnStyles, slices.Repeat([]string{d.Attribute("default-cell-style-name")}, n)...)
+			style := d.Attribute("default-cell-style-name")
+			s.columnStyles = append(s.columnStyles, slices.Repeat([]string{style}, n)...)
 		case slices.ContainsFunc(groups, d.Is):
 			s.group = d.Depth()
 		}

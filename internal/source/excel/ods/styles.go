@@ -64,7 +64,9 @@ func (s *styles) read(ctx context.Context, named, content *zipxml.Part) error {
 	return d.Err()
 }
 
-var dataStyles = []string{"number-style", "currency-style", "percentage-style", "date-style", "time-style", "text-style"}
+var dataStyles = []string{
+	"number-style", "currency-style", "percentage-style", "date-style", "time-style", "text-style",
+}
 
 func (s *styles) readList(d *zipxml.Document) {
 	for list := d.Depth(); d.Child(list); {
@@ -85,7 +87,8 @@ func (s *styles) readList(d *zipxml.Document) {
 // sectionParts spells a data style's simple parts. Minutes pass for hours, since Excel's mm may be a month.
 var sectionParts = map[string]string{
 	"day": "dd ", "month": "mmm ", "year": "yyyy ", "day-of-week": "ddd ", "quarter": "mmm ", "week-of-year": "dd ",
-	"hours": "hh:", "minutes": "hh:", "seconds": "ss ", "scientific-number": "0.0E+0", "fraction": "0.0", "text-content": "@",
+	"hours": "hh:", "minutes": "hh:", "seconds": "ss ", "scientific-number": "0.0E+0", "fraction": "0.0",
+	"text-content": "@",
 }
 
 var excelCondition = strings.NewReplacer("value()", "", " ", "", "!=", "<>")

@@ -137,7 +137,8 @@ func (s *scanner) readCell(column int) {
 		s.cells.Text(column, unescape(s.stored))
 	case !s.decode(column, kind, style):
 		d.Fail(book.Damaged("cell %s holds %s, which is no value of its type %s",
-			book.CellName(column, s.line), report.Quote(string(s.stored)), report.Quote(cmp.Or(kind, "n"))).At("", s.line))
+			book.CellName(column, s.line), report.Quote(string(s.stored)), report.Quote(cmp.Or(kind, "n"))).
+			At("", s.line))
 	}
 	if formula && saved {
 		s.cells.Result(column, string(s.stored) == "0", s.book.recalculates)
@@ -202,6 +203,7 @@ func columnOf(reference string) int {
 
 // lineOf reads the digits of a reference, or returns 0.
 func lineOf(reference string) int64 {
-	line, _ := strconv.ParseInt(strings.TrimLeftFunc(reference, func(r rune) bool { return r < '0' || r > '9' }), 10, 64)
+	digits := strings.TrimLeftFunc(reference, func(r rune) bool { return r < '0' || r > '9' })
+	line, _ := strconv.ParseInt(digits, 10, 64)
 	return line
 }

@@ -119,7 +119,8 @@ func (w *workbook) readSheetList(ctx context.Context, part *zipxml.Part, links m
 				w.paths = append(w.paths, link.path)
 				w.sheets = append(w.sheets, book.Sheet{
 					Name: string(unescape([]byte(d.Attribute("name")))), Hidden: hidden,
-					Cells: link.kind == "worksheet" || link.kind == "" && !hidden, // a broken link must not pass for a chart
+					// A broken link must not pass for a chart.
+					Cells: link.kind == "worksheet" || link.kind == "" && !hidden,
 				})
 				d.Fail(book.CheckLists(len(w.sheets), 0))
 			}

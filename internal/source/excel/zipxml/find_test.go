@@ -21,10 +21,11 @@ func FuzzFind(f *testing.F) {
 		want, wellFormed := parsedTags(text, "table")
 		for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
 			var got []string
-			err := find(&meter{ctx: t.Context(), r: r, limits: reading.DefaultLimits()}, []string{"table"}, func(tag Tag) error {
-				got = append(got, fmt.Sprint(tag.End, tag.Offset, tag.Attr))
-				return nil
-			})
+			err := find(&meter{ctx: t.Context(), r: r, limits: reading.DefaultLimits()}, []string{"table"},
+				func(tag Tag) error {
+					got = append(got, fmt.Sprint(tag.End, tag.Offset, tag.Attr))
+					return nil
+				})
 			if wellFormed && (err != nil || !slices.Equal(got, want)) {
 				t.Fatalf("found %q, want %q: %v", got, want, err)
 			}
