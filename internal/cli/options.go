@@ -80,7 +80,7 @@ func optionSections(o *reading.Options) []*pflag.FlagSet {
 			f.Var(optionalCount{&o.HeaderRow}, "header-row", "the header is row N after those skipped; 0 for none")
 			f.Var(atLeast{&o.HeaderLines, 1}, "header-lines", "the header takes N rows")
 			f.Var(atLeast{&o.SkipFooter, 0}, "skip-footer", "skip the last N rows that are not blank")
-			f.BoolVar(&o.KeepTotals, "keep-totals", false, "load a last row of totals")
+			f.BoolVar(&o.KeepTotals, "keep-totals", false, "load rows of totals, section titles and footers")
 			f.StringVar(&o.OnError, "on-error", "", "the `ACTION` on a bad row: fail (the default), or quarantine to set it aside")
 		}),
 		section("Columns", func(f *pflag.FlagSet) {

@@ -146,21 +146,6 @@ func (e *Evidence) Merge(later *Evidence, lineBase int64) {
 // Empty reports whether the column held nothing but nulls.
 func (e *Evidence) Empty() bool { return e.seen == 0 }
 
-// AddsUpTo reports whether the column's numbers sum to total, by either decimal mark.
-func (e *Evidence) AddsUpTo(total *Evidence) bool {
-	if e.seen&numberTags == 0 || !total.only(numberTags) {
-		return false
-	}
-	for _, mark := range []byte{'.', ','} {
-		sum, want := e.extent(mark), total.extent(mark)
-		// The sums are floats, which may be off in their last digits.
-		if math.Abs(sum.sum-want.sum) <= 1e-12*sum.magnitude {
-			return true
-		}
-	}
-	return false
-}
-
 // Numeric reports whether the column has values and all are numbers that a total could add up.
 func (e *Evidence) Numeric() bool { return e.only(numberTags) && !e.seen.has(percent) }
 

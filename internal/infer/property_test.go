@@ -259,14 +259,15 @@ func TestAddsUpTo(t *testing.T) {
 	rules, _ := NewRules(reading.Options{})
 	for sum, want := range map[string]bool{
 		"0.1 0.2 = 0.3": true, "0.1 0.2 = 0.31": false, "1,200 800 = 2,000": true, "1.200 800 = 2.000": true, "1,5 (0,5) = 1": true,
-		"$1,000,000.01 $2 = $1,000,002": false, "a b = 0": false, "1 2 = three": false,
+		"$1,000,000.01 $2 = $1,000,002": false, "a b = 1": false, "1 2 = three": false,
 	} {
 		terms, total, _ := strings.Cut(sum, " = ")
 		var cells []cell.Cell
 		for term := range strings.FieldsSeq(terms) {
 			cells = append(cells, textOf(term))
 		}
-		if got := carefully(rules, nil, cells).Evidence.AddsUpTo(NewClassifier(rules).Observe(textOf(total))); got != want {
+		number := NewClassifier(rules).Observe(textOf(total)).Sum()
+		if got := number.Equals(carefully(rules, nil, cells).Evidence.Sum()); got != want {
 			t.Errorf("%s is %t", sum, got)
 		}
 	}

@@ -68,8 +68,8 @@ func TestTitlesAreNotTakenForTheHeader(t *testing.T) {
 		{"a sentence as wide as the table", "Stock, first quarter⏎" + stock, stock + " !title_rows"},
 		{"a sentence with a year", "Stock, 2024⏎" + stock, stock},
 		{"a sentence above text", "Members, by city⏎" + people, people},
-		{"a date above text", "Members⏎Generated,2024-01-31⏎" + people, people + " !title_rows"},
-		{"a padded date above text", "Members,,⏎Generated,2024-01-31,⏎" + people, people + " !title_rows"},
+		{"a date above text", "Members⏎Generated,2024-01-31⏎" + people, people},
+		{"a padded date above text", "Members,,⏎Generated,2024-01-31,⏎" + people, people},
 		{"an account above two columns", "Account,12345678⏎Currency,EUR⏎⏎" + stock, stock},
 		{"details with no gap", "Report,Stock⏎Date,2024-01-31⏎" + stock, stock},
 		{"a phrase above text", "Club members⏎" + people, people},
@@ -93,16 +93,21 @@ func TestDialects(t *testing.T) {
 	})
 }
 
-func TestTotalsThatAreLoadedGetAWarning(t *testing.T) {
-	const stock = "item,count⏎mug,2⏎cup,4⏎jug,3⏎"
+func TestTotalsAreSkippedOrGetAWarning(t *testing.T) {
+	const stock = "item,count⏎mug,2⏎cup,4⏎jug,3"
 	var cases []messyCase
 	for end, warning := range map[string]string{
-		",9": " !footer", ",8": "", "Total,9⏎Average,3": " !footer", "Average,3": "",
-		"Subtotal,9⏎pan,5": " !subtotals", "Total Wipes,9⏎pan,5": "",
+		",8": "", "Total,8⏎Average,3": " !footer", "Average,3": "",
+		"Subtotal,9⏎pan,5": " !subtotals", "Total Wipes,8⏎pan,5": "", "Total Wipes,9⏎pan,5": " !subtotals",
 	} {
-		cases = append(cases, messyCase{end, stock + end, stock + end + warning})
+		cases = append(cases, messyCase{end, stock + "⏎" + end, stock + "⏎" + end + warning})
 	}
-	notes := "Notes:," + strings.Repeat("⏎ok,", 10)
+	for end, warning := range map[string]string{
+		",9": " !totals_skipped", "Total,9⏎Average,3": " !totals_skipped", "⏎Notes:,⏎See over for prices.,": " !footer_skipped",
+	} {
+		cases = append(cases, messyCase{end, stock + "⏎" + end, stock + warning})
+	}
+	notes := "⏎Notes:," + strings.Repeat("⏎ok,", 10)
 	checkMessy(t, "t.csv", append(cases, messyCase{"a long footer", stock + "⏎" + notes, stock + notes + " !footer"}))
 }
 

@@ -109,6 +109,9 @@ func (b *Batch) Reject(r report.Reject) {
 	b.read++
 }
 
+// Rejects returns the bad rows. After Prepare they include those with a value that does not fit.
+func (b *Batch) Rejects() []report.Reject { return b.rejects }
+
 // Skip counts rows that are not data.
 func (b *Batch) Skip(rows int64) { b.skipped += rows }
 

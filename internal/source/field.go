@@ -25,6 +25,14 @@ type Field struct {
 // Wanted reports whether the field's values are used, so that a source can spare itself reading them.
 func (f *Field) Wanted() bool { return f.column != nil }
 
+// Sum adds up the numbers appended since the batch's last Reset.
+func (f *Field) Sum() infer.Sum {
+	if f.column == nil {
+		return infer.Sum{}
+	}
+	return f.column.Evidence.Sum()
+}
+
 // Append takes a cell for each row of the latest block. It may overwrite cells, and keeps none of their text.
 func (f *Field) Append(cells []cell.Cell) {
 	if b := f.batch; f.column != nil {

@@ -23,6 +23,15 @@ type detector struct {
 	classifier *infer.Classifier
 }
 
+// holding is the most telling thing in a row.
+type holding uint8
+
+const (
+	onlyWords holding = iota
+	nullWord
+	typedValue
+)
+
 // trial is how the sample reads in one dialect.
 type trial struct {
 	dialect
@@ -41,12 +50,14 @@ type trial struct {
 	needQuotes bool
 	// typed counts the split rows that have a typed value, and inNumbers those that hold another delimiter and have this one only between digits.
 	typed, inNumbers int
-	// withNull counts the other split rows that have a null word in place of one.
-	withNull int
 	// prose counts the rows that have a space after every delimiter.
 	prose int
 	// named says that a row of words comes before the first that starts with a typed value, and valued that this has come.
 	named, valued bool
+	// endsWithNames says that the only split row is worded as a header.
+	endsWithNames bool
+	// holds has what each row holds.
+	holds []holding
 }
 
 func (d *detector) detect() dialect {
@@ -101,13 +112,18 @@ func (t trial) decimalCommas() int {
 // splits tells a table from one column whose values now and then hold the delimiter.
 func (d *detector) splits(t trial) bool {
 	below := len(t.widths) - t.start
+	if t.even > 1 && t.typed > 0 && (t.named || t.columns > 2) { // what follows a plain table is its footer
+		for below > 0 && t.widths[t.start+below-1] != t.columns {
+			below--
+		}
+	}
 	switch {
 	case t.split == 0:
 		return false
 	case t.widths[0] > 1:
 		return !d.splitsOnlyARemark(t)
 	case t.split == 1:
-		return t.gapAbove && below == 1 && t.columns > 2
+		return below == 1 && (t.gapAbove && t.columns > 2 || t.endsWithNames) // a title and a header, with no rows
 	case t.start == 1 && !t.gapAbove && t.prose == t.split && t.typed == 0: // a name above values such as "Smith, Ann"
 		return false
 	}
@@ -124,12 +140,29 @@ func (d *detector) splitsOnlyARemark(t trial) bool {
 
 // splitsAtSpaces asks more of the last resort, since any sentence has spaces.
 func (d *detector) splitsAtSpaces(t, other trial) bool {
-	rows := len(t.widths)
-	if t.split == 0 || t.widths[0] == 1 || d.linesAreValues() {
+	if t.split == 0 || d.linesAreValues() {
 		return false
 	}
-	quotedThroughout := 2*t.quoted > rows && t.split == rows && 10*t.faults < rows
-	return quotedThroughout || other.split == 0 && t.even == rows && rows > 1 && t.typed > t.withNull && t.typed+t.withNull >= rows-1
+	if rows := len(t.widths); 2*t.quoted > rows && t.split == rows && 10*t.faults < rows {
+		return true
+	}
+	// Below any titles, the rows must be even, and all but a header must have values.
+	top, count := t.titles(), map[holding]int{}
+	for _, holds := range t.holds[top:] {
+		count[holds]++
+	}
+	rows := len(t.widths) - top
+	titled := rows > max(top, 2) && t.holds[top] == onlyWords && other.split <= top
+	return (top == 0 && other.split == 0 || titled) && rows > 1 && count[typedValue] > count[nullWord] && count[onlyWords] <= 1
+}
+
+// titles counts the rows above a table of even width that runs to the end, and has one row of words at its top.
+func (t trial) titles() int {
+	top := len(t.widths)
+	for top > 0 && t.widths[top-1] == t.columns && (top == len(t.widths) || t.holds[top] != onlyWords) {
+		top--
+	}
+	return top
 }
 
 // linesAreValues reports whether most lines are each one number or date, as 12,5 and 31 Jan 2024 are.
@@ -205,6 +238,7 @@ func (d *detector) try(candidate dialect) trial {
 		splitsInQuotes := r.quoted > 0 && bytes.Count(line, t.delimiter) >= len(r.cells)
 		t.needQuotes = t.needQuotes || r.wrapped > 0 || r.lines > 1 || splitsInQuotes || len(p.text) > 0
 		t.worded += min(r.worded, 1)
+		t.holds = append(t.holds, d.holding(r.cells))
 		if width := len(r.cells); width > 1 {
 			d.noteSplit(&t, r.cells, t.isProse(line))
 			if counts[width]++; counts[width] > t.even || counts[width] == t.even && width > t.columns {
@@ -221,11 +255,23 @@ func (d *detector) try(candidate dialect) trial {
 	return t
 }
 
+func (d *detector) holding(cells []cell.Cell) (holds holding) {
+	for _, c := range cells {
+		switch family := d.classifier.Family(c); {
+		case family > infer.Words:
+			return typedValue
+		case family == infer.Nothing && len(c.Text) > 0:
+			holds = nullWord
+		}
+	}
+	return holds
+}
+
 func (d *detector) noteSplit(t *trial, cells []cell.Cell, prose bool) {
 	t.split++
-	typed, betweenDigits, otherDelimiter := false, true, false
+	typed, betweenDigits, otherDelimiter := t.holds[len(t.holds)-1] == typedValue, true, false
+	t.endsWithNames = !typed && !prose && t.split == 1 && grid.LooksLikeNames(grid.Row{Cells: cells}, d.classifier)
 	for i, c := range cells {
-		typed = typed || d.classifier.Family(c) > infer.Words
 		otherDelimiter = otherDelimiter || bytes.ContainsAny(c.Text, "\t;|")
 		if i > 0 {
 			left := cells[i-1].Text
@@ -241,8 +287,6 @@ func (d *detector) noteSplit(t *trial, cells []cell.Cell, prose bool) {
 	}
 	if typed {
 		t.typed++
-	} else if slices.ContainsFunc(cells, func(c cell.Cell) bool { return len(c.Text) > 0 && d.classifier.Family(c) == infer.Nothing }) {
-		t.withNull++
 	}
 	if betweenDigits && otherDelimiter {
 		t.inNumbers++

@@ -2,6 +2,7 @@ package delimited
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -13,7 +14,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
-	"lading/internal/shell"
+	"lading/internal/setting"
 	"lading/internal/source"
 	"lading/internal/source/grid"
 )
@@ -158,6 +159,9 @@ func (h *head) findHeader(r *headReader, o reading.Options, rules *infer.Rules) 
 		at, line = at+next.next, line+next.lines
 		starts = append(starts, at)
 	}
+	if string(h.delimiter) == " " {
+		markSentences(rows)
+	}
 	if o.HeaderRow == nil || *o.HeaderRow == 1 {
 		h.addRowNames(rows, parsed, r.data, starts)
 	}
@@ -174,6 +178,17 @@ func (h *head) findHeader(r *headReader, o reading.Options, rules *infer.Rules) 
 		}
 	}
 	return nil
+}
+
+// markSentences marks the rows at the top of a space-separated file that have another number of words than the last.
+func markSentences(rows []grid.Row) {
+	width := 0
+	for _, r := range rows {
+		width = cmp.Or(len(r.Cells), width)
+	}
+	for i := 0; i < len(rows) && len(rows[i].Cells) != width; i++ {
+		rows[i].Prose = true
+	}
 }
 
 // addRowNames gives the header a nameless first column where R wrote the file
@@ -217,9 +232,9 @@ func (h *head) noteUnknownDelimiter(sample []byte, o reading.Options) {
 		if with < 2 || with < len(lines) {
 			continue
 		}
-		remedy := "If it separates fields, pass --delimiter " + shell.Word(mark)
+		remedy := report.Textf("If it separates fields, %s", setting.Delimiter.Pass(mark))
 		if mark == "  " {
-			remedy = "Columns that are aligned with spaces cannot be split; export the file with a delimiter."
+			remedy = report.Textf("Columns that are aligned with spaces cannot be split; export the file with a delimiter.")
 		}
 		h.notes = append(h.notes, report.Warnf("unknown_delimiter", "The file was read as one column, but every line holds %s. %s", report.Quote(mark), remedy))
 		return

@@ -34,14 +34,15 @@ func (w *worker) plainRows(data []byte, at int) int {
 	}
 	for split := true; ; {
 		slot := w.block.Slot()
-		if slot == 0 && w.block.Full() {
+		flushed := w.block.Flushed()
+		if flushed && w.block.Full() {
 			return at
 		}
-		if slot == 0 && !w.sized && w.block.Rows() > 0 {
+		if flushed && !w.sized {
 			w.block.Foresee(len(data) / at)
 			w.sized = true
 		}
-		if room := w.block.Room(); split || slot == 0 {
+		if room := w.block.Room(); split || flushed {
 			ends := w.splitRows(data, at, slot, delimiter)
 			for _, end := range ends {
 				if !w.commit(data, at, int(end), slot, 1) {
@@ -71,7 +72,7 @@ func (w *worker) commit(data []byte, start, end, slot int, lines int64) bool {
 	for i := 0; i < len(cells) && !filled; i += block.Stride {
 		filled = len(cells[i].Text) > 0 && solid[cells[i].Text[0]]
 	}
-	if !filled || end-start > w.plainBytes || w.run.table.MayRepeatHeader(cells[0].Text) ||
+	if !filled || end-start > w.plainBytes || w.run.table.MayStandOut(cells[0].Text) ||
 		lines > 1 && w.parser.swallowsRows(data[start:end]) {
 		return false
 	}

@@ -139,6 +139,7 @@ func (w *worker) carefulRow() bool {
 		}
 		w.odd.wrapped.add(int64(r.wrapped), w.lines)
 		w.odd.worded.add(int64(r.worded), w.lines)
+		row.Prose = w.parser.isProse(data[:r.end])
 		w.block.Add(row, false, raw)
 	}
 	for len(w.starts) < w.block.Rows() {

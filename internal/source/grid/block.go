@@ -2,19 +2,23 @@ package grid
 
 import (
 	"fmt"
+	"slices"
 
 	"lading/internal/cell"
 	"lading/internal/infer"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
+
+// tailRows is how many rows a flush keeps back, in case they are the table's last.
+const tailRows = 6
 
 // Block takes a table's rows for one worker. It sorts out those that are not
 // data, and turns the rest from rows into columns, a cache's worth at a time.
 // It is used as a source.Batch is: Reset, Add, Prepare, Deliver.
 type Block struct {
 	// Cells holds the waiting rows by column: column c of row r is at c*Stride + r.
-	// Those of the last flush stay until they are overwritten.
 	Cells  []cell.Cell
 	Stride int
 	// Text is room for the waiting cells' text. It is appended to, and stays valid for two flushes.
@@ -27,45 +31,28 @@ type Block struct {
 	olderText  []byte
 	waiting    int
 	lines      []int64
-	// ordinals numbers the waiting rows among all that are not blank.
-	ordinals []int64
-	found    findings
-}
 
-// findings is what a batch of rows adds to a Table's. Lines and ordinals are the batch's own.
-type findings struct {
-	notBlank int64
-	// In a table of one column, blank lines wait for a row to follow them.
-	blanks, firstBlank int64
-	// afterBlank says that the last row was blank.
-	afterBlank bool
-
-	short      int64
-	firstShort place
-	// newHeader is the first row that looks like another table's header, and
-	// opening the batch's first row if it does, in case a blank one came before.
-	newHeader, opening place
-	tail               []placedRow
-	withheld           *placedRow
-	withheldRaw        string
-}
-
-// place locates a row. An ordinal counts the rows that are not blank, from 1.
-type place struct{ line, ordinal int64 }
-
-type placedRow struct {
-	Row
-	ordinal int64
+	// anchored says that the block has met a record, on the line anchor.
+	// opening is what came before that, and run what is held now.
+	anchored     bool
+	anchor       int64
+	opening, run run
+	// inRow counts the latest rows that were loaded with nothing held or rejected between them.
+	inRow int
+	// raws has the text of the rows that were held and then loaded, and shorts the lines of those with too few fields.
+	raws   map[int]string
+	shorts []int64
+	found  findings
 }
 
 // NewBlock returns an empty block. It may be called from any goroutine.
 func (t *Table) NewBlock() *Block {
 	const cachedCells, leastRows, mostRows = 4096, 32, 250
 	width := len(t.header.Names)
-	rows := max(min(cachedCells/width, mostRows), leastRows, 3*tailRows) | 1 // odd, so that columns spread over the cache's sets
+	rows := (max(min(cachedCells/width, mostRows), leastRows) + tailRows) | 1 // odd, to spread over the cache's sets
 	b := &Block{
 		Cells: make([]cell.Cell, width*rows), Stride: rows, table: t, batch: t.pass.NewBatch(),
-		classifier: infer.NewClassifier(t.pass.Rules), lines: make([]int64, rows), ordinals: make([]int64, rows),
+		classifier: infer.NewClassifier(t.pass.Rules), lines: make([]int64, rows), raws: map[int]string{},
 	}
 	for column := range width {
 		b.fields = append(b.fields, b.batch.Field(fieldKey(column)))
@@ -76,93 +63,125 @@ func (t *Table) NewBlock() *Block {
 // Reset empties the block.
 func (b *Block) Reset() {
 	b.batch.Reset()
-	b.waiting, b.found, b.Text = 0, findings{}, b.Text[:0]
+	clear(b.raws)
+	b.waiting, b.inRow, b.found, b.Text, b.shorts = 0, 0, findings{}, b.Text[:0], b.shorts[:0]
+	b.anchored, b.opening, b.run = b == b.table.late, run{}, run{}
 }
 
 // Full reports whether the block should be delivered before more is added.
-func (b *Block) Full() bool { return b.batch.Full() }
+func (b *Block) Full() bool { return b.batch.Full() || len(b.run.rows) > 20*mostHeld }
 
 // Foresee is source.Batch's.
-func (b *Block) Foresee(times int) { b.batch.Foresee(times) }
+func (b *Block) Foresee(times int) { b.batch.Foresee(times * b.Rows() / max(b.batch.Rows(), 1)) }
 
 // Rows returns the number of data rows since the last Reset.
 func (b *Block) Rows() int { return b.batch.Rows() + b.waiting }
 
 // NeedsCare reports whether the next row must go through Add.
-func (b *Block) NeedsCare() bool { return b.found.afterBlank || b.found.notBlank == 0 }
+func (b *Block) NeedsCare() bool { return !b.anchored || b.run.open() }
 
 // Slot returns the row of Cells that a fast reader may fill in and then Commit.
 // That is for a row of the table's width that is not blank and for which
-// neither NeedsCare nor Table.MayRepeatHeader holds.
+// neither NeedsCare nor Table.MayStandOut holds.
 func (b *Block) Slot() int {
 	if b.waiting == b.Stride {
-		b.flush()
+		b.flush(tailRows)
 	}
 	return b.waiting
 }
 
-// Room returns how many slots, from Slot's on, may be filled before any is
-// committed. It spares the last flush's final rows while Prepare may want them.
-func (b *Block) Room() int {
-	if b.waiting < tailRows {
-		return b.Stride - tailRows - b.waiting
-	}
-	return b.Stride - b.waiting
-}
+// Flushed reports whether Slot has just passed rows on to the batch.
+func (b *Block) Flushed() bool { return b.waiting == tailRows && b.batch.Rows() > 0 }
+
+// Room returns how many slots, from Slot's on, may be filled before any is committed.
+func (b *Block) Room() int { return b.Stride - b.waiting }
 
 // Commit makes the slot a row.
 func (b *Block) Commit(line int64) {
-	b.found.notBlank++
-	b.lines[b.waiting], b.ordinals[b.waiting] = line, b.found.notBlank
+	b.lines[b.waiting] = line
 	b.waiting++
+	b.inRow++
+	b.found.rows++
 }
 
-func (b *Block) flush() {
-	b.batch.AddRows(b.lines[:b.waiting])
-	for column, field := range b.fields {
-		field.Append(b.Cells[column*b.Stride:][:b.waiting])
+// flush passes all but the last so many waiting rows on to the batch.
+func (b *Block) flush(keep int) {
+	rows := b.waiting - keep
+	if rows > 0 {
+		b.found.lastLine = b.lines[rows-1]
 	}
-	b.waiting, b.Text, b.olderText = 0, b.olderText[:0], b.Text
+	b.watch(rows)
+	for column := range b.fields {
+		cells := b.Cells[column*b.Stride:][:b.waiting]
+		copy(cells, cells[rows:])
+	}
+	copy(b.lines, b.lines[rows:b.waiting])
+	b.waiting, b.Text, b.olderText = keep, b.olderText[:0], b.Text
+}
+
+func (b *Block) append(from, to int) {
+	b.batch.AddRows(b.lines[from:to])
+	for column, field := range b.fields {
+		field.Append(b.Cells[column*b.Stride:][from:to])
+	}
+}
+
+func (b *Block) rowAt(slot int) Row {
+	row := Row{Line: b.lines[slot], Cells: make([]cell.Cell, len(b.fields))}
+	for column := range row.Cells {
+		row.Cells[column] = b.Cells[column*b.Stride+slot]
+	}
+	return row
 }
 
 // Add takes any row, and copies what it keeps. raw returns the row's text.
 // padded says that the format leaves out empty cells, so that a short row is no fault.
-// The row is a data row if that makes Rows grow; blank lines before it may add rows too.
+// Rows grows by the data rows that are settled with this one, which is then the last of them.
 func (b *Block) Add(row Row, padded bool, raw func() string) {
-	width, used := len(b.fields), row.used()
-	if used == 0 && (width > 1 || len(row.Cells) == 0) {
-		b.addBlank(row.Line)
+	if row.Blank() && (len(b.fields) > 1 || len(row.Cells) == 0) {
+		b.run.gap++
 		return
 	}
-	afterBlank, first := b.found.afterBlank, b.found.notBlank == 0
-	b.endBlanks()
-	here := place{row.Line, b.found.notBlank + 1}
-	if b.table.repeatsHeader(row) {
-		b.found.notBlank++
-		b.batch.Skip(1)
+	b.take(row, len(row.Cells) < len(b.fields) && !padded, raw)
+}
+
+// Reject takes a row that could not be split into cells.
+func (b *Block) Reject(r report.Reject) {
+	b.endRun(r.Line)
+	b.reject(r)
+}
+
+func (b *Block) reject(r report.Reject) {
+	b.found.rows++
+	b.inRow = 0
+	b.batch.Reject(r)
+}
+
+// load stores a row, or rejects one that is too long.
+func (b *Block) load(row Row, short bool, raw func() string) {
+	width := len(b.fields)
+	if used := row.used(); used > width {
+		extra := report.Quote(string(Row{Cells: row.Cells[width:]}.label()))
+		b.reject(report.Reject{
+			Line: row.Line, Raw: raw(),
+			Reason: fmt.Sprintf("the row has %d fields where the table has %d, and %s is left over", used, width, extra),
+			Remedy: report.Textf("quote any value that holds the delimiter, or %s if the table ends before this row",
+				setting.SkipFooter.Like("N").Pass()),
+		})
 		return
 	}
-	switch {
-	case b.found.newHeader.ordinal > 0:
-	case b.table.variesHeader(row, b.classifier), afterBlank && b.table.startsAnotherTable(row, b.classifier):
-		b.found.newHeader = here
-	case first && b.table.startsAnotherTable(row, b.classifier):
-		b.found.opening = here
-	}
-	if used > width {
-		b.Reject(b.table.tooLong(row, raw()))
-		return
-	}
-	if len(row.Cells) < width && !padded {
-		if b.found.short++; b.found.short == 1 {
-			b.found.firstShort = here
-		}
+	if short {
+		b.shorts = append(b.shorts, row.Line)
 	}
 	b.store(row)
 }
 
 func (b *Block) store(row Row) {
-	slot := b.Slot()
+	slot, size := b.Slot(), 0
+	for _, c := range row.Cells {
+		size += len(c.Text)
+	}
+	b.Text = slices.Grow(b.Text, size) // at once, since a row may be huge
 	for column := range b.fields {
 		c, from := row.at(column), len(b.Text)
 		b.Text = append(b.Text, c.Text...)
@@ -171,69 +190,56 @@ func (b *Block) store(row Row) {
 	b.Commit(row.Line)
 }
 
-// Reject takes a row that could not be split into cells.
-func (b *Block) Reject(r report.Reject) {
-	b.endBlanks()
-	b.found.notBlank++
-	b.batch.Reject(r)
-}
-
-func (b *Block) addBlank(line int64) {
-	f := &b.found
-	f.afterBlank = true
+// blanks takes so many blank lines, just above a line of the table. In a table of one column they are nulls.
+func (b *Block) blanks(count, above int64) {
 	if len(b.fields) > 1 {
-		b.batch.Skip(1)
-	} else if f.blanks++; f.blanks == 1 {
-		f.firstBlank = line
+		b.batch.Skip(count)
+	}
+	for line := above - count; line < above && len(b.fields) == 1; line++ {
+		b.store(Row{Line: line})
+		b.found.rows--
+	}
+	if count > 0 {
+		b.inRow = 0
 	}
 }
 
-// endBlanks makes nulls of the blank lines before a row of a one-column table.
-func (b *Block) endBlanks() {
-	f := &b.found
-	for i := range f.blanks {
-		b.store(Row{Line: f.firstBlank + i})
-		f.notBlank--
-	}
-	f.blanks, f.afterBlank = 0, false
-}
-
-func (t *Table) tooLong(row Row, raw string) report.Reject {
-	width := len(t.header.Names)
-	extra := Row{Cells: row.Cells[width:]}
-	return report.Reject{
-		Line: row.Line, Raw: raw,
-		Reason: fmt.Sprintf("the row has %d fields where the table has %d, and %s is left over", row.used(), width, report.Quote(string(extra.label()))),
-		Remedy: report.Textf("quote any value that holds the delimiter, or pass --skip-footer N if the table ends before this row"),
-	}
-}
-
-// Prepare is source.Batch's. It keeps back a last row that may be the table's totals.
+// Prepare is source.Batch's. It keeps back the last rows that may be the table's totals or footer.
 func (b *Block) Prepare(raw func(row int) string) error {
-	f := &b.found
-	for back := min(b.Rows(), tailRows); back > 0; back-- {
-		slot := (b.waiting - back + b.Stride) % b.Stride
-		row := Row{Line: b.lines[slot], Cells: make([]cell.Cell, len(b.fields))}
-		for column := range row.Cells {
-			row.Cells[column] = b.Cells[column*b.Stride+slot]
+	textOf := func(row int) string {
+		if text, found := b.raws[row]; found {
+			return text
 		}
-		f.tail = append(f.tail, placedRow{row.Clone(), b.ordinals[slot]})
+		return raw(row)
 	}
-	if n := len(f.tail); n > 0 && b.waiting > 0 && f.tail[n-1].ordinal == f.notBlank && b != b.table.late && b.table.mayBeTotals(f.tail[n-1].Row) {
-		f.withheld, f.withheldRaw = &f.tail[n-1], raw(b.Rows()-1)
-		b.waiting--
+	b.takeBack(textOf)
+	b.flush(0)
+	err := b.batch.Prepare(textOf)
+	rejected := map[int64]bool{}
+	for _, r := range b.batch.Rejects() {
+		rejected[r.Line] = true
 	}
-	b.flush()
-	return b.batch.Prepare(raw)
+	for _, line := range b.shorts {
+		if !rejected[line] {
+			b.found.short.add(1, line)
+		}
+	}
+	return err
 }
 
-// Deliver is source.Batch's.
+// Deliver is source.Batch's. The rows at the block's edges go to the table, which sees both sides of them.
 func (b *Block) Deliver(lineBase int64) error {
-	if b.found.notBlank > 0 {
-		if err := b.table.releaseHeld(); err != nil {
+	t := b.table
+	if b.anchored {
+		if err := t.join(b.opening, lineBase); err != nil {
+			return err
+		}
+		if err := t.endRun(b.anchor + lineBase); err != nil {
+			return err
+		}
+		if err := t.deliver(b, lineBase); err != nil {
 			return err
 		}
 	}
-	b.table.absorb(&b.found, lineBase)
-	return b.batch.Deliver(lineBase)
+	return t.join(b.run, lineBase)
 }

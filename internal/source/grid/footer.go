@@ -2,136 +2,108 @@ package grid
 
 import (
 	"bytes"
-	"regexp"
+	"maps"
 
-	"lading/internal/cell"
 	"lading/internal/infer"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
-// tailRows is how many of a table's last rows are looked at for totals and footers.
-const tailRows = 8
+// ending is one of the rows below a table's last plain record.
+type ending struct {
+	held
+	// apart says that a blank line sets it apart.
+	apart bool
+	// Of its numbers, so many equal the sums of the records above, and so many of those are not zero.
+	numbers, sums, telling int
+	// records counts the rows above it.
+	records int64
+}
 
-const totalWords = `(?:(?:grand|sub|overall)[ -]?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totaal|totale|totalt|total général|somme|suma|razem|итого|всего|合計|合计|总计|합계`
+// footerRules say whether the table ends above a row. With one piece of evidence the row is loaded with
+// a warning. With more it is skipped, and so are the rows below it, none of which is plainly a record.
+var footerRules = []rule[ending]{
+	{"it is labelled as a total, and its numbers are the sums", 2, ending.addsUp},
+	{"it is labelled as a total, and some of its numbers are the sums", 2, func(e ending) bool {
+		return e.records > 1 && (e.total >= bareLabel && e.telling > 0 || e.total > noLabel && e.telling > 1)
+	}},
+	{"it has nothing but the sums", 2, func(e ending) bool {
+		return e.role == totalRow && e.total == noLabel && e.records > 2 && e.sums == e.numbers && e.telling > 0
+	}},
+	{"its label stands where no record could have it", 2, func(e ending) bool { return e.misplaced }},
+	{"it is labelled as a total", 1, func(e ending) bool {
+		return e.total >= bareLabel || e.total > noLabel && e.misfits+e.missing > 0
+	}},
+	{"it has names and no values", 1, func(e ending) bool { return e.role == namesRow && (e.apart || e.misfits > 1) }},
+	{"it is a note, set apart", 1, func(e ending) bool { return e.role == noteRow && e.apart }},
+	{"it reads as a note", 1, func(e ending) bool {
+		return e.role == noteRow && (e.Prose || e.isLabelled() || readsAsNote(e.label()))
+	}},
+	{"it credits a source", 1, func(e ending) bool {
+		before, after, _ := bytes.Cut(e.label(), []byte(":"))
+		credit := len(after) > 0 && phraseOf(before).is(detailWords) || bytes.HasPrefix(before, []byte("©"))
+		return e.role == noteRow && e.missing > 1 && credit
+	}},
+	{"it is a note that does not fit the table", 1, func(e ending) bool {
+		return e.role == noteRow && (e.misfits > 0 || e.short && (e.apart || readsAsNote(e.label())))
+	}},
+}
 
-var (
-	// A sure label is nothing but the word. A loose one, such as "Total sales", may be a value.
-	sureLabel  = regexp.MustCompile(`(?i)^[\s*]*(?:` + totalWords + `)[\s:*]*$`)
-	looseLabel = regexp.MustCompile(`(?i)^[\s*]*(?:` + totalWords + `)(?:[\s:*(]|$)|\s(?:` + totalWords + `)[\s:]*$`)
-	// innerLabel is what can hardly be a value, even between other rows.
-	innerLabel = regexp.MustCompile(`(?i)^[\s*]*(?:(?:grand|sub)[ -]?totals?|zwischensumme|sous-total)(?:[\s:*(]|$)`)
-	// statisticLabel may be a value, unless it follows a total.
-	statisticLabel = regexp.MustCompile(`(?i)^(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?|durchschnitt|mittelwert|moyenne)[\s:.]*$`)
+const (
+	enoughToWarn = 1
+	enoughToSkip = 2
 )
 
-// totalsLabel returns the cell that labels the row as a total, or nil.
-func totalsLabel(row Row) []byte {
-	const longest = 60
-	for _, c := range row.Cells {
-		if len(c.Text) <= longest && looseLabel.Match(c.Text) {
-			return cell.Trim(c.Text)
-		}
-	}
-	return nil
+func (e ending) addsUp() bool {
+	return e.numbers > 0 && e.sums == e.numbers && (e.total >= bareLabel || e.total > noLabel && e.records > 1)
 }
 
-func (t *Table) mayBeTotals(row Row) bool {
-	return !t.keepTotals && row.filled() > 1 && totalsLabel(row) != nil
+// findEnd returns the index of the first of a table's last rows to skip, and that of the first to warn of.
+// Either may be the number of rows.
+func (t *Table) findEnd(rows []held) (skip, warn int) {
+	warn = len(rows)
+	classifier, above := infer.NewClassifier(t.pass.Rules), sums{}
+	for column := range t.header.Names {
+		above[column] = t.loaded(column)
+	}
+	for i, row := range rows {
+		numbers := sumsOf(row.sampled, classifier)
+		maps.DeleteFunc(numbers, func(c int, _ infer.Sum) bool { return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(c)] })
+		e := ending{held: row, apart: row.gap > 0 && !t.header.spaced, numbers: len(numbers), records: t.found.rows + int64(i)}
+		e.sums, e.telling = numbers.agreeing(infer.Sum.Equals, above)
+		evidence := weigh(footerRules, e)
+		switch {
+		case row.role == totalRow && t.keepTotals && !t.pass.Rules.AllText():
+		case t.footerGiven > 0 && !t.keepTotals && i == len(rows)-1 && e.addsUp() && row.width() <= len(t.header.Names):
+			return i, len(rows)
+		case evidence >= enoughToSkip && !t.keepTotals && t.footerGiven == 0:
+			for i > 0 && row.role == totalRow && (rows[i-1].total >= bareLabel || rows[i-1].role == statisticRow) {
+				i--
+			}
+			return i, warn
+		case evidence >= enoughToWarn:
+			warn = min(warn, i)
+		case row.role != statisticRow:
+			warn = len(rows)
+		}
+		if t.footerGiven > 0 || row.total < bareLabel && row.role != statisticRow {
+			above.add(numbers)
+		}
+	}
+	return len(rows), warn
 }
 
-// addsUp reports whether the row has numbers, and each equals the sum of its column so far.
-func (t *Table) addsUp(row Row) bool {
-	if t.found.notBlank < 3 && !sureLabel.Match(totalsLabel(row)) {
-		return false
+// footerNote warns of the last rows, which were skipped.
+func footerNote(rows []held) report.Note {
+	first := rows[0]
+	code, what, them := "footer_skipped", "a footer", "it"
+	if first.role == totalRow {
+		code, what = "totals_skipped", "a totals row"
 	}
-	classifier, sums := infer.NewClassifier(t.pass.Rules), 0
-	for column, c := range row.Cells {
-		total, key := classifier.Observe(c), fieldKey(column)
-		if !total.Numeric() || t.pass.Plan != nil && t.pass.Plan.Excluded[key] {
-			continue
-		}
-		if sums++; !t.pass.Evidence(key).AddsUpTo(total) {
-			return false
-		}
+	outcome := "it was"
+	if len(rows) > 1 {
+		outcome, them = "it and the "+report.Count(len(rows)-1, "row")+" below it were", "them"
 	}
-	return sums > 0
+	return report.Warnf(code, "Line %d, which starts with %s, is %s and no record, so %s skipped. To load %s, %s",
+		first.Line, report.Quote(string(first.label())), what, outcome, them, setting.KeepTotals.On().Pass()).At("", first.Line)
 }
-
-// footer warns of the first row of what seems not to belong to the table, but was loaded.
-func (t *Table) footer() (note report.Note, found bool) {
-	f := &t.found
-	start, what := f.newHeader, "the start of a footer or of another table"
-	classifier := infer.NewClassifier(t.pass.Rules)
-	for i := len(f.tail) - 1; i >= 0 && f.tail[i].ordinal > 1; i-- {
-		row := f.tail[i]
-		kind := t.footerKind(row.Row, classifier)
-		if kind == "" && i == len(f.tail)-1 && t.sumsTheRest(row, classifier) {
-			kind = "a totals row"
-		}
-		if kind == "" && statisticLabel.Match(row.label()) {
-			continue
-		}
-		if kind == "" {
-			break
-		}
-		if start.ordinal == 0 || row.ordinal <= start.ordinal {
-			start, what = place{row.Line, row.ordinal}, kind
-		}
-	}
-	if start.ordinal <= 1 {
-		return note, false
-	}
-	return report.Warnf("footer", "Line %d looks like %s, and was read like any other row. To leave out the rows from there on, pass --skip-footer %d",
-		start.line, what, f.notBlank-start.ordinal+1).At("", start.line), true
-}
-
-// sumsTheRest reports whether a row that was loaded has nothing but numbers, where
-// others have a name too, and each is the sum of the rest of its column.
-func (t *Table) sumsTheRest(row placedRow, classifier *infer.Classifier) bool {
-	const fewestRows = 3
-	if t.keepTotals || row.ordinal <= fewestRows || row.Blank() || !isEmpty(row.at(0)) || familyAt(t.header.shape, 0) == infer.Nothing {
-		return false
-	}
-	nonZero := false
-	for column, c := range row.Cells {
-		if isEmpty(c) {
-			continue
-		}
-		twice := classifier.Observe(c)
-		if twice.Merge(classifier.Observe(c), 0); !t.pass.Evidence(fieldKey(column)).AddsUpTo(twice) {
-			return false
-		}
-		nonZero = nonZero || bytes.ContainsAny(c.Text, "123456789")
-	}
-	return nonZero
-}
-
-// firstSubtotal returns the line of the first row that is labelled as a total of some others, or 0.
-func (s sample) firstSubtotal() int64 {
-	columns := s.shape()
-	for _, row := range s[min(1, len(s)):] {
-		if _, fits, _ := columns.compare(row.families); fits > 0 && innerLabel.Match(row.label()) {
-			return row.Line
-		}
-	}
-	return 0
-}
-
-// footerKind says what a row at the table's end seems to be, or nothing where it is like data.
-func (t *Table) footerKind(row Row, classifier *infer.Classifier) string {
-	typed, fits, misfits := t.header.shape.compare(familiesOf(row, classifier))
-	label, width := totalsLabel(row), len(t.header.Names)
-	switch {
-	case width == 1:
-	case label != nil && fits > 0 && (sureLabel.Match(label) || misfits > 0 || row.filled() < len(t.header.shape)):
-		if !t.keepTotals || t.pass.Rules.AllText() {
-			return "a totals row"
-		}
-	case row.filled() == 1 && fits == 0 && (misfits > 0 || footnote.Match(row.label())), typed > 1 && fits == 0 && misfits > 1:
-		return "a footer"
-	}
-	return ""
-}
-
-// footnote matches a sentence, a label with a colon, or a marked note, where a plain name would be data.
-var footnote = regexp.MustCompile(`^[*#(©]|:|\S+ \S+ \S+|(?i)^(end|eof|\d+ (rows?|records?))\b`)

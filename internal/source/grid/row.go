@@ -1,6 +1,3 @@
-// Package grid finds the table in rows of cells, as delimited text and
-// spreadsheets hold them: the titles above it, its header, the rows that are
-// not data, and the totals and footers below.
 package grid
 
 import (
@@ -16,7 +13,7 @@ type Row struct {
 	Line int64
 	// Cells is empty for a blank line.
 	Cells []cell.Cell
-	// Prose marks one of a file's first rows that has a space after every delimiter, as a sentence would.
+	// Prose marks a line that may be a sentence which happens to hold the delimiter.
 	Prose bool
 }
 
@@ -56,12 +53,12 @@ func (r Row) at(column int) cell.Cell {
 	return cell.Cell{}
 }
 
+// text returns a column's text without padding.
+func (r Row) text(column int) []byte { return cell.Trim(r.at(column).Text) }
+
 // label returns the text of the first cell that is not empty.
 func (r Row) label() []byte {
-	if i := slices.IndexFunc(r.Cells, func(c cell.Cell) bool { return !isEmpty(c) }); i >= 0 {
-		return cell.Trim(r.Cells[i].Text)
-	}
-	return nil
+	return r.text(max(slices.IndexFunc(r.Cells, func(c cell.Cell) bool { return !isEmpty(c) }), 0))
 }
 
 func (r Row) sameText(other Row) bool {

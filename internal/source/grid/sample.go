@@ -1,162 +1,276 @@
 package grid
 
 import (
+	"bytes"
 	"slices"
+	"strconv"
+	"unicode/utf8"
 
+	"lading/internal/cell"
 	"lading/internal/infer"
 )
 
 // SampleRows is how many rows that are not blank FindHeader makes use of.
 const SampleRows = 150
 
-// sampled is a row that is not blank, with what the header's search asks of it.
+// kind is what a cell holds, as far as that tells names from values. Those after words are typed.
+type kind uint8
+
+const (
+	nothing kind = iota
+	standIn
+	words
+	booleans
+	// figures are mostly digits but of no type, as account numbers and 2024-Q1 are.
+	figures
+	numbers
+	dates
+	addresses
+	otherValues
+	kindCount
+)
+
+func kindOf(c cell.Cell, classifier *infer.Classifier) kind {
+	switch classifier.Family(c) {
+	case infer.Nothing:
+		return nothing
+	case infer.Numbers:
+		return numbers
+	case infer.Dates:
+		return dates
+	case infer.Booleans:
+		return booleans
+	case infer.Words:
+		return kindOfText(cell.Trim(c.Text))
+	}
+	return otherValues
+}
+
+func kindOfText(text []byte) kind {
+	digits := digitsIn(text)
+	user, host, _ := bytes.Cut(text, []byte("@"))
+	mail := len(user) > 0 && bytes.ContainsRune(host, '.')
+	switch {
+	case isStandIn(text):
+		return standIn
+	case digits > 2 && 2*digits >= utf8.RuneCount(text):
+		return figures
+	case (mail || bytes.Contains(text, []byte("://")) || bytes.HasPrefix(text, []byte("www."))) && !bytes.ContainsRune(text, ' '):
+		return addresses
+	}
+	return words
+}
+
+// sampled is a row that is not blank, with the kinds of its cells.
 type sampled struct {
 	Row
+	kinds []kind
+	// count is Row.filled's.
+	count int
+	// total is the surest label that it has, beside a number.
+	total totalLabel
 	// index is the row's place among all rows, blank ones too.
 	index      int
 	afterBlank bool
-	families   []infer.Family
+}
+
+func classify(row Row, classifier *infer.Classifier) sampled {
+	r := sampled{Row: row, kinds: make([]kind, row.used()), count: row.filled()}
+	for i := range r.kinds {
+		r.kinds[i] = kindOf(row.Cells[i], classifier)
+		r.total = max(r.total, totalLabelOf(row.text(i)))
+	}
+	if !slices.Contains(r.kinds, numbers) {
+		r.total = noLabel
+	}
+	return r
+}
+
+func (r sampled) kind(column int) kind {
+	if column < len(r.kinds) {
+		return r.kinds[column]
+	}
+	return nothing
+}
+
+// width counts the cells up to the last that is not empty.
+func (r sampled) width() int { return len(r.kinds) }
+
+// cellsWhere counts the cells that are not empty and pass the test.
+func (r sampled) cellsWhere(test func(column int, text []byte) bool) (n int) {
+	for column := range r.kinds {
+		if text := r.text(column); len(text) > 0 && test(column, text) {
+			n++
+		}
+	}
+	return n
+}
+
+// hasValues reports whether a cell holds what is seldom a name. Years often are.
+func (r sampled) hasValues() bool {
+	return r.cellsWhere(func(column int, text []byte) bool { return r.kinds[column] > figures && yearIn(text) == 0 }) > 0
+}
+
+// hasUsualNames reports whether at least half of the cells speak as columns' names do.
+func (r sampled) hasUsualNames() bool {
+	usual := r.cellsWhere(func(_ int, text []byte) bool { return phraseOf(text).mentions(columnWords) })
+	return 2*usual >= r.count && !r.hasValues()
+}
+
+// wholeNames counts the cells that are nothing but a usual name.
+func (r sampled) wholeNames() int {
+	return r.cellsWhere(func(_ int, text []byte) bool { return phraseOf(text).is(columnWords) })
+}
+
+// yearIn returns 0 for text that is no year.
+func yearIn(text []byte) int {
+	if len(text) != len("2024") {
+		return 0
+	}
+	year, _ := strconv.Atoi(string(text)) // 0 for what is no number
+	if year < 1800 || year > 2200 {
+		return 0
+	}
+	return year
 }
 
 type sample []sampled
 
-func newSample(rows []Row, from int, classifier *infer.Classifier) (s sample) {
+// newSample also reports whether a blank line follows every row, and so sets none apart.
+func newSample(rows []Row, from int, classifier *infer.Classifier) (s sample, spaced bool) {
 	spacing := len(rows)
 	for i := from; i < len(rows) && len(s) < SampleRows; i++ {
-		if row := rows[i]; !row.Blank() {
-			if len(s) > 0 {
-				spacing = min(spacing, i-s[len(s)-1].index)
-			}
-			s = append(s, sampled{Row: row, index: i, families: familiesOf(row, classifier)})
+		if rows[i].Blank() {
+			continue
 		}
+		if len(s) > 0 {
+			spacing = min(spacing, i-s[len(s)-1].index)
+		}
+		s = append(s, classify(rows[i], classifier))
+		s[len(s)-1].index = i
 	}
-	// A blank line sets nothing apart in a file that has one after every row.
+	if len(s) == 2 { // one gap is no pattern
+		spacing = 1
+	}
 	for i := 1; i < len(s); i++ {
 		s[i].afterBlank = s[i].index-s[i-1].index > spacing
 	}
-	return s
+	return s, spacing > 1
 }
 
-func familiesOf(row Row, classifier *infer.Classifier) []infer.Family {
-	families := make([]infer.Family, row.used())
-	for i := range families {
-		families[i] = classifier.Family(row.Cells[i])
+// top returns the first rows, as far as a gap and a row of words, where another table may start.
+func (s sample) top() sample {
+	const fewRows, mostRows = 3, 60
+	end := min(len(s), fewRows)
+	for end < min(len(s), mostRows) && (!s[end].afterBlank || s[end].hasValues()) {
+		end++
 	}
-	return families
+	return s[:end]
 }
 
-func familyAt(families []infer.Family, column int) infer.Family {
-	if column < len(families) {
-		return families[column]
+// records returns the top rows, less any headings, notes and totals among them.
+func (s sample) records() sample {
+	rows := slices.DeleteFunc(slices.Clone(s.top()), func(r sampled) bool {
+		return r.count == 1 && slices.Max(r.kinds) <= words || r.total >= bareLabel
+	})
+	if !slices.ContainsFunc(rows, func(r sampled) bool { return r.count > 1 }) {
+		return s.top()
 	}
-	return infer.Nothing
+	return rows
 }
 
-// shape has the family of most of each column's values.
-type shape []infer.Family
-
-// shape looks no further than the first gap after a few rows, where another table may start.
-func (s sample) shape() shape {
-	const mostRows, fewRows = 60, 3
-	var votes [][infer.UUIDs + 1]int
-	for i, row := range s[:min(len(s), mostRows)] {
-		if row.afterBlank && i >= fewRows {
-			break
-		}
-		for column, family := range row.families {
-			if column == len(votes) {
-				votes = append(votes, [infer.UUIDs + 1]int{})
-			}
-			votes[column][family]++
+func (s sample) count(test func(sampled) bool) (n int) {
+	for _, r := range s {
+		if test(r) {
+			n++
 		}
 	}
-	columns := make(shape, len(votes))
-	for column, count := range votes {
-		most := 0
-		for family := infer.Words; family <= infer.UUIDs; family++ {
-			if count[family] > most {
-				columns[column], most = family, count[family]
-			}
-		}
-	}
-	return columns
+	return n
 }
 
-// compare counts the typed columns, and those where the row fits and does not. An empty cell does neither.
-func (columns shape) compare(row []infer.Family) (typed, fits, misfits int) {
-	for column, family := range columns {
-		if family <= infer.Words {
-			continue
+// usual returns the measure that most of the table has. Wide rows count for more, and lone cells for almost nothing.
+func (s sample) usual(measure func(sampled) int) (usual int) {
+	weights := map[int]int{}
+	for _, r := range s {
+		m := measure(r)
+		if weights[m]++; r.count > 1 {
+			weights[m] += m * m * len(s)
 		}
-		typed++
-		if got := familyAt(row, column); got == family {
-			fits++
-		} else if got != infer.Nothing {
-			misfits++
-		}
-	}
-	return typed, fits, misfits
-}
-
-// usualWidth returns the width, by the given measure, that most cells are in rows of.
-func (s sample) usualWidth(measure func(Row) int) (usual int) {
-	const mostRows = 60
-	weight := map[int]int{}
-	for _, row := range s[:min(len(s), mostRows)] {
-		width := measure(row.Row)
-		if weight[width] += width; weight[width] > weight[usual] {
-			usual = width
+		if weights[m] > weights[usual] {
+			usual = m
 		}
 	}
 	return usual
 }
 
-// isData reports whether the first row fits every typed column of the rows below it.
-func (s sample) isData() bool {
-	if len(s) < 2 {
-		return false
+// column is what most of a column's first values are like.
+type column struct {
+	kind kind
+	// years says that the values are years, and filled that most rows have one.
+	years, filled bool
+}
+
+type shape []column
+
+func (s sample) shape() (columns shape) {
+	rows := s.records()
+	for i := 0; slices.ContainsFunc(rows, func(r sampled) bool { return r.width() > i }); i++ {
+		var votes [kindCount]int
+		var c column
+		years, most := 0, 0
+		for _, r := range rows {
+			if votes[r.kind(i)]++; r.kind(i) == numbers && yearIn(r.text(i)) > 0 {
+				years++
+			}
+		}
+		votes[figures] -= 3 * votes[words] // a few words among figures make the column one of text
+		for k := words; k < kindCount; k++ {
+			if votes[k] > most {
+				c.kind, most = k, votes[k]
+			}
+		}
+		if c.kind == nothing && votes[words] > 0 {
+			c.kind = words
+		}
+		c.years, c.filled = 2*years > votes[numbers], 2*votes[nothing] < len(rows)
+		columns = append(columns, c)
 	}
-	_, fits, misfits := s[1:].shape().compare(s[0].families)
-	return fits > 0 && misfits == 0 && !s.namesYears()
+	return columns
 }
 
-// isHeader reports whether the first row has names over typed columns, and no values.
-func (s sample) isHeader() bool {
-	if len(s) < 2 {
-		return false
+func (columns shape) kind(i int) kind {
+	if i < len(columns) {
+		return columns[i].kind
 	}
-	_, fits, misfits := s[1:].shape().compare(s[0].families)
-	return misfits > 0 && fits == 0 || s.namesYears()
+	return nothing
 }
 
-// namesYears reports whether the first row's numbers are a run of years, where those below are not.
-func (s sample) namesYears() bool {
-	return len(s) > 1 && s[0].runOfYears() && !s[1].runOfYears()
+// match is how a row compares with a table's columns.
+type match struct {
+	// typed counts the typed columns. In each, the row fits, misfits, or has no value.
+	typed, fits, misfits int
+	// missing counts the columns that most rows fill and this one does not.
+	missing int
 }
 
-func (r sampled) runOfYears() bool {
-	var years []int
-	for column, family := range r.families {
-		if family <= infer.Words {
+func (columns shape) compare(r sampled) (m match) {
+	for i, c := range columns {
+		got := r.kind(i)
+		if got == nothing && c.filled {
+			m.missing++
+		}
+		if c.kind <= words {
 			continue
 		}
-		year, text := 0, r.Cells[column].Text
-		for _, digit := range text {
-			year = year*10 + int(digit-'0')
-		}
-		if family != infer.Numbers || len(text) != 4 || text[2] < '0' || year < 1800 || year > 2200 {
-			return false
-		}
-		years = append(years, year)
-	}
-	for i := 1; i < len(years); i++ {
-		if i > 1 && years[i] == years[0] { // the run starts again under another group's name
-			return slices.Equal(years[i:], years[:len(years)-i])
-		}
-		step := years[i] - years[i-1]
-		if step == 0 || step*step > 100 || step*(years[1]-years[0]) < 0 {
-			return false
+		switch m.typed++; {
+		case got == c.kind:
+			m.fits++
+		case got > standIn && (c.kind != figures || digitsIn(r.text(i)) == 0):
+			m.misfits++
 		}
 	}
-	return len(years) >= 2
+	return m
 }
+
+// namesOnly reports whether the row has words where the table has values, and no value of its own there.
+func (m match) namesOnly() bool { return m.misfits > 0 && m.fits == 0 }

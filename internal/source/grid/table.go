@@ -2,12 +2,12 @@ package grid
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
-	"lading/internal/cell"
-	"lading/internal/infer"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
 
@@ -17,149 +17,213 @@ type Table struct {
 	header     *Header
 	pass       *source.Pass
 	keepTotals bool
+	// footerGiven counts the last rows that the options leave out, which the table never sees.
+	footerGiven int64
 	// firstName is the text that a repeat of the header starts with.
 	firstName []byte
 
 	found findings
-	// late loads the rows that were held back until it was known what follows them.
+	// late takes the rows at the edges of blocks, in order and by their lines in the file.
 	late *Block
+}
+
+// findings is what a batch of rows adds to a Table's. Lines and places are the batch's own.
+type findings struct {
+	// rows counts those that are not blank, and lastLine is that of the last one loaded.
+	rows, lastLine int64
+	// short counts loaded rows, and totals and titles skipped ones.
+	short, totals, titles tally
+	// foreign is the first loaded row that seems to start something other than the table.
+	foreign place
+	// sure counts loaded rows that are surely totals, as far as the first in each block.
+	sure     tally
+	suspects []suspect
+}
+
+// place locates a row by its line, and by its number among those that are not blank.
+type place struct{ line, row int64 }
+
+type tally struct{ count, firstLine int64 }
+
+func (t *tally) add(count, line int64) {
+	if t.count == 0 && count > 0 {
+		t.firstLine = line
+	}
+	t.count += count
 }
 
 // NewTable starts a pass over the rows from h.Body on. The rows above are the caller's to count as skipped.
 func NewTable(h *Header, o reading.Options, pass *source.Pass) *Table {
-	t := &Table{header: h, pass: pass, keepTotals: o.KeepTotals || o.AllText}
+	t := &Table{header: h, pass: pass, keepTotals: o.KeepTotals || o.AllText, footerGiven: int64(o.SkipFooter)}
 	if h.Present {
 		t.firstName = h.rows[0].at(0).Text
 	}
 	return t
 }
 
-// MayRepeatHeader reports whether a row that starts with this text needs a closer look.
-func (t *Table) MayRepeatHeader(first []byte) bool {
-	return len(first) == len(t.firstName) && string(first) == string(t.firstName) ||
-		len(first) > 2 && first[0] == 0xEF && first[1] == 0xBB ||
-		len(t.header.rows) > 1 && bytes.Equal(first, t.header.rows[1].at(0).Text) ||
-		len(t.header.rows) > 2 && bytes.Equal(first, t.header.rows[2].at(0).Text)
-}
-
-// repeatsHeader is never true of one column of text, where a value may well equal the name.
-func (t *Table) repeatsHeader(row Row) bool {
+// MayStandOut reports whether a row that starts with this text needs a closer look:
+// it may repeat the header, or it has a word for a date. Every row goes through it.
+func (t *Table) MayStandOut(first []byte) bool {
 	h := t.header
-	if len(h.Names) == 1 && familyAt(h.shape, 0) <= infer.Words {
-		return false
-	}
-	return t.MayRepeatHeader(row.at(0).Text) && slices.ContainsFunc(h.rows, row.sameText)
+	return len(first) == len(t.firstName) && string(first) == string(t.firstName) ||
+		len(first) > len("null") && h.dated && first[0] > '9' || len(first) > 2 && first[0] == 0xEF && first[1] == 0xBB ||
+		len(h.rows) > 1 && bytes.Equal(first, h.rows[1].at(0).Text) ||
+		len(h.rows) > 2 && bytes.Equal(first, h.rows[2].at(0).Text)
 }
 
-// variesHeader reports whether a row starts as the header does and goes on with other
-// names, as where exports with different columns were pasted together.
-func (t *Table) variesHeader(row Row, classifier *infer.Classifier) bool {
-	if len(t.firstName) == 0 || !bytes.Equal(row.at(0).Text, t.firstName) {
-		return false
+// join takes rows that a block held, as the block would have had it known the rows before.
+func (t *Table) join(r run, lineBase int64) error {
+	if !r.open() {
+		return nil
 	}
-	// One name alone may be data, as in a list of fields that has one called "name".
-	anotherName := slices.ContainsFunc(t.header.rows[0].Cells[1:], func(name cell.Cell) bool {
-		return len(name.Text) > 2 && slices.ContainsFunc(row.Cells[1:], func(c cell.Cell) bool { return bytes.HasPrefix(c.Text, name.Text) })
-	})
-	return anotherName && sampled{Row: row, families: familiesOf(row, classifier)}.allWords()
-}
-
-// startsAnotherTable reports whether a row that follows a blank one has words where the table has typed values.
-func (t *Table) startsAnotherTable(row Row, classifier *infer.Classifier) bool {
-	if len(t.header.Names) == 1 {
-		return false
-	}
-	r := sampled{Row: row, families: familiesOf(row, classifier)}
-	typed, fits, misfits := t.header.shape.compare(r.families)
-	lone := row.filled() == 1 && (typed > 0 && len(t.header.shape) > 2 || len(t.header.shape) > 1 && footnote.Match(row.label()))
-	return fits == 0 && (misfits > 0 && !r.holdsPlaceholder(t.header.shape) || lone)
-}
-
-// absorb adds the findings of the next batch.
-func (t *Table) absorb(next *findings, lineBase int64) {
-	f := &t.found
-	moved := func(p place) place { return place{p.line + lineBase, p.ordinal + f.notBlank} }
-	if f.short == 0 && next.short > 0 {
-		f.firstShort = moved(next.firstShort)
-	}
-	if f.newHeader.ordinal == 0 && f.afterBlank && next.opening.ordinal > 0 {
-		f.newHeader = moved(next.opening)
-	} else if f.newHeader.ordinal == 0 && next.newHeader.ordinal > 0 {
-		f.newHeader = moved(next.newHeader)
-	}
-	for i := range next.tail {
-		next.tail[i].Line += lineBase
-		next.tail[i].ordinal += f.notBlank
-	}
-	f.tail = append(f.tail, next.tail...)
-	f.tail = f.tail[max(len(f.tail)-tailRows, 0):]
-	if next.withheld != nil {
-		f.withheld, f.withheldRaw = next.withheld, next.withheldRaw
-	}
-	if f.blanks == 0 {
-		f.firstBlank = next.firstBlank + lineBase
-	}
-	f.afterBlank = next.afterBlank || f.afterBlank && next.notBlank == 0
-	f.blanks, f.short, f.notBlank = f.blanks+next.blanks, f.short+next.short, f.notBlank+next.notBlank
-}
-
-// releaseHeld loads what was held back, now that a row follows it.
-func (t *Table) releaseHeld() error {
-	f := &t.found
-	for f.withheld != nil || f.blanks > 0 {
-		if t.late == nil {
-			t.late = t.NewBlock()
-		}
+	if t.late == nil {
+		t.late = t.NewBlock()
 		t.late.Reset()
-		if f.withheld != nil {
-			t.late.store(f.withheld.Row)
-		}
-		for ; f.blanks > 0 && !t.late.Full(); f.blanks, f.firstBlank = f.blanks-1, f.firstBlank+1 {
-			t.late.store(Row{Line: f.firstBlank})
-		}
-		f.withheld = nil
-		if err := t.late.Prepare(func(int) string { return f.withheldRaw }); err != nil {
-			return err
-		}
-		if err := t.late.batch.Deliver(0); err != nil {
-			return err
+	}
+	for _, row := range r.rows {
+		row.Line += lineBase
+		row.gap += t.late.run.gap
+		t.late.run.gap = row.gap
+		first := t.found.rows+t.late.found.rows == 0
+		if first || t.late.run.open() || t.late.standsOut(row.Row, row.short) {
+			t.late.hold(row)
+		} else {
+			t.late.loadHeld(row)
 		}
 	}
-	return nil
+	t.late.run.gap += r.gap
+	if !t.late.Full() {
+		return nil
+	}
+	kept, err := t.deliverLate()
+	if err != nil {
+		return err
+	}
+	return t.join(kept, 0)
+}
+
+// endRun settles what is held, now that a record follows on this line.
+func (t *Table) endRun(line int64) error {
+	late := t.late
+	if late == nil {
+		return nil
+	}
+	const step = 1 << 16 // blank lines, which are nulls in a table of one column and may be without number
+	for len(late.fields) == 1 && late.run.gap > step {
+		late.blanks(step, line-late.run.gap+step)
+		late.run.gap -= step
+		kept, err := t.deliverLate()
+		if err != nil {
+			return err
+		}
+		late.run = kept
+	}
+	if !late.run.open() && late.found.rows == 0 {
+		return nil
+	}
+	late.endRun(line)
+	late.inRow = 0
+	_, err := t.deliverLate()
+	return err
+}
+
+// deliverLate delivers the rows that are settled, and returns the rest.
+func (t *Table) deliverLate() (kept run, err error) {
+	if err := t.late.Prepare(func(int) string { return "" }); err != nil { // only a null has no text in raws
+		return kept, err
+	}
+	kept, err = t.late.run, t.deliver(t.late, 0)
+	t.late.Reset()
+	return kept, err
+}
+
+// deliver adds a prepared block's findings to the table's, and gives its batch to the pass.
+func (t *Table) deliver(b *Block, lineBase int64) error {
+	f, next := &t.found, &b.found
+	f.short.add(next.short.count, next.short.firstLine+lineBase)
+	f.totals.add(next.totals.count, next.totals.firstLine+lineBase)
+	f.titles.add(next.titles.count, next.titles.firstLine+lineBase)
+	if f.foreign.row == 0 && next.foreign.row > 0 {
+		f.foreign = place{next.foreign.line + lineBase, next.foreign.row + f.rows}
+	}
+	for _, s := range next.suspects {
+		if len(f.suspects) < mostSuspects && f.sure.count == 0 {
+			s.line += lineBase
+			s.above.add(t.sumsBy(t.loaded))
+			f.suspects = append(f.suspects, s)
+		}
+	}
+	f.sure.add(next.sure.count, next.sure.firstLine+lineBase)
+	if b.Rows() > 0 {
+		f.lastLine = next.lastLine + lineBase
+	}
+	f.rows += next.rows
+	return b.batch.Deliver(lineBase)
 }
 
 // Finish ends the pass once every block is delivered, and returns the notes on the table's shape.
 func (t *Table) Finish() ([]report.Note, error) {
-	f, notes := &t.found, slices.Clone(t.header.Notes)
-	t.pass.Skip(f.blanks)
-	f.blanks = 0
-	var lastLine int64
-	if len(f.tail) > 0 {
-		lastLine = f.tail[len(f.tail)-1].Line
+	if t.late == nil {
+		return t.notes(nil, ""), nil
 	}
-	if f.withheld != nil && t.addsUp(f.withheld.Row) {
-		notes = append(notes, report.Warnf("totals_skipped", "Line %d is labelled %s and equals the sums of the rows above, so it was skipped. "+
-			"To load it, pass --keep-totals", f.withheld.Line, report.Quote(string(totalsLabel(f.withheld.Row)))).At("", f.withheld.Line))
-		t.pass.Skip(1)
-		if f.firstShort.ordinal == f.withheld.ordinal {
-			f.short = 0
-		}
-		f.withheld, f.tail = nil, nil
-	}
-	if err := t.releaseHeld(); err != nil {
+	last, err := t.deliverLate()
+	if err != nil {
 		return nil, err
 	}
-	footer, found := t.footer()
-	if f.short > 0 && (!found || f.firstShort.line < footer.Line) {
-		notes = append(notes, report.Warnf("short_rows", "Too few fields in %s, first on line %d. The missing values are null; "+
-			"check that no separator is missing.", report.Count(f.short, "row"), f.firstShort.line).At("", f.firstShort.line))
+	skip, warn := t.findEnd(last.rows)
+	above := t.found.rows
+	for i := range last.rows {
+		last.rows[i].misplaced = false // at the end, that is for findEnd to weigh
 	}
-	if line := t.header.subtotal; line > 0 && !t.keepTotals && line < lastLine && (!found || line < footer.Line) {
-		notes = append(notes, report.Warnf("subtotals", "Line %d looks like a subtotal, and was read like any other row, so a sum would count its numbers twice. "+
-			"Remove such rows from the file; --skip-footer leaves out only the last ones.", line).At("", line))
+	t.late.settle(last.rows[:skip])
+	for _, row := range last.rows[skip:] {
+		t.late.blanks(row.gap, row.Line)
+		t.late.skip()
 	}
-	if found {
-		notes = append(notes, footer)
+	t.pass.Skip(last.gap)
+	if _, err := t.deliverLate(); err != nil {
+		return nil, err
 	}
-	return notes, nil
+	what := ""
+	if f := &t.found; warn < skip && (f.foreign.row == 0 || f.foreign.line >= last.rows[warn].Line) {
+		f.foreign, what = place{last.rows[warn].Line, above + int64(warn) + 1}, roleNames[last.rows[warn].role]
+	}
+	return t.notes(last.rows[skip:], what), nil
+}
+
+var roleNames = map[role]string{totalRow: "a totals row", noteRow: "a footer"}
+
+// notes words the findings. footer has the last rows that were skipped, and what says what the foreign row seems to be.
+func (t *Table) notes(footer []held, what string) []report.Note {
+	f, notes := &t.found, slices.Clone(t.header.Notes)
+	warn := func(code string, line int64, format string, args ...any) {
+		notes = append(notes, report.Warnf(code, format, args...).At("", line))
+	}
+	inTable := func(line int64) bool { return f.foreign.row <= 1 || line < f.foreign.line }
+	keep := setting.KeepTotals.On().Pass()
+	if n, line := f.totals.count, f.totals.firstLine; n > 0 {
+		warn("totals_skipped", line, "Skipped %s of totals or balances, first on line %d. To load such rows, %s",
+			report.Count(n, "row"), line, keep)
+	}
+	if n, line := f.titles.count, f.titles.firstLine; n > 0 {
+		warn("sections", line, "The header is repeated under titles, and the sections were read as one table. "+
+			"Skipped %s, first on line %d. To load such rows, %s", report.Count(n, "title row"), line, keep)
+	}
+	if len(footer) > 0 {
+		notes = append(notes, footerNote(footer))
+	}
+	if n, line := f.short.count, f.short.firstLine; n > 0 && inTable(line) {
+		warn("short_rows", line, "Too few fields in %s, first on line %d. The missing values are null; "+
+			"check that no separator is missing.", report.Count(n, "row"), line)
+	}
+	if line := t.firstSubtotal(); line > 0 && inTable(line) {
+		warn("subtotals", line, "Line %d looks like a subtotal, and was read like any other row, so a sum would count "+
+			"its numbers twice. Leave such rows out of your queries, or remove them from the file.", line)
+	}
+	if f.foreign.row > 1 {
+		warn("footer", f.foreign.line, "Line %d looks like %s, and was read like any other row. To leave out the rows "+
+			"from there on, %s", f.foreign.line, cmp.Or(what, "the start of a footer or of another table"),
+			setting.SkipFooter.Pass(f.rows-f.foreign.row+1+t.footerGiven))
+	}
+	return notes
 }
