@@ -3,6 +3,7 @@ package excel
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"lading/internal/cell"
 	"lading/internal/infer"
@@ -29,6 +30,38 @@ type merged struct {
 func newMerged(header int64, rules *infer.Rules) merged {
 	return merged{header: header, bottoms: make([]int32, book.MostColumns), classifier: infer.NewClassifier(rules)}
 }
+
+// mergedHeaderLines counts the header's rows if it starts higher than was found, and is otherwise 0.
+// It does where a column of the body lacks a name, because that is merged down from what was taken for a title.
+func (sc *scan) mergedHeaderLines(first, last int64) (int, error) {
+	rowsFrom := func(line int64) int {
+		return sort.Search(len(sc.sampled), func(i int) bool { return sc.sampled[i].Line >= line })
+	}
+	has := func(column int32) func(book.Row) bool {
+		return func(r book.Row) bool {
+			_, found := slices.BinarySearchFunc(r.Cells, book.Cell{Column: column}, byColumn)
+			return found
+		}
+	}
+	start, end := rowsFrom(first), rowsFrom(last+1)
+	if start == 0 || sc.sampled[start-1].Line != first-1 {
+		return 0, nil
+	}
+	for _, title := range sc.sampled[start-1].Cells {
+		used := has(title.Column)
+		if slices.ContainsFunc(sc.sampled[start:end], used) || !slices.ContainsFunc(sc.sampled[end:], used) {
+			continue
+		}
+		merges, err := sc.reader.Merges()
+		reaching := book.Merge{Top: int32(first - 1), Bottom: int32(last), Column: title.Column}
+		if err != nil || slices.Contains(merges, reaching) {
+			return end - start + 1, err
+		}
+	}
+	return 0, nil
+}
+
+func byColumn(a, b book.Cell) int { return cmp.Compare(a.Column, b.Column) }
 
 // fillMerged gives the body's next row the values that are merged down into it.
 func (sc *scan) fillMerged(r book.Row) (book.Row, error) {
@@ -60,7 +93,7 @@ func (sc *scan) fillMerged(r book.Row) (book.Row, error) {
 			return r, err
 		}
 		r.Cells = append(r.Cells, m.copies...)
-		slices.SortFunc(r.Cells, func(a, b book.Cell) int { return cmp.Compare(a.Column, b.Column) })
+		slices.SortFunc(r.Cells, byColumn)
 	}
 	m.above = r
 	return r, nil

@@ -49,11 +49,20 @@ func TestMergedCells(t *testing.T) {
 	}
 }
 
-func TestMergedHeaderIsNamedOnce(t *testing.T) {
+func TestNameMergedDownTheHeader(t *testing.T) {
 	t.Parallel()
-	content := book(rowsOf("Region|Sales|", "|Q1|Q2", "North|2|3", "|4|5")).merged("A1:A2 B1:C1 A3:A4").zipped()
-	expect(t, content, reading.Options{HeaderLines: 2}, "region string, sales_q1 integer, sales_q2 integer",
-		`{"region":"North","sales_q1":2,"sales_q2":3}`, `{"region":"North","sales_q1":4,"sales_q2":5}`)
+	const columns = "region string, sales_q1 integer, sales_q2 integer"
+	rows := []string{`{"region":"North","sales_q1":2,"sales_q2":3}`, `{"region":"North","sales_q1":4,"sales_q2":5}`}
+	table := rowsOf("Region|Sales|", "|Q1|Q2", "North|2|3", "|4|5")
+	for _, content := range [][]byte{
+		book(table).merged("A1:A2 B1:C1 A3:A4").zipped(),
+		book(rowsOf("Report") + table).merged("A2:A3 B2:C2 A4:A5").zipped(),
+	} {
+		p := expect(t, content, reading.Options{}, columns, rows...)
+		expect(t, content, p.Options, columns, rows...)
+	}
+	inMargin := book(rowsOf("Stock", "|item|count", "|mug|2", "|jug|3")).merged("A1:A2").zipped()
+	expect(t, inMargin, reading.Options{}, stock, stockRows...)
 }
 
 func TestMergesFarBelowTheSample(t *testing.T) {

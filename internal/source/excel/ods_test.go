@@ -52,6 +52,8 @@ func TestOpenDocumentCells(t *testing.T) {
 		{`formula="of:=1/0" value-type="string" string-value="" x:value-type="error"><p>#DIV/0!</p>`, "string",
 			`null`, "error_cells"},
 		{`formula="of:=1/0" value-type="float" value="0"><p>#DIV/0!</p>`, "string", `null`, "error_cells"},
+		{`formula="of:=TRUE()" value-type="float" value="1"><p>TRUE</p>`, "boolean", `true`, ""},
+		{`formula="of:=2-1" value-type="float" value="1"><p>1</p>`, "integer", `1`, ""},
 		{`formula="of:=1+1">`, "string", `null`, "unsaved_formulas"},
 		{`formula="of:=T(1)"><p/>`, "string", `null`, ""},
 	} {

@@ -117,6 +117,15 @@ func (sc *scan) findTable() (firstLine int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if o.HeaderLines == 0 && o.HeaderRow == nil && sc.header.Present {
+		o.HeaderLines, err = sc.mergedHeaderLines(lines[sc.header.First], lines[sc.header.Body-1-sc.header.Underlines])
+		if err == nil && o.HeaderLines > 0 {
+			lines, err = sc.findHeader(o)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
 	firstLine = lines[sc.header.First]
 	sc.dropSampled(firstLine - 1)
 	if below := placeColumns(sc.sampled); !slices.Equal(below.positions, sc.columns.positions) {

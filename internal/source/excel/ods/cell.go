@@ -68,21 +68,24 @@ func (a *attributes) value() string {
 	return a.text
 }
 
-// errorValue matches what a formula that failed shows. Only LibreOffice marks such a cell: others save 0 or no value.
+// errorValue matches what a formula that failed shows. Only LibreOffice marks such a cell.
 var errorValue = regexp.MustCompile(`^(#[A-Z][A-Z0-9/]*[!?]|#N/A|Err:\d{3})$`)
 
 // readCell reads the cell just entered, and returns how many columns it stands for.
 func (s *scanner) readCell(first int, rowStyle string) int {
 	a := s.readAttributes()
 	value, times := a.value(), max(s.count(a.columns), 1)
-	mayHaveFailed, shown := a.formula && (value == "" || value == "0"), false
+	// A formula's error or truth may be saved as 0 or 1, so that only its text tells.
+	inDoubt, shown := a.formula && (value == "" || value == "0" || value == "1"), false
 	s.text = s.text[:0]
-	if value == "" || mayHaveFailed || a.declaresFailed {
+	if value == "" || inDoubt || a.declaresFailed {
 		shown = s.readParagraphs(value == "")
 	}
 	switch {
-	case a.declaresFailed || mayHaveFailed && errorValue.Match(s.text):
+	case a.declaresFailed || inDoubt && errorValue.Match(s.text):
 		a.kind, value = failed, cmp.Or(string(s.text), a.text, "#ERROR")
+	case a.kind == "float" && value != "" && (string(s.text) == "TRUE" || string(s.text) == "FALSE"):
+		a.kind = "boolean"
 	case value == "" && a.formula && !shown && a.kind != "string":
 		a.kind = unsaved
 	case value == "" && len(s.text) == 0:
