@@ -62,6 +62,7 @@ func (f *feed) take(c *chunk) (bool, error) {
 	c.text, c.spans, c.skipped = c.text[:0], c.spans[:0], 0
 	f.chunk, f.mostRows = c, chunkCells/int(f.fields.columns.Load()+1)
 	f.resume()
+	f.chunk = nil // which would keep a worker that has been replaced
 	c.text = append(c.text, pad[:]...)
 	if more := len(c.spans) > 0 || c.skipped > 0; more || errors.Is(f.err, errStopped) {
 		return more, nil

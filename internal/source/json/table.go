@@ -13,6 +13,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/setting"
+	"lading/internal/source"
 	"lading/internal/source/grid"
 )
 
@@ -77,6 +78,8 @@ func (r *reader) sampleRows(ctx context.Context, above int) (s rowSample) {
 		switch {
 		case text[0] == '{':
 			s.objects++
+		case len(text) > source.OutsizedBytes && len(s.rows) > 0: // too long to copy for what it might show
+			return errStopped
 		case text[0] != '[' || !checker.isOneValue(text):
 		case s.arrays < above:
 			s.arrays, held = s.arrays+1, 0
