@@ -50,6 +50,12 @@ func (p *Pass) Counts() Counts {
 // pass gathered evidence but gave the sink nothing.
 func (p *Pass) Overturned() bool { return p.overturned.Load() }
 
+// Outsized reports whether a chunk is so far past its usual size that not every worker should hold one.
+func (p *Pass) Outsized(bytes, usual int) bool {
+	const allWorkers = 4 * OutsizedBytes
+	return bytes > min(OutsizedBytes, max(allWorkers/max(p.Workers, 1), usual+usual/4))
+}
+
 // Skip counts rows that are not data. Like Batch.Deliver, it is called by one goroutine at a time.
 func (p *Pass) Skip(rows int64) { p.counts.Skipped += rows }
 

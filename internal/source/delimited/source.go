@@ -43,7 +43,7 @@ func (s *Source) Read(ctx context.Context, pass *source.Pass) (layout source.Lay
 	h := s.head
 	widening := min(1+len(h.Names)/100, 3) // so that a wide table's row groups have rows enough to compress
 	r := &run{
-		head: h, table: grid.NewTable(h.Header, s.file.Options, pass), line: h.bodyLine, budget: pass.Budget,
+		head: h, table: grid.NewTable(h.Header, s.file.Options, pass), line: h.bodyLine, pass: pass,
 		chunker: chunker{text: text, parser: h.parser(), size: pass.ChunkBytes * widening},
 	}
 	if pass.Skip(h.skipped); s.footer != nil {

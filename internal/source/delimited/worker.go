@@ -23,8 +23,9 @@ type run struct {
 	head    *head
 	table   *grid.Table
 	chunker chunker
-	// budget is the pass's, and taken the bytes read against it.
-	budget, taken int64
+	pass    *source.Pass
+	// taken counts the bytes read against the pass's Budget.
+	taken int64
 
 	// delivered counts the bytes of the rows delivered, which must come to all that were taken.
 	delivered, line int64
@@ -71,7 +72,7 @@ func (r *run) newWorker(carefulOnly bool) *worker {
 
 func (w *worker) Take() (more bool, err error) {
 	r := w.run
-	if r.budget > 0 && r.taken >= r.budget {
+	if budget := r.pass.Budget; budget > 0 && r.taken >= budget {
 		return false, nil
 	}
 	if w.buffer, w.final, err = r.chunker.next(w.buffer); errors.Is(err, io.EOF) {
@@ -82,7 +83,9 @@ func (w *worker) Take() (more bool, err error) {
 }
 
 // Outsized implements source.Outsizer.
-func (w *worker) Outsized() bool { return max(len(w.buffer), len(w.data)) > source.OutsizedBytes }
+func (w *worker) Outsized() bool {
+	return w.run.pass.Outsized(max(len(w.buffer), len(w.data)), w.run.chunker.size)
+}
 
 func (w *worker) Work() error {
 	w.start(w.buffer)

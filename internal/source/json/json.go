@@ -99,7 +99,8 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 	})
 	defer stop()
 	err = source.Relay(ctx, pass.Workers, func() source.Worker {
-		return &worker{feed: feed, fields: fields, batch: pass.NewBatch(), parser: newParser(r.file, walker.width)}
+		parser := newParser(r.file, walker.width)
+		return &worker{pass: pass, feed: feed, fields: fields, batch: pass.NewBatch(), parser: parser}
 	})
 	if err != nil {
 		return source.Layout{}, r.explain(ctx, err)

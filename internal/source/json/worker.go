@@ -13,6 +13,7 @@ import (
 
 // worker parses chunks into batches. It implements source.Worker.
 type worker struct {
+	pass   *source.Pass
 	feed   *feed
 	fields *catalog
 	batch  *source.Batch
@@ -35,7 +36,7 @@ type worker struct {
 func (w *worker) Take() (bool, error) { return w.feed.take(&w.chunk) }
 
 // Outsized implements source.Outsizer.
-func (w *worker) Outsized() bool { return len(w.chunk.text) > source.OutsizedBytes }
+func (w *worker) Outsized() bool { return w.pass.Outsized(len(w.chunk.text), w.pass.ChunkBytes) }
 
 func (w *worker) Work() error {
 	w.pending, w.parser.text = w.chunk.spans, w.chunk.text
