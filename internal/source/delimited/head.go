@@ -142,7 +142,8 @@ func (h *head) findHeader(r *headReader, o reading.Options, rules *infer.Rules) 
 	}
 	for at := 0; at < len(r.data) && filled < grid.SampleRows && (len(rows) < mostRows || filled < 1); {
 		next, err := p.parse(r.data[at:], r.final)
-		if filled > 1 && (err != nil || next.incomplete) {
+		outsized := next.incomplete && len(r.data)-at > source.OutsizedBytes // too long to copy for what it might show
+		if filled > 1 && (err != nil || next.incomplete) || filled > 0 && outsized {
 			break // the pass meets it in its turn
 		} else if err != nil {
 			return report.From(err).At("", line)
