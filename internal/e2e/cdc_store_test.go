@@ -14,7 +14,7 @@ import (
 // Each run has an empty home and no sight of the table, so the store alone holds what the slot has let go.
 func TestCaptureThroughObjectStore(t *testing.T) {
 	t.Parallel()
-	python, server, store := testenv.Python(t), testenv.StartPostgres(t), testenv.StartSeaweed(t)
+	python, server, store := testenv.Python(t), testenv.SharedPostgres(t), testenv.SharedSeaweed(t)
 	u := &exportUser{newUser(t), server, server.Database(t)}
 	u.env = store.Env()
 	extractor, staging := *u.user, strings.TrimPrefix(store.Bucket(t), "s3://")
@@ -25,7 +25,7 @@ func TestCaptureThroughObjectStore(t *testing.T) {
 		written := strings.TrimSpace(u.sql("SELECT pg_current_wal_flush_lsn()"))
 		extractor.home = filepath.Join(t.TempDir(), "home")
 		r := extractor.try("run", "-c", "cfg.yaml")
-		return r, u.sql("SELECT confirmed_flush_lsn >= '"+written+"' FROM pg_replication_slots") == "t\n"
+		return r, u.sql("SELECT confirmed_flush_lsn >= '"+written+"' FROM pg_replication_slots WHERE database = current_database()") == "t\n"
 	}
 	u.configure(fmt.Sprintf(export, staging, false))
 	for _, change := range []string{

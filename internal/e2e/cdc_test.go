@@ -72,9 +72,9 @@ func TestCaptureUnderKills(t *testing.T) {
 	postgresTable := fmt.Sprintf(columns+` ALTER TABLE t ALTER big SET STORAGE EXTERNAL;
 		INSERT INTO t SELECT n, 0, n / 4.0, 'row ' || n FROM generate_series(0, %d) n`, "text", workloadRows-1)
 	for name, test := range map[string]func(*testing.T){
-		"postgres":              func(t *testing.T) { captureKilled(t, testenv.StartPostgres(t), postgresTable, false) },
-		"postgres materialized": func(t *testing.T) { captureKilled(t, testenv.StartPostgres(t), postgresTable, true) },
-		"mysql":                 func(t *testing.T) { captureKilled(t, testenv.StartMySQL(t), mysqlTable, false) },
+		"postgres":              func(t *testing.T) { captureKilled(t, testenv.SharedPostgres(t), postgresTable, false) },
+		"postgres materialized": func(t *testing.T) { captureKilled(t, testenv.SharedPostgres(t), postgresTable, true) },
+		"mysql":                 func(t *testing.T) { captureKilled(t, testenv.SharedMySQL(t), mysqlTable, false) },
 		"mariadb":               func(t *testing.T) { captureKilled(t, testenv.StartMariaDB(t), mysqlTable, false) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -67,7 +67,7 @@ func (u *exportUser) isExact() {
 
 func TestExports(t *testing.T) {
 	t.Parallel()
-	server := testenv.StartPostgres(t, "timezone=Asia/Kolkata")
+	server := testenv.SharedPostgres(t)
 	for name, test := range map[string]func(*exportUser){
 		"from init to query":                    exportFromInit,
 		"each export fails on its own":          exportPartly,
@@ -215,7 +215,7 @@ load:
 }
 
 func exportMySQLTypes(u *exportUser) {
-	server := testenv.StartMySQL(u.t)
+	server := testenv.SharedMySQL(u.t)
 	url := server.Database(u.t)
 	server.SQL(u.t, url, `CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, flag BOOL, amount DECIMAL(20,4), at TIMESTAMP(6), naive DATETIME(6),
 			y YEAR, raw BINARY(3), doc JSON, e ENUM('a', 'b'), s SET('x', 'y'), one BIT(1), word TEXT CHARACTER SET utf8mb4, nothing DATE);
@@ -273,7 +273,7 @@ func exportKilled(u *exportUser, mode string) {
 
 // exportWithoutDisk runs each command as cron in a container would: with nothing left of the one before.
 func exportWithoutDisk(u *exportUser) {
-	store := testenv.StartSeaweed(u.t)
+	store := testenv.SharedSeaweed(u.t)
 	staging := store.Bucket(u.t)
 	u.env = append(store.Env(), "LADING_WAREHOUSE="+store.Bucket(u.t)+"/tables", "LADING_CATALOG="+u.server.Database(u.t))
 	step := func(verb string, rows int) exportReceipt {

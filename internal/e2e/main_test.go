@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"lading/internal/testenv"
 )
 
 var binary string
@@ -26,6 +28,7 @@ func TestMain(m *testing.M) {
 			fmt.Printf("build: %v\n%s", err, out)
 			return 1
 		}
+		defer testenv.StopShared()
 		return m.Run()
 	}())
 }

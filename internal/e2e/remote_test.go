@@ -115,7 +115,7 @@ func TestRemoteIsServed(t *testing.T) {
 
 func TestRemoteTakesExports(t *testing.T) {
 	t.Parallel()
-	postgres := testenv.StartPostgres(t)
+	postgres := testenv.SharedPostgres(t)
 	const config = "source: {type: postgres, url_env: SOURCE}\nexports:\n  - {name: whole, table: t}\n" +
 		"  - {name: recent, table: t, mode: incremental, cursor_column: version}\n  - {name: live, table: t, mode: cdc}\n"
 	eachRemote(t, config, func(t *testing.T, u *remoteUser) {

@@ -24,7 +24,7 @@ func onSnowflake(t *testing.T, config string) (*remoteUser, *snowtest.Server) {
 }
 
 func TestSnowflakeReadsABucket(t *testing.T) {
-	postgres, store := testenv.StartPostgres(t), testenv.StartSeaweed(t)
+	postgres, store := testenv.SharedPostgres(t), testenv.SharedSeaweed(t)
 	testenv.Setenv(t, store.Env())
 	source, lake, mirror := postgres.Database(t), store.Bucket(t), t.TempDir()
 	u, server := onSnowflake(t, "source: {type: postgres, url_env: SOURCE}\nexports:\n"+

@@ -20,7 +20,7 @@ import (
 )
 
 func TestObjectStorage(t *testing.T) {
-	store := testenv.StartSeaweed(t)
+	store := testenv.SharedSeaweed(t)
 	testenv.Setenv(t, store.Env())
 	inbox := store.Bucket(t)
 	objects, err := bucket.Open(t.Context(), inbox, bucket.Options{})
@@ -40,7 +40,7 @@ func TestObjectStorage(t *testing.T) {
 
 	t.Run("Postgres", func(t *testing.T) {
 		u := newUser(t)
-		u.env = []string{"LADING_WAREHOUSE=" + store.Bucket(t) + "/lake", "LADING_CATALOG=" + testenv.StartPostgres(t).Database(t)}
+		u.env = []string{"LADING_WAREHOUSE=" + store.Bucket(t) + "/lake", "LADING_CATALOG=" + testenv.SharedPostgres(t).Database(t)}
 		storageRunsEveryCommand(t, u, inbox)
 		if settings := u.run("catalog"); strings.Contains(settings, "s3cret") || !strings.Contains(settings, "jdbc:postgresql://127.0.0.1:") {
 			t.Errorf("the settings are\n%s", settings)
@@ -185,7 +185,7 @@ func storageServesEveryRole(t *testing.T, env []string, root string) {
 
 // The store refuses everything once a job has begun to write its rows.
 func TestServeOutlivesAStorageFailure(t *testing.T) {
-	store := testenv.StartSeaweed(t)
+	store := testenv.SharedSeaweed(t)
 	endpoint, _ := url.Parse(store.Endpoint)
 	var armed, failing atomic.Bool
 	proxy := httputil.NewSingleHostReverseProxy(endpoint)

@@ -20,7 +20,7 @@ import (
 
 func TestCapture(t *testing.T) {
 	t.Parallel()
-	server := testenv.StartPostgres(t, "max_replication_slots=64", "max_wal_senders=64")
+	server := testenv.SharedPostgres(t)
 	for name, test := range map[string]func(*fixture){
 		"every kind of change":                          captureChanges,
 		"values that the server does not send":          captureUnchanged,
@@ -41,7 +41,7 @@ func TestCapture(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/materialize=%t", name, materialize), func(t *testing.T) {
 				t.Parallel()
 				f := newFixture(t, server, CDC)
-				f.Database, f.Materialize = f.url, materialize
+				f.Materialize = materialize
 				test(f)
 			})
 		}
@@ -50,7 +50,7 @@ func TestCapture(t *testing.T) {
 
 func TestMaterializeWideRows(t *testing.T) {
 	t.Parallel()
-	f, dir := newFixture(t, testenv.StartPostgres(t), CDC), t.TempDir()
+	f, dir := newFixture(t, testenv.SharedPostgres(t), CDC), t.TempDir()
 	f.Materialize, f.PartBytes, f.Request.BatchBytes = true, 0, 1<<20
 	f.warehouse = must(iceberg.Open(t.Context(), iceberg.Config{
 		Catalog: filepath.Join(dir, "catalog.db"), Warehouse: filepath.Join(dir, "warehouse"), Temp: dir, MergeMemory: 16 << 20,

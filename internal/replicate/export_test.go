@@ -16,7 +16,8 @@ import (
 )
 
 func TestOnPostgres(t *testing.T) {
-	server := testenv.StartPostgres(t)
+	t.Parallel()
+	server := testenv.SharedPostgres(t)
 	for name, c := range map[string]struct {
 		mode Mode
 		test func(*fixture)

@@ -22,6 +22,11 @@ import (
 	"lading/internal/testenv"
 )
 
+func TestMain(m *testing.M) {
+	defer testenv.StopShared()
+	m.Run()
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -59,6 +64,7 @@ func newFixture(t *testing.T, server *testenv.Postgres, mode Mode) *fixture {
 	f.Exporter = Exporter{
 		Export: Export{
 			Name: "t", Table: must(schema.ParseTableName("t")), Mode: mode, Engine: database.Postgres,
+			Database: f.url, // which names its slot
 			Request: database.Request{Table: "t", BatchBytes: 16 << 10, Workers: 2},
 		},
 		Source: must(postgres.Open(t.Context(), f.url)), PartBytes: 1, Temp: func() string { return dir },

@@ -54,7 +54,7 @@ func StartPostgres(t testing.TB, settings ...string) *Postgres {
 func (p *Postgres) Database(t testing.TB) string {
 	t.Helper()
 	name := fmt.Sprint("test_", p.databases.Add(1))
-	p.SQL(t, p.url("postgres"), "CREATE DATABASE "+name)
+	p.SQL(t, p.url("postgres"), "CREATE DATABASE "+name+" STRATEGY FILE_COPY") // or every slot would read its pages
 	return p.url(name)
 }
 

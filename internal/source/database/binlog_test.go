@@ -171,8 +171,10 @@ func testLogFiles(t *testing.T, s server) {
 		reset = "RESET MASTER TO "
 	}
 	f := s.fresh(t, pairs)
-	for f.run("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND = 'Binlog Dump'") != "0" {
+	unread := func() bool {
+		return f.run("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND = 'Binlog Dump'") == "0"
 	}
+	await(t, unread)
 	f.run(reset + "999999")
 	w := f.follow("t")
 	w.expect("INSERT INTO t VALUES (1, 'a'); FLUSH BINARY LOGS; FLUSH BINARY LOGS; INSERT INTO t VALUES (2, 'b')", "I 1 a", "I 2 b")
@@ -183,8 +185,9 @@ func testLogFiles(t *testing.T, s server) {
 	w.expect("FLUSH BINARY LOGS") // an idle table's position leaves the old files
 	w.close()
 	purge := func(before string) {
-		for !strings.HasPrefix(f.run("PURGE BINARY LOGS TO '"+before+"'; SHOW BINARY LOGS"), before) { // a file in use is kept
-		}
+		await(t, func() bool { // a file in use is kept
+			return strings.HasPrefix(f.run("PURGE BINARY LOGS TO '"+before+"'; SHOW BINARY LOGS"), before)
+		})
 	}
 	purge("binlog.1000002")
 	w.expect("INSERT INTO t VALUES (3, 'c')", "I 3 c")
@@ -196,8 +199,7 @@ func testLogFiles(t *testing.T, s server) {
 	}
 
 	w.begin()
-	for f.run("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND = 'Binlog Dump'") != "0" {
-	}
+	await(t, unread)
 	w.refuse("DO SLEEP(1);"+reset+"1000003; INSERT INTO other SELECT n FROM "+s.numbers(900), database.CodeChangesLost, "not the file that was read")
 	if w.begin(); s.mariaDB {
 		defer f.run("SET GLOBAL server_id = 1")

@@ -10,10 +10,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"lading/internal/backoff"
 	"lading/internal/part"
 	"lading/internal/render"
 	"lading/internal/report"
@@ -93,6 +95,18 @@ func (s server) fresh(t testing.TB, statements string) fixture {
 func (f fixture) run(statements string) string {
 	f.t.Helper()
 	return strings.TrimSuffix(f.sql(f.t, f.url, statements), "\n")
+}
+
+// await returns once a server has come to some state, and leaves it the time to.
+func await(t testing.TB, reached func() bool) {
+	t.Helper()
+	pauses := backoff.Pauses{First: 5 * time.Millisecond, Longest: time.Second / 4}
+	for start, try := time.Now(), 0; !reached(); try++ {
+		if time.Since(start) > 3*time.Minute {
+			t.Fatal("the server never got there")
+		}
+		must(0, pauses.Wait(t.Context(), try))(t)
+	}
 }
 
 func must[T any](value T, err error) func(testing.TB) T {

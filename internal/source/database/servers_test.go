@@ -23,23 +23,35 @@ func TestPostgres(t *testing.T) {
 }
 
 func TestMySQL(t *testing.T) {
-	runSuite(t, startMySQL, suite{"no lock": testWithoutLock, "own overrides": testMySQLOverrides, "tls": testTLS}, captureSuite(), binlogSuite())
+	runSuite(t, startMySQL, suite{"no lock": testWithoutLock, "own overrides": testMySQLOverrides},
+		captureSuite(), binlogSuite(), suite{"tls": testTLS})
 }
 
 func TestMariaDB(t *testing.T) {
-	runSuite(t, startMariaDB, suite{"no lock": testWithoutLock, "own overrides": testMySQLOverrides, "untold rows": testUntoldRows}, captureSuite(), binlogSuite())
+	runSuite(t, startMariaDB, suite{"no lock": testWithoutLock, "own overrides": testMySQLOverrides},
+		captureSuite(), binlogSuite(), suite{"untold rows": testUntoldRows})
 }
 
-func runSuite(t *testing.T, start func(testing.TB) server, own ...suite) {
+// runSuite runs the tests of capture in turn, since they share the server's log and settings. Then the
+// engine's own tests of snapshots run side by side with those for every engine.
+func runSuite(t *testing.T, start func(testing.TB) server, own suite, inTurn ...suite) {
 	t.Parallel()
 	s := start(t)
-	shared := suite{
-		"types": testTypes, "refusals": testRefusals, "overrides": testOverrides, "catalog": testCatalog, "concurrent writes": testConcurrentWrites,
-		"wide rows": testWideRows, "incremental": testIncremental, "cut connection": testCutConnection, "passwords": testPasswords,
-	}
-	for _, tests := range append(own, shared) {
+	for _, tests := range append(inTurn, suite{"concurrent writes": testConcurrentWrites}) {
 		for name, test := range tests {
 			t.Run(name, func(t *testing.T) { test(t, s) })
+		}
+	}
+	shared := suite{
+		"types": testTypes, "refusals": testRefusals, "overrides": testOverrides, "catalog": testCatalog,
+		"wide rows": testWideRows, "incremental": testIncremental, "cut connection": testCutConnection, "passwords": testPasswords,
+	}
+	for _, tests := range []suite{own, shared} {
+		for name, test := range tests {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				test(t, s)
+			})
 		}
 	}
 }

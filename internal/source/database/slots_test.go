@@ -70,8 +70,7 @@ func testLostSlots(t *testing.T, s server) {
 		w.begin()
 		w.expect(fmt.Sprintf("INSERT INTO t VALUES (%d, 'a')", i), fmt.Sprintf("I %d a", i))
 		w.close()
-		for w.status().Active {
-		}
+		await(t, func() bool { return !w.status().Active })
 	}
 	wantEqual(t, "dropped", must(w.DropCapture(t.Context(), w.capture))(t), []string{"slot " + w.capture.Slot, "publication " + w.capture.Publication})
 	wantEqual(t, "dropped again", must(w.DropCapture(t.Context(), w.capture))(t), nil)
@@ -88,8 +87,7 @@ func testAbandonedBeginnings(t *testing.T, s server) {
 		_, _, err := w.BeginCapture(ctx, w.capture)
 		ended <- err
 	}()
-	for w.status().Slot == "" {
-	}
+	await(t, func() bool { return w.status().Slot != "" })
 	if cancel(); !errors.Is(<-ended, context.Canceled) {
 		t.Error("the beginning was not cancelled")
 	}
@@ -179,8 +177,7 @@ func TestPostgresSettings(t *testing.T) {
 
 	w := start("max_slot_wal_keep_size=1MB", "wal_sender_timeout=1s").follow("t")
 	w.expect("SELECT 1")
-	for w.status().Active { // the server hangs up on a stream that is left unread
-	}
+	await(t, func() bool { return !w.status().Active }) // the server hangs up on a stream that is left unread
 	w.expect("INSERT INTO t VALUES (1, 'a')", "I 1 a")
 	w.close()
 	for id := range 3 {
