@@ -270,7 +270,7 @@ func (im *importer) showUncounted(j job) {
 		path = standardInput
 	}
 	im.log.printf("A dry run does not connect. To count the stored rows that this %s would take out, run: %s\n",
-		string(j.Mode), append(report.Run("preview", path), flagsOf(j.Load)...))
+		string(j.Mode), append(report.Run("preview", path), j.Load.Flags()...))
 }
 
 func (im *importer) showLoad(receipt *load.Receipt) {

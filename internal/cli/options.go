@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"encoding/csv"
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/schema"
-	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
@@ -104,47 +100,6 @@ func valueSection(o *reading.Options) *pflag.FlagSet {
 		f.StringVar(&o.DecimalSeparator, "decimal-separator", "", "the `CHAR` before a fraction: . or ,")
 		f.StringVar(&o.Decimals, "decimals", "", "the `KIND` of number for fractions: exact (the default) or float")
 	})
-}
-
-// flagsOf returns the arguments that would ask for a load, apart from its Seen.
-func flagsOf(l spec.Load) (words []string) {
-	add := func(given bool, name setting.Name, value ...string) {
-		if given {
-			words = append(append(words, name.String()), value...)
-		}
-	}
-	add(l.Table != schema.TableName{}, setting.Table, shortName(l.Table.String()))
-	add(l.Mode != "", setting.Mode, string(l.Mode))
-	add(len(l.Key) > 0, setting.Key, commaList(l.Key))
-
-	var bound reading.Options
-	sections := optionSections(&bound)
-	bound = l.Options
-	for _, flags := range sections {
-		flags.VisitAll(func(flag *pflag.Flag) {
-			name, value := setting.Name(flag.Name), flag.Value.String()
-			if repeated, ok := flag.Value.(interface{ GetSlice() []string }); ok {
-				for _, value := range repeated.GetSlice() {
-					add(true, name, value)
-				}
-			} else if flag.NoOptDefVal != "" {
-				add(value != flag.DefValue, name)
-			} else {
-				add(value != flag.DefValue, name, value)
-			}
-		})
-	}
-	add(l.Evolve, setting.Evolve)
-	add(l.Force, setting.Force)
-	add(l.Strict, setting.Strict)
-	return words
-}
-
-// commaList spells a list as pflag splits one.
-func commaList(items []string) string {
-	var list strings.Builder
-	_ = csv.NewWriter(&list).WriteAll([][]string{items}) // which memory cannot refuse
-	return strings.TrimSuffix(list.String(), "\n")
 }
 
 // tableFlags say where a load goes and what it does there.

@@ -158,7 +158,7 @@ func TestEveryPartOfALoadHasAFlag(t *testing.T) {
 	read.addTo(command)
 	table.addTo(&app{}, command, "")
 	addSeenFlag(command, &table.seen)
-	words := append(flagsOf(want), "--if-version", want.Seen)
+	words := append(want.Flags(), "--if-version", want.Seen)
 	if err := command.ParseFlags(words); err != nil {
 		t.Fatal(err)
 	}

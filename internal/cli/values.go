@@ -15,8 +15,7 @@ import (
 	"lading/internal/report"
 )
 
-// The kinds of flag that pflag lacks. Each reads and writes through a pointer,
-// so that flagsOf can spell options that were set some other way.
+// The kinds of flag that pflag lacks. Each reads and writes through a pointer.
 
 // choice is one of a few words, in any letter case.
 type choice struct {
@@ -136,15 +135,14 @@ type pairs struct {
 	form  string
 }
 
-func (p pairs) Type() string   { return p.form }
-func (p pairs) String() string { return strings.Join(p.GetSlice(), " ") }
+func (p pairs) Type() string { return p.form }
 
-// GetSlice returns one argument for each use of the flag, as pflag's slices do.
-func (p pairs) GetSlice() (texts []string) {
+func (p pairs) String() string {
+	var texts []string
 	for _, name := range slices.Sorted(maps.Keys(*p.value)) {
 		texts = append(texts, name+"="+(*p.value)[name])
 	}
-	return texts
+	return strings.Join(texts, " ")
 }
 
 func (p pairs) Set(text string) error {

@@ -26,7 +26,7 @@ func (v Voice) Setting(use setting.Use) (string, bool) {
 	switch {
 	case use.Value == "" && use.Offer && kind == reflect.Bool:
 		key += ": true"
-	case use.Value == "":
+	case use.Value == "" && (!use.Offer || use.Name != setting.Null): // the empty text can be a word for null
 	case use.Column != "":
 		key += fmt.Sprintf(": {%s: %s}", yamlWord(use.Column), value)
 	case use.Name == setting.Key:

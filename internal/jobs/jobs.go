@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"lading/internal/backoff"
 	"lading/internal/connections"
 	"lading/internal/load"
 	"lading/internal/plan"
@@ -92,12 +93,13 @@ func (s *Service) Run(ctx context.Context, grace time.Duration) error {
 // Await returns a job once it has ended, or as it is when the patience or the server runs out.
 func (s *Service) Await(ctx context.Context, id string, patience time.Duration) (*state.Job, error) {
 	deadline := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; ; pause = min(pause*5/4, 250*time.Millisecond) {
+	pauses := backoff.Pauses{First: 10 * time.Millisecond, Longest: time.Second / 4}
+	for look := 0; ; look++ {
 		j, err := s.State.Job(ctx, id)
 		if err != nil || j.Ended() || !time.Now().Before(deadline) || s.closing.Load() {
 			return j, err
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.After(look / 3)) // slowly, since most jobs are short and someone is waiting
 	}
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	_ "modernc.org/sqlite" // the driver
 
+	"lading/internal/backoff"
 	"lading/internal/report"
 )
 
@@ -71,7 +72,7 @@ func Open(ctx context.Context, location string) (*DB, error) {
 			_ = db.Close()
 			return nil, unusable(err)
 		}
-		time.Sleep(time.Duration(attempt) * 100 * time.Millisecond)
+		time.Sleep(backoff.Pauses{First: 100 * time.Millisecond, Longest: time.Second / 2}.After(attempt - 1))
 	}
 }
 

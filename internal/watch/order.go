@@ -196,8 +196,9 @@ func (v *visit) checkOrder(ctx context.Context) error {
 	if later == "" {
 		return nil
 	}
+	force := append(report.Run("import", v.drop.url), v.load().Flags()...)
 	return report.Conflict.Errorf(codeOvertaken,
 		"it failed earlier, and the later file %s has overtaken it, so its older rows would land over newer ones",
 		report.Quote(later)).
-		Try("remove it if the later files have all that it had, or force it in with: %s", v.load().Import(v.drop.url))
+		Try("remove it if the later files have all that it had, or force it in with: %s", force)
 }

@@ -1,20 +1,20 @@
 package spec
 
 import (
+	"encoding/csv"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
-	"lading/internal/report"
+	"lading/internal/schema"
 	"lading/internal/setting"
 )
 
-// Import returns the command that loads a file in this way.
-func (l Load) Import(file string) report.Command {
-	command := report.Run("import", file)
-	add := func(name setting.Name, value ...string) { command = append(append(command, name.String()), value...) }
+// Flags returns the arguments with which a command would ask for the load, apart from its Seen.
+func (l Load) Flags() (words []string) {
+	add := func(name setting.Name, value ...string) { words = append(append(words, name.String()), value...) }
 	give := func(name setting.Name, value reflect.Value) {
 		if value.IsZero() {
 			return
@@ -34,17 +34,28 @@ func (l Load) Import(file string) report.Command {
 			add(name, fmt.Sprint(given))
 		}
 	}
-	give(setting.Table, reflect.ValueOf(l.Table))
+	if l.Table.Name != "" {
+		add(setting.Table, strings.TrimPrefix(l.Table.String(), schema.DefaultNamespace+"."))
+	}
 	give(setting.Mode, reflect.ValueOf(l.Mode))
-	give(setting.Key, reflect.ValueOf(l.Key))
-	give(setting.Evolve, reflect.ValueOf(l.Evolve))
-	give(setting.Force, reflect.ValueOf(l.Force))
-	give(setting.Strict, reflect.ValueOf(l.Strict))
+	if len(l.Key) > 0 {
+		add(setting.Key, commaList(l.Key))
+	}
 	for field, value := range reflect.ValueOf(l.Options).Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		give(SettingOf(key), value)
 	}
-	return command
+	give(setting.Evolve, reflect.ValueOf(l.Evolve))
+	give(setting.Force, reflect.ValueOf(l.Force))
+	give(setting.Strict, reflect.ValueOf(l.Strict))
+	return words
+}
+
+// commaList spells a list as pflag splits one.
+func commaList(items []string) string {
+	var list strings.Builder
+	_ = csv.NewWriter(&list).WriteAll([][]string{items}) // which memory cannot refuse
+	return strings.TrimSuffix(list.String(), "\n")
 }
 
 // SettingOf returns the setting behind a key of reading.Options, as a receipt spells it.

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"lading/internal/reading"
+	"lading/internal/setting"
+	"lading/internal/spec"
+	"lading/internal/target"
+)
+
+func TestAnOfferedKeyDoesWhatItsFlagWould(t *testing.T) {
+	t.Parallel()
+	for use, want := range map[setting.Use]spec.Load{
+		setting.Evolve.On():                                  {Evolve: true},
+		setting.Mode.To(target.Replace):                      {Mode: target.Replace},
+		setting.SkipRows.To(2):                               {Options: reading.Options{SkipRows: new(2)}},
+		setting.KeepTotals.On():                              {Options: reading.Options{KeepTotals: true}},
+		setting.DecimalSeparator.To(","):                     {Options: reading.Options{DecimalSeparator: ","}},
+		setting.Sheet.To("2024"):                             {Options: reading.Options{Sheet: "2024"}},
+		setting.Null.To("null"):                              {Options: reading.Options{Nulls: []string{"null"}}},
+		setting.Null.To(""):                                  {Options: reading.Options{Nulls: []string{""}}},
+		setting.Type.To(setting.For("a: b", "decimal(9,2)")): {Options: reading.Options{Types: map[string]string{"a: b": "decimal(9,2)"}}},
+	} {
+		spelled, has := Voice{}.Setting(use)
+		keys := spelled
+		if option, nested := strings.CutPrefix(spelled, "options."); nested {
+			keys = "options: {" + option + "}"
+		}
+		file, err := Parse([]byte("watch: [{from: drop, " + keys + "}]"))
+		if err != nil || !has {
+			t.Errorf("%s is spelled %s, which gives %v", use, spelled, err)
+			continue
+		}
+		if err := want.Check(); err != nil || !reflect.DeepEqual(file.Watch[0].Load, want) {
+			t.Errorf("%s is spelled %s, which gives %+v", use, spelled, file.Watch[0].Load)
+		}
+	}
+}
