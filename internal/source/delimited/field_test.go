@@ -1,10 +1,13 @@
 package delimited
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"lading/internal/reading"
+	"lading/internal/source"
+	"lading/internal/testenv"
 )
 
 // expectRead looks for each wanted text in the transcript, and for none that starts with "not ", on both paths.
@@ -95,4 +98,23 @@ func TestLongLineOfQuotedDelimiters(t *testing.T) {
 	limits.FieldBytes = 50 << 10
 	field := `"` + strings.Repeat("x,", 20<<10) + `"`
 	expectRead(t, "a,b,c,d\n"+strings.Repeat(field+",", 3)+field+"\n", reading.Options{}, limits, "Loaded:1", "not error")
+}
+
+func TestVeryLongRowOfManyLines(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	lines := source.OutsizedBytes/1000 + 2000
+	field := `"` + strings.Repeat(strings.Repeat("x", 997)+"\"\"\n", lines) + `"`
+	short := strings.Repeat("2,\""+strings.Repeat("y", 1000)+"\"\"\"\n", lines)
+	text := []byte("a,b\n1," + field + "\n" + short + "3," + field)
+	o, limits := reading.Options{Delimiter: ","}, reading.DefaultLimits()
+	got := transcribe(t, text, o, limits, settings{workers: 3, chunkBytes: 1 << 20})
+	value := `"b":"` + strings.Repeat(strings.Repeat("x", 997)+`\"\n`, lines) + `"}`
+	for _, want := range []string{
+		`2 {"a":1,` + value, fmt.Sprintf(`%d {"a":3,`, 2*lines+3) + value, fmt.Sprint("Loaded:", lines+2),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%.40s is missing", want)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"lading/internal/reading"
 	"lading/internal/report"
@@ -30,8 +31,8 @@ type run struct {
 	// delivered counts the bytes of the rows delivered, which must come to all that were taken.
 	delivered, line int64
 	carry           []byte
-	// nextTry is how long the carry must be before it is decoded again.
-	nextTry int
+	// nextTry is how long a very long carry must be before it is decoded again, and otherwise 0. Work reads it too.
+	nextTry atomic.Int64
 	odd     oddRows
 }
 
@@ -88,7 +89,10 @@ func (w *worker) Outsized() bool {
 }
 
 func (w *worker) Work() error {
-	w.start(w.buffer)
+	w.data = nil
+	if w.run.nextTry.Load() == 0 { // or else the chunk is most likely inside a row
+		w.start(w.buffer)
+	}
 	return nil // a fault counts only once the chunk is known to start a row
 }
 
@@ -143,6 +147,9 @@ func (w *worker) carefulRow() bool {
 		w.odd.wrapped.add(int64(r.wrapped), w.lines)
 		w.odd.worded.add(int64(r.worded), w.lines)
 		row.Prose = w.parser.isProse(data[:r.end])
+		if r.end > source.OutsizedBytes {
+			row.Lasting, w.parser.text = true, nil
+		}
 		w.block.Add(row, false, raw)
 	}
 	for len(w.starts) < w.block.Rows() {
@@ -165,9 +172,11 @@ func (w *worker) unclosed(r row, raw string) report.Reject {
 // keep makes the carry of an unfinished row. A very long one is tried again only when it has doubled,
 // so that the time for it does not grow with the square of its length.
 func (r *run) keep(unfinished []byte) {
-	r.carry, r.nextTry = append(r.carry[:0], unfinished...), 0
+	r.carry = append(r.carry[:0], unfinished...)
 	if len(r.carry) > source.OutsizedBytes {
-		r.nextTry = 2 * len(r.carry)
+		r.nextTry.Store(2 * int64(len(r.carry)))
+	} else {
+		r.nextTry.Store(0)
 	}
 }
 
@@ -176,10 +185,12 @@ func (w *worker) Deliver() error {
 	if len(r.carry) > 0 {
 		rowBytes := w.parser.limits.Row()
 		r.carry = source.Extend(r.carry, w.buffer, rowBytes)
-		if !w.final && len(r.carry) < min(r.nextTry, rowBytes) {
+		if !w.final && len(r.carry) < min(int(r.nextTry.Load()), rowBytes) {
 			return nil
 		}
 		w.start(r.carry)
+	} else if w.data == nil {
+		w.start(w.buffer)
 	}
 	for {
 		if w.sinkErr != nil {

@@ -178,6 +178,13 @@ func (b *Block) load(row Row, short bool, raw func() string) {
 
 func (b *Block) store(row Row) {
 	slot, size := b.Slot(), 0
+	if row.Lasting {
+		for column := range b.fields {
+			b.Cells[column*b.Stride+slot] = row.at(column)
+		}
+		b.Commit(row.Line)
+		return
+	}
 	for _, c := range row.Cells {
 		size += len(c.Text)
 	}

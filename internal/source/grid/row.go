@@ -15,6 +15,8 @@ type Row struct {
 	Cells []cell.Cell
 	// Prose marks a line that may be a sentence which happens to hold the delimiter.
 	Prose bool
+	// Lasting says that the cells' text stays valid until the block is delivered, and so need not be copied.
+	Lasting bool
 }
 
 func isEmpty(c cell.Cell) bool { return len(cell.Trim(c.Text)) == 0 }

@@ -174,7 +174,7 @@ func (r *reader) headedTable(s rowSample, above int, padded bool) (*table, error
 		o.HeaderRow = new(min(*o.HeaderRow, 1))
 	case o.HeaderLines > 0 || len(s.rows) == 0:
 	case !mayBeNames(s.rows[0]):
-		o.HeaderRow = new(0)
+		o.HeaderRow, o.SkipRows = new(0), &above // nor is it a title
 		notes = append(notes, report.Warnf("no_header", "The first row is not one of names, "+
 			"so the columns are numbered. If it is the header, %s", setting.HeaderRow.Pass(1)))
 	case s.quotesNumbers(infer.NewClassifier(rules)):
