@@ -123,7 +123,10 @@ func (d *detector) splits(t trial) bool {
 	case t.widths[0] > 1:
 		return !d.splitsOnlyARemark(t)
 	case t.split == 1:
-		return below == 1 && (t.gapAbove && t.columns > 2 || t.endsWithNames) // a title and a header, with no rows
+		// It may be a header with titles above it and no rows.
+		end, _ := lineAt(d.sample)
+		titled := t.start <= 2 && t.typed+t.prose == 0 && bytes.ContainsRune(d.sample[:end], ' ')
+		return below == 1 && (t.columns > 2 && (t.gapAbove || titled) || t.endsWithNames)
 	case t.start == 1 && !t.gapAbove && t.prose == t.split && t.typed == 0: // a name above values such as "Smith, Ann"
 		return false
 	}

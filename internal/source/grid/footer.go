@@ -34,14 +34,15 @@ var footerRules = []rule[ending]{
 	{"it is labelled as a total", 1, func(e ending) bool {
 		return e.total >= bareLabel || e.total > noLabel && e.misfits+e.missing > 0
 	}},
+	{"it is a balance, set apart", 2, func(e ending) bool { return e.balance && e.apart }},
 	{"it has names and no values", 1, func(e ending) bool { return e.role == namesRow && (e.apart || e.misfits > 1) }},
 	{"it is a note, set apart", 1, func(e ending) bool { return e.role == noteRow && e.apart }},
 	{"it reads as a note", 1, func(e ending) bool {
 		return e.role == noteRow && (e.Prose || e.isLabelled() || readsAsNote(e.label()))
 	}},
-	{"it credits a source", 1, func(e ending) bool {
+	{"it gives a source or a date", 1, func(e ending) bool {
 		before, after, _ := bytes.Cut(e.label(), []byte(":"))
-		credit := len(after) > 0 && phraseOf(before).is(detailWords) || bytes.HasPrefix(before, []byte("©"))
+		credit := len(after) > 0 && phraseOf(before).is(detailWords) || digitsIn(after) > 3 || bytes.HasPrefix(before, []byte("©"))
 		return e.role == noteRow && e.missing > 1 && credit
 	}},
 	{"it is a note that does not fit the table", 1, func(e ending) bool {

@@ -1,7 +1,6 @@
 package grid
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -28,16 +27,17 @@ var headerRules = []rule[*firstRow]{
 	{"it has a word over a typed column", 2, func(c *firstRow) bool { return c.misfits > 0 }},
 	{"it has words over most typed columns", 4, func(c *firstRow) bool { return c.misfits > 1 && c.misfits >= c.fits }},
 	{"it has a usual name", 1, func(c *firstRow) bool { return c.row.wholeNames() > 0 }},
-	{"it has several", 2, func(c *firstRow) bool { return c.row.wholeNames() > 1 }},
+	{"it has several usual names", 2, func(c *firstRow) bool { return c.row.wholeNames() > 1 }},
 	{"it has a run of years", 5, (*firstRow).namesYears},
 	{"it is underlined, or has more lines", 9, func(c *firstRow) bool { return c.underlined || c.lines > 1 }},
 
 	{"it has a value like those below", -3, func(c *firstRow) bool { return c.values > 0 }},
-	{"it has several", -3, func(c *firstRow) bool { return c.values > 1 }},
+	{"it has several such values", -3, func(c *firstRow) bool { return c.values > 1 }},
 	{"it has a year over numbers", -1, func(c *firstRow) bool { return c.years > 0 && c.wholes == 0 }},
 	{"it has a whole number over numbers", -2, func(c *firstRow) bool { return c.wholes > 0 }},
-	{"it has several, in no order", -1, func(c *firstRow) bool { return c.wholes > 1 && !c.ascends() }},
-	{"its words recur below", -1, func(c *firstRow) bool { return c.recurring(2) || c.fits > 0 && c.misfits == 0 && c.years+c.wholes == 0 }},
+	{"it has several in no order", -1, func(c *firstRow) bool { return c.wholes > 1 && !c.ascends() }},
+	{"it fits, and nothing else shows", -1, func(c *firstRow) bool { return c.fits > c.years+c.wholes && c.misfits == 0 }},
+	{"its words recur below", -1, func(c *firstRow) bool { return c.recurring(2) }},
 }
 
 func newFirstRow(s sample) firstRow {
@@ -71,11 +71,12 @@ func (c *firstRow) proved() bool {
 	return c.header && (c.misfits > 0 && c.values+c.wholes == 0 || c.namesYears())
 }
 
-// recurring reports whether a word of the row is also so many times in its column, as no name would be.
+// recurring reports whether a word of the row, or a code like it, is so many times in its column, as no name would be.
 func (c *firstRow) recurring(times int) bool {
-	return c.row.cellsWhere(func(column int, text []byte) bool {
-		same := func(r sampled) bool { return bytes.Equal(r.text(column), text) && !r.sameText(c.row.Row) }
-		return c.misfits == 0 && c.row.kinds[column] == words && c.body.top().count(same) >= times
+	return c.misfits == 0 && c.row.cellsWhere(func(column int, text []byte) bool {
+		mask := maskOf(text)
+		same := func(r sampled) bool { return maskOf(r.text(column)) == mask && !r.sameText(c.row.Row) }
+		return c.row.kinds[column] == words && c.body.top().count(same) >= times
 	}) > 0
 }
 

@@ -25,7 +25,7 @@ func (r run) open() bool { return r.gap > 0 || len(r.rows) > 0 }
 
 // standsOut reports whether a row needs a close look even between records.
 func (b *Block) standsOut(row Row, short bool) bool {
-	return b.table.MayStandOut(row.at(0).Text) || row.used() > len(b.fields) || short && (row.Prose || row.used() <= 2)
+	return b.table.MayStandOut(row.at(0).Text) || row.used() > len(b.fields) || short && (row.Prose || row.used() == 1)
 }
 
 // take holds a row that is not blank, or else loads it and those that were held.
@@ -85,7 +85,7 @@ func (b *Block) settle(rows []held) {
 			f.titles.add(1, row.Line)
 			b.skip()
 		default:
-			apart := row.gap > 0 && (row.role == namesRow || row.role == noteRow)
+			apart := row.gap > 0 && (row.role == namesRow || row.role == noteRow && !t.header.spaced)
 			if f.foreign.row == 0 && (apart || t.header.isVaried(row.judged)) {
 				f.foreign = place{row.Line, f.rows + 1}
 			}

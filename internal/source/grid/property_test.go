@@ -164,3 +164,41 @@ func TestOrdinaryTitlesStayQuiet(t *testing.T) {
 		}
 	}
 }
+
+// The sample ends long before these subtotals, and chunks end anywhere around them.
+func TestSubtotalsAreFoundAnywhere(t *testing.T) {
+	t.Parallel()
+	const records = 1000
+	for row, warns := range map[string]bool{
+		"North,Total,2000": true, "Total North,Quay,2000": true, "North Total,,2000": true, "** Summe **,Quay,2000": true,
+		"Sum,Quay,2000": true, "  Sous-total,Quay,7": true, "ИТОГО,,7": true, "North,Total,7": false, "Summer,Quay,2000": false,
+	} {
+		lines := slices.Concat([]string{"area,shop,sales"}, slices.Repeat([]string{"North,Quay,2"}, records),
+			[]string{row, "South,Bay,5", "South,Hill,6"})
+		var want []string
+		if warns {
+			want = []string{fmt.Sprint("subtotals at ", records+2)}
+		}
+		for _, chunkBytes := range []int{700, 1 << 20} {
+			if got := read(t, lines, reading.Options{}, chunkBytes).warnings(); !slices.Equal(got, want) {
+				t.Errorf("%s in chunks of %d bytes gives %q", row, chunkBytes, got)
+			}
+		}
+	}
+}
+
+func TestLongRunsOfOddRowsKeepEveryRow(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ top, odd string }{
+		"notes": {"day,n,m\n2024-01-01,2,3\n2024-01-02,4,5\n", "see the other sheet"},
+		"nulls": {"n\n2\n3\n4", ""},
+	} {
+		lines := slices.Concat(strings.Split(c.top, "\n"), slices.Repeat([]string{c.odd}, 5000), strings.Split(c.top, "\n")[1:2])
+		for _, chunkBytes := range []int{900, 1 << 20} {
+			fates := read(t, lines, reading.Options{SkipRows: new(0)}, chunkBytes).fates[4:]
+			if i := slices.Index(fates, skipped); i >= 0 {
+				t.Errorf("%s in chunks of %d bytes: line %d was skipped", name, chunkBytes, i+5)
+			}
+		}
+	}
+}

@@ -64,9 +64,34 @@ type judged struct {
 	role role
 	// misplaced says that the label of a total or a balance stands where no record could have it.
 	misplaced bool
+	// balance says that it is worded as a statement's balance, and lacks some of a record's cells.
+	balance bool
 }
 
+// isPlain is a quick way to know most records: it has the usual cells, no label, and a value in the first typed column.
+func (h *Header) isPlain(row Row, classifier *infer.Classifier) bool {
+	typed := slices.IndexFunc(h.columns, func(c column) bool { return c.kind > words })
+	for i, c := range h.columns {
+		text := row.text(i)
+		if len(text) == 0 && (c.filled || i == 0) || i != typed && labelOf(text, looseLabel) > noLabel {
+			return false
+		}
+	}
+	startsSo := func(names Row) bool { return len(names.text(0)) > 0 && bytes.HasSuffix(row.text(0), names.text(0)) }
+	if row.used() > len(h.columns) || slices.ContainsFunc(h.rows, startsSo) || phraseOf(row.text(0)).is(statisticWords) {
+		return false
+	}
+	if typed < 0 {
+		return !row.Prose && row.filled() > 1
+	}
+	return kindOf(row.at(typed), classifier) == h.columns[typed].kind
+}
+
+// judge tells no more of a plain record than its role.
 func (h *Header) judge(row Row, classifier *infer.Classifier) judged {
+	if h.isPlain(row, classifier) {
+		return judged{role: dataRow}
+	}
 	j := judged{sampled: classify(row, classifier)}
 	j.match = h.columns.compare(j.sampled)
 	hasNumber := j.count > 1 && slices.Contains(j.kinds, numbers)
@@ -74,10 +99,12 @@ func (h *Header) judge(row Row, classifier *infer.Classifier) judged {
 		if k != words && k != figures || !hasNumber {
 			continue
 		}
-		label, keyless := totalLabelOf(j.text(column)), j.kind(0) == nothing
+		label, keyless := labelOf(j.text(column), looseLabel), j.kind(0) == nothing
 		overDates := h.columns.kind(column) == dates && (column == 0 || keyless)
-		balance := (overDates || keyless && h.dated) && phraseOf(j.text(column)).mentions(balanceWords)
-		j.misplaced = j.misplaced || balance || label > noLabel && (overDates || keyless && h.isBeside(column))
+		balance := (overDates || j.missing > 0) && phraseOf(j.text(column)).mentions(balanceWords)
+		j.balance = j.balance || balance
+		j.misplaced = j.misplaced || balance && (overDates || keyless && h.dated) ||
+			label > noLabel && (overDates || keyless && h.isBeside(column))
 	}
 	j.role = h.roleOf(j)
 	return j
@@ -96,7 +123,7 @@ func (h *Header) roleOf(j judged) role {
 		return repeatRow
 	case len(h.Names) == 1 || slices.Max(j.kinds) == nothing:
 		return dataRow
-	case j.total > noLabel || j.misplaced || h.keyed && j.kind(0) == nothing && j.fits > 0 && (onlyNumbers || j.misfits > 0):
+	case j.total > noLabel || j.balance || h.keyed && j.kind(0) == nothing && j.fits > 0 && (onlyNumbers || j.misfits > 0):
 		return totalRow
 	case j.fits > 0 && phraseOf(j.label()).is(statisticWords):
 		return statisticRow
@@ -113,7 +140,7 @@ func (h *Header) isNote(j judged) bool {
 	case j.fits > 0 && j.misfits == 0: // a record, unless it is a numbered footnote
 		return j.width() == 2 && h.cells > 3 && j.kind(0) == numbers && bytes.ContainsRune(j.text(1), ' ')
 	case j.count == 1:
-		return j.misfits > 0 || h.cells > 2 && j.typed > 0 || readsAsNote(j.label())
+		return j.misfits > 0 || j.missing > 0 && j.typed > 0 || readsAsNote(j.label())
 	case j.count == 2 && (j.misfits > 0 || j.typed > 0 && h.cells > 2):
 		return h.cells > 3 || j.isLabelled() || j.isKnownDetail()
 	}

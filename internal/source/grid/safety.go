@@ -31,7 +31,7 @@ func (c *start) titleNote() report.Note {
 // doubtAbove returns the index of the first skipped row that could be a record or a header, or -1.
 func (c *start) doubtAbove() int {
 	for i, r := range c.above {
-		if c.couldBeInTable(r) || c.above[i:].startsTable() {
+		if c.couldBeInTable(r) || c.above[i:].startsTable() || c.startsRows(i) {
 			return i
 		}
 	}
@@ -46,7 +46,7 @@ func (c *start) couldBeInTable(r sampled) bool {
 	m := c.columns.compare(r)
 	fitsAsRecord := m.fits > 0 && m.misfits == 0 && r.count > 1 && (2*r.count > c.width || len(r.Cells) >= c.width)
 	switch {
-	case c.isRemark(r), !c.asWide(r) && !fitsAsRecord:
+	case c.isRemark(r), !c.asWide(r) && !fitsAsRecord, c.proved() && r.width() > len(c.row.Cells) && r.hasValues():
 		return false
 	case c.isSentence(r):
 		return r.width() == c.row.width() && !c.row.afterBlank && !r.hasValues() && m.fits == 0
@@ -59,6 +59,17 @@ func (c *start) couldBeInTable(r sampled) bool {
 		return !apart || !plain || c.row.isLabelled()
 	}
 	return true
+}
+
+// startsRows reports whether a skipped row is one of more unmarked rows of its width than an export's details have.
+func (c *start) startsRows(at int) bool {
+	const mostWide, mostPairs = 2, 15
+	r := c.above[at]
+	unmarked := func(r sampled) bool { return r.count > 1 && !r.isLabelled() && !c.isRemark(r) && !c.isSentence(r) }
+	alike := c.above[at:].count(func(other sampled) bool {
+		return unmarked(other) && other.width() == r.width() && (other.count > 2) == (r.count > 2)
+	})
+	return unmarked(r) && (alike > mostPairs || alike > mostWide && r.count > 2)
 }
 
 // startsTable reports whether the rows start with a small table of their own.
@@ -80,7 +91,7 @@ func (c *start) couldBeNarrowStart(r sampled) bool {
 	phrase := r.count == 1 && bytes.ContainsRune(r.label(), ' ') && !r.hasUsualNames()
 	if len(r.Cells) == 1 { // the name of one column, whose values hold the delimiter
 		ragged := slices.ContainsFunc(c.body, func(b sampled) bool { return len(b.Cells) != len(c.row.Cells) })
-		return ragged || c.row.Prose || len(c.above) == 1 && !bytes.ContainsRune(r.label(), ' ')
+		return !c.row.hasUsualNames() && (ragged || c.row.Prose || len(c.above) == 1 && !bytes.ContainsRune(r.label(), ' '))
 	}
 	if !c.header {
 		return r.count > 1 || c.columns.compare(r).misfits == 0
@@ -116,7 +127,7 @@ func (c *firstRow) couldBeRecord() bool {
 		years := r.wholeNumbers()
 		return c.misfits == 0 && len(years) == 2 && max(years[1]-years[0], years[0]-years[1]) > 1 && r.wholeNames() == 0
 	case c.misfits > 0:
-		return c.values > 0 || c.wholes > 0
+		return c.values > 0 || c.wholes > 0 || slices.Contains(r.kinds, numbers) && r.wholeNumbers() == nil
 	}
 	index := c.typed == 1 && c.columns.kind(0) > words && len(r.text(0)) == 0
 	return c.fits > 0 || r.hasValues() || (c.typed > 0 && !index || c.recurring(1)) && !r.hasUsualNames()

@@ -75,10 +75,11 @@ type sampled struct {
 }
 
 func classify(row Row, classifier *infer.Classifier) sampled {
+	fillHints()
 	r := sampled{Row: row, kinds: make([]kind, row.used()), count: row.filled()}
 	for i := range r.kinds {
 		r.kinds[i] = kindOf(row.Cells[i], classifier)
-		r.total = max(r.total, totalLabelOf(row.text(i)))
+		r.total = max(r.total, labelOf(row.text(i), looseLabel))
 	}
 	if !slices.Contains(r.kinds, numbers) {
 		r.total = noLabel
@@ -162,7 +163,7 @@ func newSample(rows []Row, from int, classifier *infer.Classifier) (s sample, sp
 func (s sample) top() sample {
 	const fewRows, mostRows = 3, 60
 	end := min(len(s), fewRows)
-	for end < min(len(s), mostRows) && (!s[end].afterBlank || s[end].hasValues()) {
+	for end < min(len(s), mostRows) && (!s[end].afterBlank || s[end].hasValues() && s[end].count >= s[0].count) {
 		end++
 	}
 	return s[:end]
@@ -171,7 +172,7 @@ func (s sample) top() sample {
 // records returns the top rows, less any headings, notes and totals among them.
 func (s sample) records() sample {
 	rows := slices.DeleteFunc(slices.Clone(s.top()), func(r sampled) bool {
-		return r.count == 1 && slices.Max(r.kinds) <= words || r.total >= bareLabel
+		return r.count == 1 && slices.Max(r.kinds) <= words || r.total > noLabel
 	})
 	if !slices.ContainsFunc(rows, func(r sampled) bool { return r.count > 1 }) {
 		return s.top()

@@ -52,7 +52,8 @@ var startRules = []rule[*start]{
 
 	{"details as wide as the table are above it", -2, func(c *start) bool { return c.skips(detail) > 0 }},
 	{"a stray row is above it", -1, func(c *start) bool { return c.skips(stray) > 0 }},
-	{"a table of stray rows is above it", -12, func(c *start) bool { return c.skips(stray) > len(c.body)+5 }},
+	{"a table of stray rows is above it", -12, func(c *start) bool { return 2*c.skips(stray) > len(c.body)+8 }},
+	{"it is no header, below stray rows", -12, func(c *start) bool { return !c.header && c.skips(stray) > 1 }},
 	{"a header is above it", -5, func(c *start) bool { return c.skips(otherHeader) > 0 }},
 	{"a record is above it", -5, func(c *start) bool { return c.skips(record) > 0 }},
 	{"several records or headers are above it", -5, func(c *start) bool { return c.skips(record)+c.skips(otherHeader) > 2 }},
@@ -129,7 +130,8 @@ func (c *start) isRemark(r sampled) bool {
 // isPageHead matches a title that has a date or a page number at its far end.
 func (r sampled) isPageHead() bool {
 	last := r.width() - 1
-	return r.count == 2 && last > 1 && r.kind(0) == words && r.kind(last) != numbers && digitsIn(r.text(last)) > 0
+	farEnd := last == len(r.Cells)-1 || phraseOf(r.text(last)).startsWith(pageWords)
+	return r.count == 2 && last > 1 && farEnd && r.kind(0) == words && r.kind(last) != numbers && digitsIn(r.text(last)) > 0
 }
 
 // isComment tells a comment from a header, or a row, whose first cell starts with #.
@@ -167,14 +169,17 @@ func (c *start) mayLackCells() bool {
 	if len(r.Cells) < c.width || len(c.body) == 0 {
 		return false
 	}
-	onlyNames := r.wholeNames() == r.count && r.kind(0) != nothing && !c.body[0].afterBlank && !c.body[0].hasUsualNames()
+	onlyNames := r.wholeNames() == r.count && r.kind(0) != nothing && !c.body[0].afterBlank &&
+		!c.body[0].hasUsualNames() && !c.body[0].isLabelled()
 	return !c.header && c.misfits == 0 && !c.body[0].afterBlank || c.lines > 1 && r.groups(c.rows[1]) ||
 		r.width() == 2 && c.width == 2 && r.kind(0) == nothing && !c.strange(c.body[0]) || onlyNames && !c.strange(c.body[0])
 }
 
-// groups reports whether r has gaps between names that could each stand over some of those below.
+// groups reports whether r has names that could each stand over some of those below:
+// there are gaps between them, or it names the first column, which the row below does not.
 func (r sampled) groups(below sampled) bool {
-	return r.count > 1 && r.count < r.width() && !below.afterBlank && !r.isPageHead() && !r.isLabelled() && !r.hasValues()
+	spread := r.count < r.width() || r.kind(0) == words && below.kind(0) == nothing && !r.isKnownDetail()
+	return r.count > 1 && spread && !below.afterBlank && !r.isPageHead() && !r.isLabelled() && !r.hasValues()
 }
 
 // strange reports whether a row below has words where the others have values, and is no repeat of this one.

@@ -50,16 +50,16 @@ func (j judged) plainlyTotal() bool {
 // findFirstTotal returns the line of a totals row above the first record, or 0. It has to be known before any row is
 // loaded, so where the sample is not the whole table, a number need only be as large as the sum of the sample's.
 func (h *Header) findFirstTotal(s sample, whole bool, classifier *infer.Classifier) int64 {
-	if len(s) < 3 {
+	if len(s) < 3 || s[0].total == noLabel {
 		return 0
 	}
 	first := h.judge(s[0].Row, classifier)
-	if first.total == noLabel {
-		return 0
-	}
 	below, relation := sums{}, infer.Sum.Equals
 	for _, r := range s[1:] {
-		if h.judge(r.Row, classifier).role == dataRow {
+		if r.total >= bareLabel && !whole {
+			return 0 // it is one of many
+		}
+		if r.total < bareLabel {
 			below.add(sumsOf(r, classifier))
 		}
 	}
@@ -68,7 +68,7 @@ func (h *Header) findFirstTotal(s sample, whole bool, classifier *infer.Classifi
 	}
 	numbers := sumsOf(first.sampled, classifier)
 	all, telling := numbers.agreeing(relation, below)
-	if telling > 1 || telling > 0 && (all == len(numbers) || first.total >= bareLabel && whole) {
+	if telling > 1 || telling > 0 && (all == len(numbers) || first.total >= bareLabel) {
 		return first.Line
 	}
 	return 0
@@ -105,7 +105,7 @@ func (b *Block) watch(rows int) {
 	b.append(from, rows)
 }
 
-// labelled returns the slots, in order, that have a total's label. Every row of a table goes through its inner loop.
+// labelled returns the slots, in order, that have a total's label.
 func (b *Block) labelled(rows int) (slots []int) {
 	least := looseLabel
 	if len(b.found.suspects) == mostSuspects {
@@ -115,8 +115,9 @@ func (b *Block) labelled(rows int) (slots []int) {
 		return nil
 	}
 	for _, column := range b.table.header.labels {
-		for slot, c := range b.Cells[column*b.Stride:][:rows] {
-			if mayBeLabel(c.Text, least) && totalLabelOf(c.Text) >= least {
+		cells := b.Cells[column*b.Stride:][:rows]
+		for slot := sift(cells, least); slot < rows; slot += 1 + sift(cells[slot+1:], least) {
+			if labelOf(cells[slot].Text, least) > noLabel {
 				slots = append(slots, slot)
 			}
 		}

@@ -2,7 +2,6 @@ package grid
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode"
@@ -32,8 +31,9 @@ var (
 		bericht, erstellt, exportiert, zeitraum, stand, quelle, datum, konto, kontonummer, währung,
 		rapport, période, compte, informe, fuente, cuenta, fonte, conto, bron, periode, källa, kilde, źródło, источник`)
 
-	// endWords start the last line of some reports.
-	endWords = wordsOf(`end, eof, ende, fin`)
+	// endWords start the last line of some reports, and pageWords a page's number.
+	endWords  = wordsOf(`end, eof, ende, fin`)
+	pageWords = wordsOf(`page, seite, página, pagina`)
 
 	// standIns are what people write in a typed column where they have no value. So is whatever starts with noValue.
 	standIns = wordsOf(`tba, tbc, tbd, none, nil, unknown, missing, pending, many, few, some, several, lots, free, error,
@@ -42,10 +42,11 @@ var (
 
 	// totalWords label a total, but may be values too. subtotalWords can hardly be anything else.
 	totalWords = wordsOf(`total, totals, sum, summe, gesamt, insgesamt, totaal, totale, totales, totali, totalt, totaux,
-		somme, suma, summa, i alt, razem, celkem, összesen, yhteensä, toplam, ukupno, итого, всего, σύνολο,
+		total général, total general, somme, suma, summa,
+		i alt, razem, celkem, összesen, yhteensä, toplam, ukupno, итого, всего, σύνολο,
 		合計, 合计, 总计, 總計, 합계`)
 	subtotalWords = wordsOf(`subtotal, subtotals, sub total, sub totals, grandtotal, grand total, grand totals,
-		overall total, zwischensumme, gesamtsumme, gesamtergebnis, sous total, total général, total general, subtotaal,
+		overall total, zwischensumme, gesamtsumme, gesamtergebnis, sous total, subtotaal,
 		eindtotaal, subtotale, delsumma, 小計, 小计, 소계`)
 
 	// statisticWords label rows that go with a total, and balanceWords a statement's first and last rows.
@@ -69,11 +70,13 @@ type phrase []byte
 // longestPhrase is in bytes. What is longer is no label.
 const longestPhrase = 64
 
-func phraseOf(text []byte) phrase {
+func phraseOf(text []byte) phrase { return make(phrase, 0, longestPhrase).with(text) } // inlined, so on the stack
+
+func (p phrase) with(text []byte) phrase {
 	if len(text) > longestPhrase {
-		return nil
+		return p
 	}
-	p, apart := make(phrase, 0, len(text)), false
+	apart := false
 	for _, r := range string(text) {
 		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' {
 			apart = len(p) > 0
@@ -122,6 +125,22 @@ func digitsIn(text []byte) (n int) {
 	return n
 }
 
+// maskOf stands for all codes of one pattern, such as AB-12 and CD-34. Text with no digit stands for itself.
+func maskOf(text []byte) string {
+	if digitsIn(text) == 0 {
+		return string(text)
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '9'
+		case unicode.IsUpper(r):
+			return 'A'
+		}
+		return r
+	}, string(text))
+}
+
 // readsAsNote matches a sentence, a label with a colon, a marked note and a count of rows, where a name would be data.
 func readsAsNote(text []byte) bool {
 	const sentence = 4 // words
@@ -131,61 +150,3 @@ func readsAsNote(text []byte) bool {
 		bytes.ContainsAny(text, ":：。") || words > 1 && p.startsWith(detailWords) || p.startsWith(endWords) ||
 		first-'0' < 10 && (bytes.Contains(p, []byte(" row")) || bytes.Contains(p, []byte(" record")))
 }
-
-// totalLabel says how surely a cell labels its row as a total.
-type totalLabel uint8
-
-const (
-	noLabel    totalLabel = iota
-	looseLabel            // "Total sales", but also "Total Wipes"
-	bareLabel             // "Total", "Total: Search"
-	sureLabel             // "Subtotal", "Grand total 2024"
-)
-
-func totalLabelOf(text []byte) totalLabel {
-	if !mayBeLabel(text, looseLabel) {
-		return noLabel
-	}
-	beforeColon, _, _ := bytes.Cut(text, []byte(":"))
-	switch p := phraseOf(text); {
-	case p.startsWith(subtotalWords):
-		return sureLabel
-	case phraseOf(beforeColon).is(totalWords):
-		return bareLabel
-	case p.startsWith(totalWords) || p.endsWith(totalWords) || p.endsWith(subtotalWords):
-		return looseLabel
-	}
-	return noLabel
-}
-
-// mayBeLabel is the test that every row can afford: whether the text starts or ends as a label of some sureness does.
-func mayBeLabel(text []byte, least totalLabel) bool {
-	if len(text) < hintBytes {
-		return len(text) == len("sum") && text[0]|' ' == 's' && text[1]|' ' == 'u'
-	}
-	return labelStarts[hint(text)] >= least || labelEnds[hint(text[len(text)-hintBytes:])] >= least ||
-		text[0] == '*' || text[0] == ' '
-}
-
-const hintBytes, hintBits = 4, 13
-
-// hint hashes the text's first bytes, whatever the case of ASCII letters.
-func hint(text []byte) uint32 {
-	return (binary.LittleEndian.Uint32(text) | 0x20202020) * 0x9E3779B1 >> (32 - hintBits)
-}
-
-var labelStarts, labelEnds = func() (starts, ends [1 << hintBits]totalLabel) {
-	for i, set := range []wordSet{totalWords, subtotalWords} {
-		for word := range set {
-			_, size := utf8.DecodeRuneInString(word)
-			for _, spelled := range []string{word, strings.ToUpper(word), strings.ToUpper(word[:size]) + word[size:]} {
-				for _, mark := range []string{" ", ":", "-"} {
-					text := []byte(" " + strings.ReplaceAll(spelled, " ", mark) + mark)
-					starts[hint(text[1:])] = []totalLabel{bareLabel, sureLabel}[i]
-					ends[hint(text[len(text)-hintBytes:])], ends[hint(text[len(text)-hintBytes-1:])] = looseLabel, looseLabel
-				}
-			}
-		}
-	}
-	return starts, ends
-}()
