@@ -25,6 +25,11 @@ func (n *Number) stripAffixes(text []byte) (_ []byte, found affixes, ok bool) {
 		}
 		rest, start := text[firstSize:], text[:len(text)-lastSize]
 		switch {
+		case isCurrencySymbol(first):
+			symbol, found.symbols = packCurrency(text[:firstSize]), found.symbols+1
+			text = Trim(rest)
+		case isLetter(text[0]) && isLetter(text[len(text)-1]):
+			return text, found, n.joinUnits(found, symbol)
 		case first == '-' || first == '+' || first == '−' || first == '–':
 			n.Plus, n.Negative = first == '+', first != '+'
 			text, found.signs = Trim(rest), found.signs+1
@@ -32,9 +37,6 @@ func (n *Number) stripAffixes(text []byte) (_ []byte, found affixes, ok bool) {
 		case first == '(' && last == ')':
 			n.Negative, n.Styled = true, true
 			text, found.signs = Trim(text[1:len(text)-1]), found.signs+1
-		case isCurrencySymbol(first):
-			symbol, found.symbols = packCurrency(text[:firstSize]), found.symbols+1
-			text = Trim(rest)
 		case isCurrencySymbol(last) && len(start) > 0 && !isLetter(start[len(start)-1]):
 			symbol, found.symbols = packCurrency(text[len(start):]), found.symbols+1
 			text = Trim(start)
@@ -79,9 +81,6 @@ func (n *Number) stripCurrencyName(text []byte) []byte {
 		}
 		n.Currency, n.Wordy = name.Currency, name.wordy
 		return Trim(text[:len(text)-length])
-	}
-	if isLetter(text[len(text)-1]) {
-		return text
 	}
 	name, length := leadingCurrency(text)
 	if length == 0 {

@@ -90,8 +90,14 @@ func leadingCurrency(text []byte) (name currencyName, length int) {
 // trailingCurrency returns the name that text ends with, and its length or 0.
 func trailingCurrency(text []byte) (name currencyName, length int) {
 	for length < len(text) && length <= longestCurrency {
+		if b := text[len(text)-length-1]; isLetter(b) {
+			length++
+			continue
+		} else if b < utf8.RuneSelf && (length > 0 || b != '.' && b != '$') {
+			break
+		}
 		r, size := utf8.DecodeLastRune(text[:len(text)-length])
-		if !unicode.IsLetter(r) && (length > 0 || r != '.' && !isCurrencySymbol(r)) {
+		if length > 0 && !unicode.IsLetter(r) {
 			break
 		}
 		length += size

@@ -47,12 +47,19 @@ type Number struct {
 // comma, a space or an apostrophe between groups of digits.
 func (n *Number) Parse(text []byte, mark byte) bool {
 	*n = Number{}
-	text, found, ok := n.stripAffixes(text)
-	if !ok || len(text) == 0 {
-		return false
-	}
-	if isLetter(text[0]) {
-		return n.parseSpecial(text)
+	var found affixes
+	var ok bool
+	switch bareEnd := len(text) > 0 && isDigit(text[len(text)-1]); {
+	case bareEnd && isDigit(text[0]):
+	case bareEnd && text[0] == '$' && isDigit(text[1]): // a short cut for the commonest amounts
+		text, n.Currency, n.Styled = text[1:], '$', true
+	default:
+		if text, found, ok = n.stripAffixes(text); !ok || len(text) == 0 {
+			return false
+		}
+		if isLetter(text[0]) {
+			return n.parseSpecial(text)
+		}
 	}
 	first := n.takeDigits(text, 0)
 	n.Padded = first > 1 && text[0] == '0'

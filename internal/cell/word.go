@@ -33,14 +33,20 @@ func ParseBoolean(text []byte) (value bool, pair Pair, ok bool) {
 
 // IsNullWord reports whether text stands for a missing value among typed ones.
 func IsNullWord(text []byte) bool {
-	return IsWordNull(text) || is(text, "na") || is(text, "n/a") || is(text, "#n/a") || is(text, "n.a.") || isDashes(text)
+	switch {
+	case len(text) == 0 || isDigit(text[0]):
+		return false
+	case isLetter(text[0]):
+		return text[0]|0x20 == 'n' && (IsWordNull(text) || is(text, "na") || is(text, "n/a") || is(text, "n.a."))
+	}
+	return is(text, "#n/a") || isDashes(text)
 }
 
 // isDashes reports whether text is a dash or a few, alone, in the shape of a
 // value (--:--), or beside the symbol that a sheet's accounting format adds ($ -).
 func isDashes(text []byte) bool {
 	const longest = 24
-	if len(text) == 0 || len(text) > longest || isDigit(text[0]) || isLetter(text[0]) {
+	if len(text) > longest {
 		return false
 	}
 	dashed := false
@@ -127,7 +133,12 @@ func mayBeAmount(text []byte) bool {
 func isNumberedName(text []byte) bool {
 	_, digits := digitRun(0, text)
 	rest := text[digits:]
-	if len(rest) <= 3 || rest[0] != ' ' || !isLetter(rest[1]) || !isLetter(rest[2]) || !isLetter(rest[3]) {
+	switch {
+	case len(rest) < 3 || rest[0] != ' ' || !isLetter(rest[1]) || !isLetter(rest[2]):
+		return false
+	case len(rest) == 3: // a unit, such as kg
+		return !typedStarts.has(startOf([]byte{rest[1], rest[2], 0}))
+	case !isLetter(rest[3]):
 		return false
 	}
 	start := startOf(rest[1:])

@@ -112,7 +112,10 @@ func (e *Evidence) addNumber(v *value, line int64) {
 	x.sum += amount
 	x.magnitude += math.Abs(amount)
 	if n.Currency != 0 || n.Percent {
-		e.currency, e.inUnits = cmp.Or(e.currency, n.Currency), e.inUnits+math.Abs(amount)
+		e.inUnits += math.Abs(amount)
+	}
+	if e.currency == 0 {
+		e.currency = n.Currency
 	}
 }
 

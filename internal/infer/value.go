@@ -106,16 +106,16 @@ func (v *value) readOther(text []byte) tag {
 			return timeOfDay
 		}
 	}
+	if cell.IsNullWord(text) {
+		v.traits |= when(cell.IsWordNull(text), wordNull)
+		return nullWord
+	}
 	if len(text) > len("false") {
 		return otherText
 	}
 	if truth, pair, ok := cell.ParseBoolean(text); ok {
 		v.traits |= when(truth, sawTrue) | when(!truth, sawFalse)
 		return wordTrueFalse + tag(pair)
-	}
-	if cell.IsNullWord(text) {
-		v.traits |= when(cell.IsWordNull(text), wordNull)
-		return nullWord
 	}
 	return otherText
 }
