@@ -47,6 +47,8 @@ func (n *Number) stripAffixes(text []byte) (_ []byte, found affixes, ok bool) {
 			if text, found.signs = start, found.signs+1; bytes.ContainsAny(start, ".,") { // 1990 - is an open range
 				text = Trim(start)
 			}
+		case last == '+' && endsInCents(Trim(start)): // 18+ and 4.5+ are lower bounds
+			text, found.signs, n.Styled = Trim(start), found.signs+1, true
 		case last == '%':
 			text, found.percents = Trim(start), found.percents+1
 		case first == '%':
@@ -71,6 +73,8 @@ func endsInMark(text []byte) bool {
 	n := len(text)
 	return n >= 2 && text[n-1]|2 == '.' && isDigit(text[n-2]) // a point or a comma
 }
+
+func endsInCents(text []byte) bool { return len(text) > 2 && endsInMark(text[:len(text)-2]) }
 
 // stripCurrencyName returns text as it is where it has no such name at either end.
 func (n *Number) stripCurrencyName(text []byte) []byte {

@@ -132,7 +132,10 @@ func FuzzOneReader(f *testing.F) {
 	for _, seed := range append(momentSeeds, numberSeeds...) {
 		f.Add(seed)
 	}
-	for _, seed := range []string{"12 Harbour Road", "12 March 2024", "3 Sept 2024", "1 000 000", "5 EUR", "5 kg", "5 kr", "kr 5", "US $5", "Tue Apr 9 06:45:00 PDT 2019", "2019. 4. 9.", "1 of May 2024", "9 Mon"} {
+	for _, seed := range []string{
+		"12 Harbour Road", "12 March 2024", "3 Sept 2024", "1 000 000", "5 EUR", "1 of May 2024", "9 Mon",
+		"5 kg", "5 kr", "kr 5", "US $5", "Tue Apr 9 06:45:00 PDT 2019", "2019. 4. 9.",
+	} {
 		f.Add(seed)
 	}
 	uuidShape := regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)

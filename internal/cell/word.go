@@ -112,7 +112,8 @@ func SurelyText(text []byte) bool {
 	}
 	if len(text) < 3 || text[1]-'!' > '~'-'!' || text[2]-'!' > '~'-'!' {
 		const firstLetters = 1<<('t'&31) | 1<<('f'&31) | 1<<('y'&31) | 1<<('n'&31)
-		return firstLetters>>(first&31)&1 == 0 && (len(text) < 3 || !typedStarts.has(startOf(text)) || !mayBeAmount(text))
+		return firstLetters>>(first&31)&1 == 0 &&
+			(len(text) < 3 || !typedStarts.has(startOf(text)) || !mayBeAmount(text))
 	}
 	if start := startOf(text); typedStarts.has(start) && (wordStarts.has(start) || mayBeAmount(text)) {
 		return false

@@ -31,7 +31,8 @@ type Reading struct {
 
 // Same reports whether both readings give the same result for the values that showed this evidence.
 func (r Reading) Same(other Reading, e *Evidence) bool {
-	return r.Type.Equal(other.Type) && r.Asked == other.Asked && r.currency == other.currency && r.percent == other.percent &&
+	return r.Type.Equal(other.Type) && r.Asked == other.Asked &&
+		r.currency == other.currency && r.percent == other.percent &&
 		(r.mark == other.mark || e.seen&eitherMark == 0 || !r.Type.Kind.Numeric()) &&
 		(r.order == other.order || !e.seen.has(dateEitherOrder) || !isMoment(r.Type.Kind))
 }

@@ -42,11 +42,14 @@ var (
 	hasTime   = &objection{reason: "its time of day would be lost"}
 	hasZone   = &objection{reason: "its time zone would be lost"}
 	lacksZone = &objection{
-		"it has no time zone", report.Textf("%s, such as %s", setting.Timezone.Like("").Pass(), setting.Timezone.To("UTC")),
+		"it has no time zone",
+		report.Textf("%s, such as %s", setting.Timezone.Like("").Pass(), setting.Timezone.To("UTC")),
 	}
 	unknownZone = &objection{reason: "its zone's abbreviation has several meanings"}
-	hasNanos    = &objection{"it has digits beyond microseconds", report.Textf("%s", setting.CutNanoseconds.On().Pass())}
-	notBase64   = &objection{reason: "it is not base64"}
+	hasNanos    = &objection{
+		"it has digits beyond microseconds", report.Textf("%s", setting.CutNanoseconds.On().Pass()),
+	}
+	notBase64 = &objection{reason: "it is not base64"}
 )
 
 func (c *Column) misfit(why *objection) Misfit {
@@ -64,7 +67,8 @@ func (c *Column) misfit(why *objection) Misfit {
 	case why == hasPercent:
 		remedy = report.Textf("%s to read it as a fraction", setting.Type.Pass(setting.For(r.name, schema.Percent)))
 	case why == lacksPercent:
-		remedy = report.Textf("%s to take such numbers as they are", setting.Type.Pass(setting.For(r.name, schema.Decimal)))
+		remedy = report.Textf("%s to take such numbers as they are",
+			setting.Type.Pass(setting.For(r.name, schema.Decimal)))
 	case why == unknownZone:
 		remedy = zoneOptions(string(v.moment.Name()))
 	case remedy == nil && v.class == otherText && len(v.Text) <= longestWord && !looksMistyped(string(v.Text)):

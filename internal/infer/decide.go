@@ -93,7 +93,7 @@ type decider struct {
 	*Rules
 	Subject
 	file Setting
-	// inFile is what the file's columns prove, and inCommand what they prove together with the like files of the command.
+	// inFile is what the file's columns prove, and inCommand what they prove with the command's like files.
 	inFile, inCommand proofs
 	// pooled is the column's evidence in all the files of the command.
 	pooled *Evidence

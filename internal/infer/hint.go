@@ -22,7 +22,7 @@ var hints = [...]struct{ words, unless string }{
 	namesAmount: {
 		words: `counts? cnt qty quantit(y|ies) amounts? amt (sub)?totals? sum balance price cost fees? charges? tax
 			discount value debit credit revenue sales spend salary stock inventory on_hand units items pieces pcs shares
-			points score clicks views visits orders errors cases deaths children days hours minutes
+			points score clicks views visits orders returns refunds errors cases deaths children days hours minutes
 			^_(n|nb|num|number|no_of|#)_\pL+ [$€£¥]
 			\pL*(anzahl|menge|betrag|bestand|preis|summe) stück saldo aantal bedrag antal belopp quantit[éeà] montant
 			nombre_de cantidad importe? importo precio quantidade valor ilość kwota количество сумма \pL*(数量|金额|金額)`,
@@ -30,8 +30,8 @@ var hints = [...]struct{ words, unless string }{
 			exempt in_stock out_of credit_card y_n yes_no \?`,
 	},
 	namesDuration: {
-		words: `min(ute)?s?_sec(ond)?s? mm?_ss min_(per_)?(km|mi|mile) minutes mins min_$ duration pace elapsed lap split
-			length runtime \pL*dauer durée duración durata`,
+		words: `min(ute)?s?_sec(ond)?s? mm?_ss min_(per_)?(km|mi|mile) minutes mins min_$ duration pace elapsed
+			lap split length runtime \pL*dauer durée duración durata`,
 		unless: `hh?_mm hours? hrs? start end`,
 	},
 	namesLabel: {

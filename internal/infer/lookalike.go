@@ -71,8 +71,8 @@ func (d *decider) labelPair() (short, long string, found bool) {
 		if len(fraction) != 2 || fraction[1] != '0' || fraction == "50" || whole == "0" {
 			continue // measures are often typed as both 2.5 and 2.50
 		}
-		i := slices.IndexFunc(values, func(v string) bool { return v+"0" == long || fraction == "10" && v == whole+".9" })
-		if i >= 0 {
+		isNeighbour := func(v string) bool { return v+"0" == long || fraction == "10" && v == whole+".9" }
+		if i := slices.IndexFunc(values, isNeighbour); i >= 0 {
 			return values[i], long, !d.says(namesAmount) || d.says(namesLabel)
 		}
 	}
@@ -85,10 +85,12 @@ func (d *decider) unevenLabels() (short, long string, found bool) {
 		return "", "", false
 	}
 	places := func(text string) int { return len(text) - strings.IndexByte(text, '.') }
-	dotted := slices.DeleteFunc(d.e.opening.all(anyDotted.MatchString), func(v string) bool { return !strings.Contains(v, ".") })
-	if slices.SortStableFunc(dotted, func(a, b string) int { return places(a) - places(b) }); len(dotted) == 0 {
+	isWhole := func(text string) bool { return !strings.Contains(text, ".") }
+	dotted := slices.DeleteFunc(d.e.opening.all(anyDotted.MatchString), isWhole)
+	if len(dotted) == 0 {
 		return "", "", false
 	}
+	slices.SortStableFunc(dotted, func(a, b string) int { return places(a) - places(b) })
 	short, long = dotted[0], dotted[len(dotted)-1]
 	return short, long, places(short) < places(long)
 }
@@ -96,8 +98,8 @@ func (d *decider) unevenLabels() (short, long string, found bool) {
 func (d *decider) looksLikeLabels() bool {
 	short, long, found := d.labelPair()
 	if found {
-		d.staysText("labels", example{}, "%s beside %s looks like numbering, which a decimal would not keep as written. "+
-			"For numbers, %s", report.Quote(short), report.Quote(long), d.asType(schema.Decimal).Pass())
+		d.staysText("labels", example{}, "%s beside %s looks like numbering, which a decimal would not keep "+
+			"as written. For numbers, %s", report.Quote(short), report.Quote(long), d.asType(schema.Decimal).Pass())
 	}
 	return found
 }
@@ -106,8 +108,9 @@ func (d *decider) looksLikeLabels() bool {
 // stored column, and a zero in the second place that first comes after the opening.
 func (d *decider) noteNumbering() {
 	if short, long, found := d.labelPair(); found {
-		d.tell(report.Warning, "labels", example{}, ": %s beside %s looks like numbering, which its type does not keep "+
-			"as written. If it is, load the file into a table of its own, with %s",
+		d.tell(report.Warning, "labels", example{},
+			": %s beside %s looks like numbering, which its type does not keep "+
+				"as written. If it is, load the file into a table of its own, with %s",
 			report.Quote(short), report.Quote(long), setting.Type.Is(setting.For(d.Name, schema.String)))
 		return
 	}
@@ -115,8 +118,9 @@ func (d *decider) noteNumbering() {
 		return
 	}
 	if values := d.e.opening.all(onePlace.MatchString); d.e.opening.ended && len(values) > openingValues/2 {
-		d.tell(report.Warning, "labels", example{}, ": its first values have one place, and later ones a zero in the second. "+
-			"If 4.1 and 4.10 would differ here, %s", d.asType(schema.String).Pass())
+		d.tell(report.Warning, "labels", example{},
+			": its first values have one place, and later ones a zero in the second. "+
+				"If 4.1 and 4.10 would differ here, %s", d.asType(schema.String).Pass())
 	}
 }
 
@@ -152,7 +156,8 @@ func (d *decider) looksLikeDurations() bool {
 	if slices.ContainsFunc(examples, isClock) || !d.says(namesDuration) {
 		return false
 	}
-	d.tell(report.Info, "durations", examples[0], " stays text: by its header, %s is a length of time. For times of day, %s",
+	d.tell(report.Info, "durations", examples[0],
+		" stays text: by its header, %s is a length of time. For times of day, %s",
 		examples[0], d.asType(schema.Time).Pass())
 	return true
 }
@@ -180,5 +185,6 @@ func (d *decider) noteCompactDates() {
 		return
 	}
 	x := e.first(1 << numberBare)
-	d.tell(report.Info, "compact_dates", x, ": values such as %s may be dates. To read them so, %s", x, d.offer(options...))
+	d.tell(report.Info, "compact_dates", x, ": values such as %s may be dates. To read them so, %s", x,
+		d.offer(options...))
 }

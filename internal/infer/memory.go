@@ -175,5 +175,6 @@ func (r recollection) history(words map[string]string) string {
 	case r.rival.Dialect == r.Dialect:
 		return r.Dialect.files() + " had both " + words[r.Choice] + " and " + words[r.rival.Choice]
 	}
-	return r.Dialect.files() + " had " + words[r.Choice] + ", and " + r.rival.Dialect.files() + " " + words[r.rival.Choice]
+	return r.Dialect.files() + " had " + words[r.Choice] + ", and " + r.rival.Dialect.files() + " " +
+		words[r.rival.Choice]
 }

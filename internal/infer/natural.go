@@ -130,8 +130,8 @@ func (d *decider) numberType() schema.Type {
 	}
 	if e.seen.has(namedCurrency) && e.lacksUnits() {
 		x := e.first(1 << namedCurrency)
-		d.staysText("mixed_currencies", x, "%s names its currency, but other amounts have none, and may be in another. "+
-			"If all are in one, %s", x, d.asType(d.numberKind()).Pass())
+		d.staysText("mixed_currencies", x, "%s names its currency, but other amounts have none, "+
+			"and may be in another. If all are in one, %s", x, d.asType(d.numberKind()).Pass())
 		return text
 	}
 	decimal, fits := schema.DecimalFor(x.whole, x.scale)

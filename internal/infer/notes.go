@@ -184,7 +184,8 @@ func (d *decider) noteTimes() {
 			"If these are month first, %s", x, setting.DateFormat.Pass("%m.%d.%Y"))
 	}
 	if x := e.first(1 << namedZone); e.seen.has(namedZone) && d.out.Type.Kind == schema.TimestampTZ {
-		d.tell(report.Info, "zone_abbreviation", x, ": values such as %s were placed in time by their zone's abbreviation.", x)
+		d.tell(report.Info, "zone_abbreviation", x,
+			": values such as %s were placed in time by their zone's abbreviation.", x)
 	}
 	if d.FormatFor.differs(d.file.Dialect) && e.seen.has(byFormat) && d.format.Order() != cell.NoOrder {
 		d.noteCarriedOption(e.first(1<<byFormat), setting.DateFormat.To(d.formatText), d.FormatFor)
@@ -195,8 +196,9 @@ func (d *decider) noteTimes() {
 }
 
 func (d *decider) noteCarriedOption(x example, option setting.Use, givenFor Dialect) {
-	d.tell(report.Warning, "option_of_other_files", x, ": values such as %s were read by the %s that was given for %s. "+
-		"If it holds for %s too, %s", x, option.Name, givenFor.files(), d.file.Dialect.files(), option.Pass())
+	d.tell(report.Warning, "option_of_other_files", x,
+		": values such as %s were read by the %s that was given for %s. "+
+			"If it holds for %s too, %s", x, option.Name, givenFor.files(), d.file.Dialect.files(), option.Pass())
 }
 
 // zoneOptions offers the zones that would give an unclear abbreviation its meaning.
@@ -244,8 +246,8 @@ func (d *decider) noteSettled() {
 func (d *decider) noteAmbiguousOrder() {
 	x := d.e.first(1 << dateEitherOrder)
 	d.out.Memory.Unsettled = true
-	d.staysText("ambiguous_date_order", x, "%s could be day first or month first, and nothing in the file says which. %s",
-		x, eitherOrderOption)
+	d.staysText("ambiguous_date_order", x, "%s could be day first or month first, "+
+		"and nothing in the file says which. %s", x, eitherOrderOption)
 }
 
 func (d *decider) noteOrderConflict() {
@@ -278,7 +280,8 @@ func (d *decider) noteMixedZones() {
 
 func (d *decider) noteNanoseconds() {
 	x := d.e.first(1 << nanoseconds)
-	d.staysText("nanoseconds", x, "%s has digits beyond microseconds. To cut them, %s", x, setting.CutNanoseconds.On().Pass())
+	d.staysText("nanoseconds", x, "%s has digits beyond microseconds. To cut them, %s", x,
+		setting.CutNanoseconds.On().Pass())
 }
 
 func (d *decider) noteTooManyDigits(x extent) {
@@ -288,8 +291,9 @@ func (d *decider) noteTooManyDigits(x extent) {
 	} else if x.scale > x.whole && x.neededScale > 0 {
 		culprit = x.finest
 	}
-	d.tell(report.Info, "too_many_digits", culprit, " stays text: values such as %s have more digits than a number column can keep. "+
-		"To round them, %s", culprit, d.asType(schema.Float).Pass())
+	d.tell(report.Info, "too_many_digits", culprit,
+		" stays text: values such as %s have more digits than a number column can keep. "+
+			"To round them, %s", culprit, d.asType(schema.Float).Pass())
 }
 
 func (d *decider) noteMixedKinds(kind schema.Kind) {
@@ -303,7 +307,8 @@ func (d *decider) noteMixedKinds(kind schema.Kind) {
 			}
 		}
 	}
-	d.tell(report.Warning, "mixed_kinds", last, " has the type %s because it mixes kinds of value: %s. To choose another, %s",
+	d.tell(report.Warning, "mixed_kinds", last,
+		" has the type %s because it mixes kinds of value: %s. To choose another, %s",
 		kind, strings.Join(kinds, ", "), setting.Type.Like(setting.For(d.Name, "TYPE")).Pass())
 }
 

@@ -41,7 +41,8 @@ func NewRules(o reading.Options) (rules *Rules, err error) {
 	case o.DecimalSeparator != "" && o.DecimalSeparator != "." && o.DecimalSeparator != ",":
 		return nil, invalid(setting.DecimalSeparator, "%q is neither . nor ,", o.DecimalSeparator)
 	case o.DateOrder != "" && rules.order == cell.NoOrder:
-		return nil, invalid(setting.DateOrder, "%q is neither %s nor %s", o.DateOrder, reading.DayFirst, reading.MonthFirst)
+		return nil, invalid(setting.DateOrder, "%q is neither %s nor %s", o.DateOrder, reading.DayFirst,
+			reading.MonthFirst)
 	case o.Decimals != "" && o.Decimals != reading.Exact && !rules.floats:
 		return nil, invalid(setting.Decimals, "%q is neither %s nor %s", o.Decimals, reading.Exact, reading.Floats)
 	}
@@ -56,7 +57,8 @@ func NewRules(o reading.Options) (rules *Rules, err error) {
 	}
 	if o.Timezone != "" {
 		if rules.zone, err = time.LoadLocation(o.Timezone); err != nil || o.Timezone == "Local" {
-			return nil, invalid(setting.Timezone, "%q is not a zone: use a name such as Europe/Vienna or UTC", o.Timezone)
+			return nil, invalid(setting.Timezone, "%q is not a zone: use a name such as Europe/Vienna or UTC",
+				o.Timezone)
 		}
 		rules.zoneNames = abbreviationsOf(rules.zone)
 	}

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"cmp"
+	"slices"
 
 	"lading/internal/cell"
 	"lading/internal/reading"
@@ -73,6 +74,9 @@ var (
 		reading.DayFirst: "the day first", reading.MonthFirst: "the month first",
 	}
 
+	// pointCurrencies are written with a decimal point nearly everywhere, so that $3.459 raises no doubt.
+	pointCurrencies = []string{"$", "USD", "£"}
+
 	eitherMarkOption  = report.Textf("%s or %s", setting.DecimalSeparator.To("."), setting.DecimalSeparator.To(","))
 	eitherOrderOption = report.Textf("%s or %s",
 		setting.DateOrder.Pass(reading.DayFirst), setting.DateOrder.To(reading.MonthFirst))
@@ -121,6 +125,10 @@ func (d *decider) settleMark() {
 	case followed == ',' && earlier.Choice == "" && e.seen.has(pointOrGroups):
 		warn("point_as_thousands", e.first(1<<pointOrGroups), "was read with the point as a thousands mark, "+
 			"because other columns have decimal commas. If it is a decimal point, %s", other)
+	case followed == 0 && all.Choice == "" && e.seen.has(pointOrGroups) && e.currency != 0 &&
+		!slices.Contains(pointCurrencies, e.currency.String()):
+		warn("decimal_separator_assumed", either, "was read with a decimal point, which nothing in this file proves, "+
+			"and few amounts have three places. If that is wrong, %s", other)
 	}
 }
 
@@ -176,7 +184,8 @@ func (d *decider) settleOrder() {
 	inFile := cmp.Or(e.provedOrder(), d.inFile.order())
 	proved := cmp.Or(inFile, d.pooled.provedOrder(), d.inCommand.order())
 	earlier := recall(d.file.Dialect, d.Memory.Orders, d.file.Memory.Orders, d.file.Given.Orders)
-	all := recall(d.file.Dialect, d.Memory.Orders, d.file.Memory.Orders, d.file.Given.Orders, d.Pool.conventions().Orders)
+	all := recall(d.file.Dialect, d.Memory.Orders, d.file.Memory.Orders, d.file.Given.Orders,
+		d.Pool.conventions().Orders)
 	d.out.order = cmp.Or(proved, orderOf(all.Choice))
 	d.orderBorrowed = proved == cell.NoOrder && all.Dialect.differs(d.file.Dialect)
 
@@ -192,10 +201,11 @@ func (d *decider) settleOrder() {
 		tell(report.Warning, "date_order_assumed", x, ": dates such as %s were read %s, which nothing in this file "+
 			"proves: %s. If that is wrong, %s", x, read, all.history(habitWords), other)
 	case proved == cell.NoOrder:
-		tell(report.Info, "date_order", x, ": dates such as %s were read %s, like those of earlier files. To choose, %s",
-			x, read, setting.DateOrder.Like("").Pass())
+		tell(report.Info, "date_order", x, ": dates such as %s were read %s, like those of earlier files. "+
+			"To choose, %s", x, read, setting.DateOrder.Like("").Pass())
 	case e.provedOrder() == cell.NoOrder:
-		tell(report.Info, "date_order", x, ": dates such as %s were read %s, because other dates can only be read so.", x, read)
+		tell(report.Info, "date_order", x, ": dates such as %s were read %s, "+
+			"because other dates can only be read so.", x, read)
 	default:
 		tell(report.Info, "date_order", x, ": dates were read %s, because %s can only be read so.", read, x)
 	}

@@ -112,7 +112,9 @@ func newAlteration(table *target.Table, given reading.Options, memory plan.Memor
 	}
 	memory.Options.Rename, memory.Options.Exclude = nil, nil // those are about files' columns
 	rules, err := infer.NewRules(o)
-	a.ask = plan.Request{Options: o, Rules: rules, Given: given, Dialect: memory.Dialect, Table: table.Name.String(), Memory: memory}
+	a.ask = plan.Request{
+		Options: o, Rules: rules, Given: given, Dialect: memory.Dialect, Table: table.Name.String(), Memory: memory,
+	}
 	return a, err
 }
 
@@ -183,4 +185,40 @@ func (a *alteration) Reject(r report.Reject) error {
 		r.Remedy = report.Textf("choose a type that holds every value")
 	}
 	return report.Data.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).At(r.Column, 0).Try("%s", r.Remedy)
+}
+
+// confineNullWords mends a memory that names no dialect. Such a one holds, for the whole
+// table, also the null words that were given to alter; the ledger tells which those are.
+func (l *Loader) confineNullWords(ctx context.Context, table *target.Table, memory *plan.Memory) error {
+	if memory.Dialect != "" || len(memory.Options.Nulls) == 0 {
+		return nil
+	}
+	history, err := l.Target.History(ctx, table)
+	if err != nil {
+		return err
+	}
+	for _, word := range slices.Clone(memory.Options.Nulls) {
+		entries := slices.DeleteFunc(slices.Clone(history), func(e target.Entry) bool {
+			return !slices.Contains(e.Options.Nulls, word)
+		})
+		if len(entries) == 0 || entries[0].Operation != target.OperationAlter {
+			continue // a load gave it first, and so for every column
+		}
+		var columns []string
+		for _, e := range entries {
+			columns = append(columns, alteredColumns(table, e)...)
+		}
+		memory.ConfineNull(word, columns)
+	}
+	return nil
+}
+
+func alteredColumns(table *target.Table, e target.Entry) (names []string) {
+	for spelling := range e.Options.Types {
+		i, err := findColumn(table.Columns, setting.Type, spelling)
+		if err == nil && e.Operation == target.OperationAlter {
+			names = append(names, table.Columns[i].Name)
+		}
+	}
+	return names
 }

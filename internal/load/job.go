@@ -49,6 +49,9 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 		if err := readMemory(table, &j.ask.Memory); err != nil {
 			return nil, err
 		}
+		if err := l.confineNullWords(ctx, table, &j.ask.Memory); err != nil {
+			return nil, err
+		}
 	}
 	options := j.ask.Memory.Fill(r.Options)
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {

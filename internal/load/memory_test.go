@@ -28,26 +28,41 @@ func TestMemoryHoldsForFilesOfOneDialect(t *testing.T) {
 		want  string
 	}{
 		"a comma file after decimal commas": {
-			[]step{{text: "id;n\n1;2,25\n"}, {text: "id,n\n2,3.125\n", warns: markAssumed}, {text: "id,n\n3,4.125\n", warns: markAssumed}},
+			[]step{
+				{text: "id;n\n1;2,25\n"},
+				{text: "id,n\n2,3.125\n", warns: markAssumed},
+				{text: "id,n\n3,4.125\n", warns: markAssumed},
+			},
 			"id integer, n decimal(38,3)|1,2.250|2,3.125|3,4.125",
 		},
 		"each dialect keeps its own mark": {
 			[]step{
-				{text: "id,n\n1,1.5\n"}, {text: "id;n\n2;2,5\n", warns: markChanged}, {text: "id,n\n3,\"3,125\"\n", warns: markAssumed},
+				{text: "id,n\n1,1.5\n"}, {text: "id;n\n2;2,5\n", warns: markChanged}, {text: "id,n\n3,\"3,125\"\n",
+					warns: markAssumed},
 				{text: "id;n\n4;4.125\n", warns: markAssumed}, {text: "id,n\n5,5.5\n"},
 			},
 			"id integer, n decimal(18,1)|1,1.5|2,2.5|3,3125.0|4,4125.0|5,5.5",
 		},
 		"one dialect with both marks": {
-			[]step{{text: "id,n\n1,1.5\n"}, {text: "id,n\n2,\"2,5\"\n", warns: markChanged}, {text: "id,n\n3,3.100\n", warns: markAssumed}},
+			[]step{
+				{text: "id,n\n1,1.5\n"},
+				{text: "id,n\n2,\"2,5\"\n", warns: markChanged},
+				{text: "id,n\n3,3.100\n", warns: markAssumed},
+			},
 			"id integer, n decimal(18,1)|1,1.5|2,2.5|3,3.1",
 		},
 		"a mark given for another dialect": {
-			[]step{{text: "id;n\n1;2\n", options: reading.Options{DecimalSeparator: ","}}, {text: "id,n\n2,3.000\n", warns: markAssumed}},
+			[]step{
+				{text: "id;n\n1;2\n", options: reading.Options{DecimalSeparator: ","}},
+				{text: "id,n\n2,3.000\n", warns: markAssumed},
+			},
 			"id integer, n integer|1,2|2,3",
 		},
 		"a mark given for this dialect": {
-			[]step{{text: "id,n\n1,2\n", options: reading.Options{DecimalSeparator: ","}}, {text: "id,n\n2,3.000\n"}},
+			[]step{
+				{text: "id,n\n1,2\n", options: reading.Options{DecimalSeparator: ","}},
+				{text: "id,n\n2,3.000\n"},
+			},
 			"id integer, n integer|1,2|2,3000",
 		},
 		"a new column follows only its dialect's other columns": {
@@ -55,7 +70,11 @@ func TestMemoryHoldsForFilesOfOneDialect(t *testing.T) {
 			"id integer, a decimal(18,1), b decimal(18,3)|1,2.5,|2,3.0,1.125",
 		},
 		"tabs after commas": {
-			[]step{{text: "id,n\n1,1.5\n"}, {text: "id\tn\n2\t2.500\n"}, {text: "id|n\n3|1,250\n", warns: markAssumed}},
+			[]step{
+				{text: "id,n\n1,1.5\n"},
+				{text: "id\tn\n2\t2.500\n"},
+				{text: "id|n\n3|1,250\n", warns: markAssumed},
+			},
 			"id integer, n decimal(18,1)|1,1.5|2,2.5|3,1250.0",
 		},
 		"an order from another dialect is never taken as proved": {
@@ -75,7 +94,8 @@ func TestMemoryHoldsForFilesOfOneDialect(t *testing.T) {
 		},
 		"a format and a zone given for another dialect": {
 			[]step{
-				{text: "id,d\n1,03/04/24 10:00\n", options: reading.Options{DateFormat: "%d/%m/%y", Timezone: "Asia/Tokyo"}},
+				{text: "id,d\n1,03/04/24 10:00\n",
+					options: reading.Options{DateFormat: "%d/%m/%y", Timezone: "Asia/Tokyo"}},
 				{text: "id,d\n2,04/04/24 10:00\n"},
 				{text: "id;d\n3;05/04/24 10:00\n", warns: "option_of_other_files option_of_other_files"},
 			},
@@ -89,7 +109,11 @@ func TestMemoryHoldsForFilesOfOneDialect(t *testing.T) {
 			"id integer, d date|1,2024-04-03|2,2024-03-04",
 		},
 		"percent": {
-			[]step{{text: "id,n\n1,12.5%\n", options: asking("n", "percent")}, {text: "id,n\n2,-3%\n"}, {text: "id,n\n3,0.1%\n"}},
+			[]step{
+				{text: "id,n\n1,12.5%\n", options: asking("n", "percent")},
+				{text: "id,n\n2,-3%\n"},
+				{text: "id,n\n3,0.1%\n"},
+			},
 			"id integer, n decimal(18,3)|1,0.125|2,-0.030|3,0.001",
 		},
 	} {
@@ -137,7 +161,8 @@ func TestOptionsGivenToAlterStayWithTheirColumn(t *testing.T) {
 	w.warns(w.load(header+row, evolve), "")
 	w.warns(w.load(header+row, spec.Load{Force: true, Options: reading.Options{Nulls: []string{"?"}}}), "")
 	const loaded = "|unknown,,2024-05-06,2024-06-05,2024-01-02T01:00:00Z,2024-01-02T10:00:00Z,0.07"
-	w.holds("status string, qty integer, due date, paid date, here timestamptz, there timestamptz, rate decimal(18,2)|" +
+	w.holds("status string, qty integer, due date, paid date, here timestamptz, there timestamptz, rate " +
+		"decimal(18,2)|" +
 		"unknown,,2024-03-04,2024-04-25,2024-01-01T01:00:00Z,2024-01-01T10:00:00Z,0.05" + loaded + loaded)
 }
 
@@ -147,7 +172,8 @@ func TestAColumnsOwnNullWordHoldsWhereItsFieldComesLate(t *testing.T) {
 	w.load("id,qty\n1,unknown\n", spec.Load{})
 	w.mustAlter(reading.Options{Types: map[string]string{"qty": "integer"}, Nulls: []string{"unknown"}})
 	text := strings.Repeat(`{"id":2}`+strings.Repeat(" ", 1000)+"\n", 3*sampleBytes/1000) + `{"id":3,"qty":"unknown"}`
-	r, err := w.Import(t.Context(), Request{File: fileOf(t, "t.jsonl", text), Load: spec.Load{Table: tableName, Evolve: true}})
+	r, err := w.Import(t.Context(), Request{File: fileOf(t, "t.jsonl", text),
+		Load: spec.Load{Table: tableName, Evolve: true}})
 	if err != nil || typesOf(r) != "id integer, qty integer" {
 		t.Errorf("loaded as %s: %v", typesOf(r), err)
 	}
@@ -156,8 +182,11 @@ func TestAColumnsOwnNullWordHoldsWhereItsFieldComesLate(t *testing.T) {
 func TestFilesOfOneCommandProveOnlyForTheirDialect(t *testing.T) {
 	w := newWarehouse(t)
 	var requests []Request
-	for i, text := range []string{"n,d\n3.125,03/04/2024\n", "n;d\n1.250;05/04/2024\n", "n;d\n2,25;25/04/2024\n", "n,d\n1.5,\n"} {
-		requests = append(requests, Request{File: fileOf(t, fmt.Sprint(i, ".csv"), text), Load: spec.Load{Table: tableName}})
+	for i, text := range []string{
+		"n,d\n3.125,03/04/2024\n", "n;d\n1.250;05/04/2024\n", "n;d\n2,25;25/04/2024\n", "n,d\n1.5,\n",
+	} {
+		requests = append(requests, Request{File: fileOf(t, fmt.Sprint(i, ".csv"), text),
+			Load: spec.Load{Table: tableName}})
 	}
 	var warnings []string
 	for r, err := range w.ImportTogether(t.Context(), requests) {
@@ -173,28 +202,48 @@ func TestFilesOfOneCommandProveOnlyForTheirDialect(t *testing.T) {
 	w.holds("n decimal(18,3), d date|3.125,2024-04-03|1250.000,2024-04-05|2.250,2024-04-25|1.500,")
 }
 
+// plantAlter commits an alter that changes no value, and leaves the table with this memory.
+func (w warehouse) plantAlter(o reading.Options, memory string) {
+	w.Helper()
+	table, err := w.store.Describe(w.Context(), tableName)
+	if err == nil {
+		unchanged := func(rows arrow.RecordBatch) (arrow.RecordBatch, error) { return rows, nil }
+		entry := target.Entry{ID: "planted", Options: o, Memory: []byte(memory)}
+		_, err = w.store.Alter(w.Context(), table, table.Columns, unchanged, entry)
+	}
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func TestANullWordThatTheFirstReleaseKeptForAllGoesBackToItsColumn(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("status,qty\nopen,3\n", with(reading.Options{Nulls: []string{"?"}}))
+	altered := reading.Options{Types: map[string]string{"QTY": "integer"}, Nulls: []string{"unknown"}}
+	w.plantAlter(altered, `{"options":{"nulls":["?","unknown"]},"columns":{"qty":{"asked":true}}}`)
+	w.load("status,qty\nunknown,unknown\n?,4\n", spec.Load{})
+	w.load("status,qty\nunknown,unknown\n?,5\n", spec.Load{})
+	w.holds("status string, qty integer|open,3|unknown,|,4|unknown,|,5")
+}
+
 // The types and the memory here are those that the first release gave to this file.
 func TestATableOfTheFirstReleaseKeepsItsTypes(t *testing.T) {
 	w := newWarehouse(t)
 	const header = "price;value;qty;clause;pace (min:sec);placed;paid;day\n"
 	types := map[string]string{
-		"price": "string", "value": "string", "qty": "boolean", "clause": "decimal(18,2)", "pace_min_sec": "time", "placed": "string",
+		"price": "string", "value": "string", "qty": "boolean", "clause": "decimal(18,2)",
+		"pace_min_sec": "time", "placed": "string",
 	}
 	w.load(header+"-;50.00 SEK;1;4.1;5:45;2024-01-02 10:00 PST;1,50;31/01/2024\n2.5;7.45 SEK;0;4.10;4:02;;2,00;\n",
 		with(reading.Options{Types: types}))
 	const memory = `{"options":{},"columns":{"clause":{"decimal_separator":"."},"day":{"date_order":"dmy"},` +
 		`"paid":{"decimal_separator":","},"qty":{"bits":true}}}`
-	table, err := w.store.Describe(t.Context(), tableName)
-	if err == nil {
-		unchanged := func(rows arrow.RecordBatch) (arrow.RecordBatch, error) { return rows, nil }
-		_, err = w.store.Alter(t.Context(), table, table.Columns, unchanged, target.Entry{ID: "release", Memory: []byte(memory)})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	w.plantAlter(reading.Options{}, memory)
 	before := w.contents()
-	w.warns(w.load(header+"-;9.00 SEK;0;5.2;6:30;2024-01-03 10:00 PST;3,25;01/02/2024\n3;1.00 SEK;1;5.3;6:31;;;\n", spec.Load{}), "")
-	w.holds(before + "|-,9.00 SEK,false,5.20,06:30:00,2024-01-03 10:00 PST,3.25,2024-02-01|3,1.00 SEK,true,5.30,06:31:00,,,")
+	w.warns(w.load(header+"-;9.00 SEK;0;5.2;6:30;2024-01-03 10:00 PST;3,25;01/02/2024\n3;1.00 SEK;1;5.3;6:31;;;\n",
+		spec.Load{}), "")
+	w.holds(before + "|-,9.00 SEK,false,5.20,06:30:00,2024-01-03 10:00 PST,3.25,2024-02-01|3,1.00 " +
+		"SEK,true,5.30,06:31:00,,,")
 	w.warns(w.load(header+";;;;;;1.250;\n", spec.Load{}), "decimal_separator_assumed")
 	w.refuse(strings.ReplaceAll(header, ";", ",")+",,,,,,3.125,\n", spec.Load{}, "schema_difference", `"3.125"`)
 	requireWords(t, w.contents(), ",1250.00,")

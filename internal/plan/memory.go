@@ -115,7 +115,8 @@ func (m Memory) after(r Request, fields []namedField) Memory {
 			o.Exclude = slices.Delete(o.Exclude, i, i+1)
 		}
 	}
-	next := Memory{Options: o, Dialect: r.Dialect, Columns: map[string]infer.Memory{}, GivenFor: map[setting.Name]infer.Dialect{}}
+	next := Memory{Options: o, Dialect: r.Dialect}
+	next.Columns, next.GivenFor = map[string]infer.Memory{}, map[setting.Name]infer.Dialect{}
 	maps.Copy(next.Columns, m.Columns)
 	maps.Copy(next.GivenFor, m.GivenFor)
 	for name, value := range localOptions(r.Given) {
@@ -149,6 +150,20 @@ func (m Memory) Altered(p *Plan, given reading.Options) Memory {
 	}
 	m.Columns = columns
 	return m
+}
+
+// ConfineNull makes a null word of the whole table one of these columns alone.
+func (m *Memory) ConfineNull(word string, columns []string) {
+	m.Options.Nulls = slices.DeleteFunc(m.Options.Nulls, func(other string) bool { return other == word })
+	if m.Columns == nil {
+		m.Columns = map[string]infer.Memory{}
+	}
+	for _, name := range columns {
+		if c := m.Columns[name]; !slices.Contains(c.Own.Nulls, word) {
+			c.Own.Nulls = append(c.Own.Nulls, word)
+			m.Columns[name] = c
+		}
+	}
 }
 
 // conventions returns the habits of all the columns.

@@ -63,8 +63,8 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 	renames := map[*namedField]string{}
 	for _, old := range slices.Sorted(maps.Keys(r.Options.Rename)) {
 		if strings.TrimSpace(r.Options.Rename[old]) == "" {
-			return nil, report.Invalid.Errorf("invalid_option", "%s gives %s no new name", setting.Rename, report.Quote(old)).
-				Try("write it as %s", setting.Rename.Like(setting.For("OLD", "NEW")))
+			return nil, report.Invalid.Errorf("invalid_option", "%s gives %s no new name",
+				setting.Rename, report.Quote(old)).Try("write it as %s", setting.Rename.Like(setting.For("OLD", "NEW")))
 		}
 		apply(setting.Rename, old, func(f *namedField) { renames[f] = strings.TrimSpace(r.Options.Rename[old]) })
 	}
@@ -81,8 +81,8 @@ func nameFields(survey Survey, r Request) ([]namedField, error) {
 		}
 		apply(setting.Type, spelling, func(f *namedField) {
 			if f.asked != nil && f.asked.String() != asked.String() {
-				refusal = report.Invalid.Errorf("invalid_option", "%s asks for both %s and %s", setting.Type, f.asked, asked).
-					At(f.name, 0).Try("give one type")
+				refusal = report.Invalid.Errorf("invalid_option", "%s asks for both %s and %s",
+					setting.Type, f.asked, asked).At(f.name, 0).Try("give one type")
 			}
 			f.asked = &asked
 		})

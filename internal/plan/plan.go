@@ -175,7 +175,8 @@ func (r Request) checkAsked(f namedField, stored *schema.Field) error {
 			At(f.name, 0).Try("use json")
 	case stored != nil && !accepts(stored.Type, asked):
 		alter := report.Run("alter", r.Table, setting.Type.String(), f.name+"="+asked.String())
-		return report.Data.Errorf("type_conflict", "%s asks for %s, but table %s has %s", setting.Type, asked, r.Table, stored.Type).
+		return report.Data.Errorf("type_conflict", "%s asks for %s, but table %s has %s", setting.Type, asked,
+			r.Table, stored.Type).
 			At(f.name, 0).Try("leave out %s, or convert the column first with: %s", setting.Type, alter)
 	}
 	return nil
