@@ -147,6 +147,13 @@ func TestRemoteTakesExports(t *testing.T) {
 			t.Fatalf("sync gave %+v", r)
 		}
 		u.has("SELECT string_agg(id || note, ' ') FROM live", "5new")
+
+		postgres.SQL(t, source, "ALTER TABLE t ALTER version TYPE numeric(12,2); UPDATE t SET version = 3.5")
+		u.run("sync", "-e", "whole", "-e", "recent")
+		u.run("sync", "-e", "live", "--restart")
+		u.has(rows+"whole", "5:3.50")
+		u.has(rows+"recent", "1:2.00:9001 2:1.00:9002 3:1.00:9003 4:2.00:9003 5:3.50")
+		u.has(rows+"live", "5:3.50")
 		u.says(u.run("tables", "--json"), `"table":"main.live","rows":1`, `"table":"main.live__changes"`)
 		if r := u.try("import", u.write("live.csv", "id\n9\n"), "--evolve"); r.status != 1 || !strings.Contains(r.stderr, "mode: cdc") {
 			t.Errorf("an import into the view gave %+v", r)
