@@ -110,7 +110,8 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 	case len(args) == 0 && len(w.config.Watch) == 0, len(args) > 0 && args[0] == "":
 		return nil, usagef("watch needs a FOLDER_OR_URL, or a config file that has a watch section")
 	case asked.Force && !w.once:
-		return nil, usagef("%s lets older files land over newer ones, so a watch takes it only with --once", setting.Force)
+		return nil, usagef("%s lets older files land over newer ones, so a watch takes it only with --once",
+			setting.Force)
 	}
 	if err := w.site.Open(ctx); err != nil {
 		return nil, err

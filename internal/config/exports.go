@@ -56,7 +56,7 @@ func (*Export) foreignKeys() map[string]string {
 		"partition_by":           "remove it: tables are not partitioned",
 		"skip_empty":             "remove it: an empty export replaces a table's rows only with allow_empty",
 		"quality":                "remove it: every load compares the source's, the files' and the table's counts",
-		"on_schema_drift":        "remove it: new columns are added, wider types are followed, and any other drift is refused",
+		"on_schema_drift":        "remove it: new columns and wider types are followed, and any other drift is refused",
 		"meta_columns":           "select such columns with query; the table's history says when rows were loaded",
 		"cursor_fallback_column": "use query, with COALESCE of the two columns as the cursor_column",
 		"chunk_column":           chunks, "chunk_by_key": chunks, "chunk_size": chunks, "chunk_checkpoint": chunks,
@@ -119,7 +119,8 @@ func (e *Export) checkMode() error {
 // Pick returns the exports with these names in the file's order, or all of them where there is no name.
 func (f *File) Pick(names []string) (picked []Export, err error) {
 	if len(f.Exports) == 0 {
-		return nil, invalid("the config file has no exports").Try("add one under exports:, as %s shows", report.Run("init", "-o", "-"))
+		return nil, invalid("the config file has no exports").
+			Try("add one under exports:, as %s shows", report.Run("init", "-o", "-"))
 	}
 	var known []string
 	owners, slots, wanted := map[schema.TableName]string{}, map[string]string{}, map[string]bool{}

@@ -14,15 +14,17 @@ import (
 func TestAnOfferedKeyDoesWhatItsFlagWould(t *testing.T) {
 	t.Parallel()
 	for use, want := range map[setting.Use]spec.Load{
-		setting.Evolve.On():                                  {Evolve: true},
-		setting.Mode.To(target.Replace):                      {Mode: target.Replace},
-		setting.SkipRows.To(2):                               {Options: reading.Options{SkipRows: new(2)}},
-		setting.KeepTotals.On():                              {Options: reading.Options{KeepTotals: true}},
-		setting.DecimalSeparator.To(","):                     {Options: reading.Options{DecimalSeparator: ","}},
-		setting.Sheet.To("2024"):                             {Options: reading.Options{Sheet: "2024"}},
-		setting.Null.To("null"):                              {Options: reading.Options{Nulls: []string{"null"}}},
-		setting.Null.To(""):                                  {Options: reading.Options{Nulls: []string{""}}},
-		setting.Type.To(setting.For("a: b", "decimal(9,2)")): {Options: reading.Options{Types: map[string]string{"a: b": "decimal(9,2)"}}},
+		setting.Evolve.On():              {Evolve: true},
+		setting.Mode.To(target.Replace):  {Mode: target.Replace},
+		setting.SkipRows.To(2):           {Options: reading.Options{SkipRows: new(2)}},
+		setting.KeepTotals.On():          {Options: reading.Options{KeepTotals: true}},
+		setting.DecimalSeparator.To(","): {Options: reading.Options{DecimalSeparator: ","}},
+		setting.Sheet.To("2024"):         {Options: reading.Options{Sheet: "2024"}},
+		setting.Null.To("null"):          {Options: reading.Options{Nulls: []string{"null"}}},
+		setting.Null.To(""):              {Options: reading.Options{Nulls: []string{""}}},
+		setting.Type.To(setting.For("a: b", "decimal(9,2)")): {
+			Options: reading.Options{Types: map[string]string{"a: b": "decimal(9,2)"}},
+		},
 	} {
 		spelled, has := Voice{}.Setting(use)
 		keys := spelled

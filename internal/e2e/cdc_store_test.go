@@ -25,7 +25,8 @@ func TestCaptureThroughObjectStore(t *testing.T) {
 		written := strings.TrimSpace(u.sql("SELECT pg_current_wal_flush_lsn()"))
 		extractor.home = filepath.Join(t.TempDir(), "home")
 		r := extractor.try("run", "-c", "cfg.yaml")
-		return r, u.sql("SELECT confirmed_flush_lsn >= '"+written+"' FROM pg_replication_slots WHERE database = current_database()") == "t\n"
+		const slot = " FROM pg_replication_slots WHERE database = current_database()"
+		return r, u.sql("SELECT confirmed_flush_lsn >= '"+written+"'"+slot) == "t\n"
 	}
 	u.configure(fmt.Sprintf(export, staging, false))
 	for _, change := range []string{

@@ -189,14 +189,16 @@ func TestConfiguredWatchSpeaksInKeysAndSaysHowToForceAFile(t *testing.T) {
 	u.write("day 2.csv", "ID,Note,Extra\n1,second,-\n")
 	u.write("day 3.csv", "ID,Note\n1,third\n")
 	watch := func(keys string) result {
-		config := u.write("lading.yaml", "watch: [{name: days, from: ., include: ['*.csv'], table: t, mode: merge, key: [id], settle: 1ms,"+
-			keys+" options: {nulls: ['-', n a], rename: {Note: said}, skip_rows: 0, no_trim: true}}]")
+		config := u.write("lading.yaml", "watch: [{name: days, from: ., include: ['*.csv'], table: t, "+
+			"mode: merge, key: [id], settle: 1ms,"+keys+
+			" options: {nulls: ['-', n a], rename: {Note: said}, skip_rows: 0, no_trim: true}}]")
 		return u.try("watch", "--once", "-c", config)
 	}
-	if r := watch(""); r.status != 3 || !strings.Contains(r.stderr, "set evolve: true") || strings.Contains(r.stderr, "--") {
+	r := watch("")
+	if r.status != 3 || !strings.Contains(r.stderr, "set evolve: true") || strings.Contains(r.stderr, "--") {
 		t.Errorf("got %+v", r)
 	}
-	r := watch("evolve: true,")
+	r = watch("evolve: true,")
 	_, command, _ := strings.Cut(r.stderr, "force it in with: ")
 	if got := u.query("FROM t"); r.status != 1 || command == "" || got != `{"id":1,"said":"third"}` {
 		t.Fatalf("the table has %s after %+v", got, r)

@@ -38,7 +38,8 @@ func Compare(stored, offered schema.Schema) (differences []Difference) {
 		case old == nil:
 			differences = append(differences, Difference{Kind: Added, Column: column.Name, Needed: &column.Type})
 		case !old.Type.Equal(column.Type):
-			differences = append(differences, Difference{Kind: Widened, Column: old.Name, Stored: &old.Type, Needed: &column.Type})
+			differences = append(differences,
+				Difference{Kind: Widened, Column: old.Name, Stored: &old.Type, Needed: &column.Type})
 		}
 	}
 	for _, column := range stored {

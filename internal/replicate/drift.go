@@ -30,7 +30,8 @@ func (e *Export) evolve(table *target.Table, exported schema.Schema) (schema.Sch
 	}
 	var notes []report.Note
 	for _, d := range differences {
-		note := report.Infof(noteAdded, "Column %s (%s) is new in the source, so a load adds it to %s.", d.Column, d.Needed, table.Name)
+		note := report.Infof(noteAdded, "Column %s (%s) is new in the source, so a load adds it to %s.",
+			d.Column, d.Needed, table.Name)
 		if d.Kind == plan.Widened {
 			note = report.Infof(noteWidened, "Column %s, so a load widens it.", d.In("source"))
 		}
@@ -43,7 +44,8 @@ func (e *Export) evolve(table *target.Table, exported schema.Schema) (schema.Sch
 func (e *Export) drift(table *target.Table, how report.Text) *report.Error {
 	err := report.Conflict.Errorf(codeDrift, "the source no longer matches table %s:%s", table.Name, how)
 	if e.Mode == CDC {
-		return err.Try("give a column the log's type under columns: in the config file, or start over with %s and then %s",
+		return err.Try("give a column the log's type under columns: in the config file, "+
+			"or start over with %s and then %s",
 			report.Run("drop", table.Name.String()), e.restartCommand())
 	}
 	return err.Try("give a column the table's type under columns: in the config file, or change the table's with %s; "+
@@ -67,8 +69,9 @@ func (e *Export) unread(notes []report.Note) (warnings []report.Note) {
 			"A new column is null in the rows that were not read again. To fill it, %s.", e.restart()))
 	}
 	if has(noteWidened) {
-		warnings = append(warnings, report.Warnf("column_not_reread", "A widened column keeps its old values in the rows "+
-			"that were not read again. If they changed with their type, %s.", e.restart()))
+		warnings = append(warnings, report.Warnf("column_not_reread",
+			"A widened column keeps its old values in the rows "+
+				"that were not read again. If they changed with their type, %s.", e.restart()))
 	}
 	return warnings
 }
@@ -98,7 +101,9 @@ func checkSameKey(before, now []string) error {
 }
 
 // evolveMerged is evolve where rows may be merged on a key, which the stored rows must then have.
-func (e *Export) evolveMerged(table *target.Table, exported schema.Schema, key []string) (schema.Schema, []report.Note, error) {
+func (e *Export) evolveMerged(table *target.Table, exported schema.Schema,
+	key []string,
+) (schema.Schema, []report.Note, error) {
 	for _, name := range key {
 		if table.Rows > 0 && table.Columns.Index(name) < 0 {
 			return nil, nil, report.Conflict.Errorf(codeDrift, "the key's column %s is not in table %s, so each row would be stored a second time", name, table.Name).

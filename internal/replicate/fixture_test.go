@@ -65,7 +65,7 @@ func newFixture(t *testing.T, server *testenv.Postgres, mode Mode) *fixture {
 		Export: Export{
 			Name: "t", Table: must(schema.ParseTableName("t")), Mode: mode, Engine: database.Postgres,
 			Database: f.url, // which names its slot
-			Request: database.Request{Table: "t", BatchBytes: 16 << 10, Workers: 2},
+			Request:  database.Request{Table: "t", BatchBytes: 16 << 10, Workers: 2},
 		},
 		Source: must(postgres.Open(t.Context(), f.url)), PartBytes: 1, Temp: func() string { return dir },
 		Destination: must(bucket.Open(t.Context(), filepath.Join(dir, "staged"), bucket.Options{})),

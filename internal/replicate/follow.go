@@ -95,7 +95,8 @@ func (f *follower) round(ctx context.Context, r *Receipt) (err error) {
 		return err
 	}
 	if err := f.tidy(ctx, c.state.tables); err != nil && ctx.Err() == nil {
-		r.note(report.Warnf("tidy_failed", "Small files and old versions were not all tidied away: %s.", report.From(err).ProblemText()))
+		r.note(report.Warnf("tidy_failed", "Small files and old versions were not all tidied away: %s.",
+			report.From(err).ProblemText()))
 	}
 	return nil
 }

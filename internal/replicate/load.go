@@ -68,7 +68,8 @@ func (l *loader) all(ctx context.Context) error {
 	if l.Cleanup {
 		if err := l.cleanUp(ctx, ids); err != nil {
 			l.receipt.note(report.Warnf("cleanup_failed",
-				"The loaded files were not all removed, and the next load will try again: %s.", report.From(err).ProblemText()))
+				"The loaded files were not all removed, and the next load will try again: %s.",
+				report.From(err).ProblemText()))
 		}
 	}
 	if l.Mode == CDC {
@@ -134,7 +135,8 @@ func (l *loader) take(ctx context.Context, run pendingRun, later []pendingRun) e
 	switch {
 	case err == nil:
 	case covered && incurable(err):
-		l.receipt.note(report.Warnf("run_passed_over", "Run %s was left out, since a later run has its rows: %s.", run.id, report.From(err).ProblemText()))
+		l.receipt.note(report.Warnf("run_passed_over", "Run %s was left out, since a later run has its rows: %s.",
+			run.id, report.From(err).ProblemText()))
 	case report.HasCode(err, codeUnfinished) && (l.current || l.receipt.Status == Loaded):
 		l.receipt.note(report.Warnf(codeUnfinished, "Run %s has no manifest yet, so it was not loaded.", run.id))
 	default:

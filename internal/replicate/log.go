@@ -26,7 +26,8 @@ func (x *Exporter) checkCaptured(ctx context.Context, service *tables.Service, l
 	}
 	current, err := service.Outline(ctx, x.Table)
 	if err == nil && current.Exists() && current.Log == nil {
-		err = report.Conflict.Errorf("table_exists", "%s is a table, so it cannot be the view of %s", x.Table, log.Name).
+		err = report.Conflict.Errorf("table_exists", "%s is a table, so it cannot be the view of %s",
+			x.Table, log.Name).
 			Try("set materialize: true, " + remedy)
 	}
 	return err

@@ -11,7 +11,8 @@ import (
 // database or a bucket of its own, and changes nothing else. The package's TestMain must call StopShared.
 var (
 	SharedPostgres = share(func(t testing.TB) *Postgres {
-		return StartPostgres(t, "timezone=Asia/Kolkata", "max_connections=300", "max_replication_slots=100", "max_wal_senders=100")
+		return StartPostgres(t, "timezone=Asia/Kolkata", "max_connections=300",
+			"max_replication_slots=100", "max_wal_senders=100")
 	})
 	SharedMySQL   = share(func(t testing.TB) *MySQL { return StartMySQL(t) })
 	SharedSeaweed = share(StartSeaweed)

@@ -52,7 +52,8 @@ func (v *visit) checkTableName(ctx context.Context) error {
 			continue
 		}
 		if folder, named := v.elsewhere(load); !named || !v.wasAt(ctx, v.ledger, folder) {
-			return report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", v.ledger.name, report.Quote(other)).
+			return report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s",
+				v.ledger.name, report.Quote(other)).
 				Try("rename the file, or watch with %s to load many files into one table", setting.Table.Like("NAME"))
 		}
 	}
@@ -75,7 +76,8 @@ func (v *visit) checkNotGrown(file *input.File) error {
 	undo := report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID)
 	return report.Conflict.Errorf("file_grew",
 		"it has grown since its first %d rows were loaded, and appending it would repeat them", last.RowsLoaded).
-		Try("drop the new rows as a file of their own, %s, or take the earlier load back with: %s", watchInOrder(), undo)
+		Try("drop the new rows as a file of their own, %s, or take the earlier load back with: %s",
+			watchInOrder(), undo)
 }
 
 func (v *visit) lastOfName() *tables.Change {

@@ -294,7 +294,8 @@ func TestOlderLedgerAndStoreAreUnderstood(t *testing.T) {
 			file, err := input.Open(s.path(name), input.Config{})
 			check(s.t, err)
 			defer file.Close()
-			_, err = s.config.Loader.Import(s.t.Context(), load.Request{Load: s.config.Load, File: file, Actor: "watch:" + digest(name)})
+			request := load.Request{Load: s.config.Load, File: file, Actor: "watch:" + digest(name)}
+			_, err = s.config.Loader.Import(s.t.Context(), request)
 			check(s.t, err)
 		}
 		loadAsBefore("1.csv", "first")

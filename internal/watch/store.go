@@ -56,7 +56,8 @@ func openStore(ctx context.Context, config Config, location string) (*store, err
 		return nil, err
 	}
 	b, err := bucket.Open(ctx, config.StateDir, bucket.Options{})
-	return &store{bucket: b, key: digest(string(settings)) + ".json", failures: map[string][]failure{}, saved: time.Now()}, err
+	key := digest(string(settings)) + ".json"
+	return &store{bucket: b, key: key, failures: map[string][]failure{}, saved: time.Now()}, err
 }
 
 // read returns no records where it cannot read them: the files are then read again.

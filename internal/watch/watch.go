@@ -101,8 +101,10 @@ func (c *Config) check() error {
 		return err
 	}
 	if c.Load.Mode == target.Create || c.Load.Force && c.Load.Mode == target.Append {
-		return report.Usage.Errorf("invalid_option", "a watch loads each file once, so it takes neither %s nor, to append, %s",
-			setting.Mode.Is(target.Create), setting.Force).Try("use %s, merge or replace", setting.Mode.Is(target.Append))
+		return report.Usage.Errorf("invalid_option",
+			"a watch loads each file once, so it takes neither %s nor, to append, %s",
+			setting.Mode.Is(target.Create), setting.Force).
+			Try("use %s, merge or replace", setting.Mode.Is(target.Append))
 	}
 	if bucket.IsURL(c.Location) {
 		if location, err := bucket.Parse(c.Location, bucket.Options{}); err == nil && bucket.IsPattern(location.Path) {
@@ -112,7 +114,8 @@ func (c *Config) check() error {
 	}
 	for _, pattern := range c.Include {
 		if !glob.Valid(pattern) {
-			return report.Usage.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).Try("write one such as *.csv")
+			return report.Usage.Errorf("invalid_option", "%s is not a pattern", report.Quote(pattern)).
+				Try("write one such as *.csv")
 		}
 	}
 	return nil

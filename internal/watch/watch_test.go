@@ -42,7 +42,8 @@ func newSite(t *testing.T, mode target.Mode, key ...string) *site {
 	t.Cleanup(func() { check(t, warehouse.Close()) })
 	return &site{t, warehouse, Config{
 		Location: t.TempDir(), StateDir: t.TempDir(), Settle: time.Nanosecond, Interval: time.Nanosecond,
-		Load: spec.Load{Table: sales, Mode: mode, Key: key}, Loader: &load.Loader{Target: warehouse, TempDir: t.TempDir()},
+		Load:   spec.Load{Table: sales, Mode: mode, Key: key},
+		Loader: &load.Loader{Target: warehouse, TempDir: t.TempDir()},
 	}}
 }
 

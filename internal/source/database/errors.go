@@ -34,7 +34,8 @@ func Unreachable(u *url.URL, cause error) error {
 
 // Lost is the error of a connection that ended too soon.
 func Lost(cause error) error {
-	return report.Passing.Errorf(codeLost, "the connection to the database was lost: %w", cause).Try("run the command again")
+	return report.Passing.Errorf(codeLost, "the connection to the database was lost: %w", cause).
+		Try("run the command again")
 }
 
 // Refused is the error of a statement that the server would not run or finish.

@@ -156,7 +156,8 @@ func (t *catalog) checkPublication(o *database.Obstacles, capture database.Captu
 			remedy = report.Textf("if the export's table was %s, put that back and run %s before you change it; "+
 				"or choose another slot and publication", earlier, report.Run("cdc", "drop", "-e", "NAME"))
 		}
-		o.AddText(remedy, "the publication %s is for something else, or does not publish through the table's root", capture.Publication)
+		o.AddText(remedy, "the publication %s is for something else, or does not publish through the table's root",
+			capture.Publication)
 	case p.Comment != commentStart(capture.Slot)+t.Name || !p.Owned || !t.Owned || p.Has && p.Others:
 		o.Add("choose another publication, or DROP PUBLICATION "+name+"; "+t.createPublication(capture),
 			"the publication %s leaves out some of the table's rows, columns or kinds of change", capture.Publication)
