@@ -51,6 +51,7 @@ type PreviewColumn struct {
 	Nullable     bool              `json:"nullable" doc:"Some value is null."`
 	SampleValues []json.RawMessage `json:"sampleValues"`
 	Profile      Profile           `json:"profile"`
+	OriginalName string            `json:"originalName,omitempty" doc:"Before any rename. Absent if the file lacks it."`
 }
 
 // Profile is a profile.Column.
@@ -144,7 +145,7 @@ func previewOf(seen *jobs.Preview, asText bool) Preview {
 	for i, c := range seen.Profile {
 		p.Columns[i] = PreviewColumn{
 			LoadedColumn{columnOf(seen.Columns[i].Field), c.Nulls}, c.Nulls > 0, []json.RawMessage{},
-			profileOf(c, asText),
+			profileOf(c, asText), seen.Columns[i].Original,
 		}
 	}
 	for _, batch := range seen.Sample {

@@ -81,7 +81,7 @@ func alter(ctx context.Context, alterer target.Alterer, table *target.Table, o r
 	receipt.LoadID, receipt.TableRows, receipt.RowsRead, receipt.RowsLoaded = entry.ID, &entry.TableRows, table.Rows, table.Rows
 	receipt.Notes = append(receipt.Notes, settled.Notes...)
 	for i, field := range columns {
-		receipt.Columns = append(receipt.Columns, Column{field, nulls[i]})
+		receipt.Columns = append(receipt.Columns, Column{Field: field, Nulls: nulls[i]})
 	}
 	return nil
 }

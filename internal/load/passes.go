@@ -138,7 +138,7 @@ func (j *job) describe(p *plan.Plan) {
 	r.Format, r.Options, r.Differences = j.layout.Options.Format, j.layout.Options, p.Differences
 	r.Notes = append(append([]report.Note{}, j.layout.Notes...), p.Notes...)
 	r.Columns = r.Columns[:0]
-	for _, field := range p.Schema() {
-		r.Columns = append(r.Columns, Column{Field: field})
+	for i, field := range p.Schema() {
+		r.Columns = append(r.Columns, Column{Field: field, Original: p.Columns[i].Original})
 	}
 }

@@ -59,6 +59,8 @@ type Receipt struct {
 type Column struct {
 	schema.Field
 	Nulls int64 `json:"nulls"`
+	// Original is the name before any renaming. It is empty for a column that the source lacks.
+	Original string `json:"-"`
 }
 
 // Failure returns the receipt of a file that could not be loaded, or even opened.

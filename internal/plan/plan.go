@@ -60,6 +60,8 @@ type Request struct {
 // Column is one column of the result.
 type Column struct {
 	Name, SourceName string
+	// Original is the field's name before any renaming, by which options can always name it.
+	Original string
 	// Key is that of the field that fills the column; without one it is all null.
 	Key string
 	infer.Reading
@@ -193,7 +195,9 @@ func accepts(stored schema.Type, asked schema.Asked) bool {
 }
 
 func (p *Plan) add(f namedField, d infer.Decision, stored *schema.Field, r Request) {
-	c := Column{Name: f.name, SourceName: f.Header, Key: f.Key, Reading: d.Reading, evidence: f.Evidence}
+	c := Column{
+		Name: f.name, SourceName: f.Header, Original: f.original, Key: f.Key, Reading: d.Reading, evidence: f.Evidence,
+	}
 	if f.Declared != nil {
 		nullable := len(r.Options.Nulls)+len(d.Memory.Own.Nulls) > 0 &&
 			!f.Declared.Kind.Nested() && f.Declared.Kind != schema.Binary
