@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,6 +35,7 @@ const (
 // in the console fails the test, but for the failed requests that it expects.
 type browser struct {
 	*user
+	server    *served
 	ctx       context.Context
 	site      string
 	downloads string
@@ -44,31 +44,81 @@ type browser struct {
 	expected []string
 }
 
+// chromium is the one browser process, in which each test has a profile of its own.
+var chromium struct {
+	start sync.Once
+	ctx   context.Context
+	err   error
+	quit  func()
+}
+
+func sharedChromium(t *testing.T) context.Context {
+	t.Helper()
+	path := findChromium(t)
+	chromium.start.Do(func() {
+		options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+			chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(browserPatience),
+			chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true),
+			chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+			// Each profile would otherwise start processes for a toolbar that nobody sees, and one to spare.
+			chromedp.Flag("disable-features", "Translate,SpareRendererForSitePerProcess,PreloadTopChromeWebUI,"+
+				"InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup"),
+			chromedp.Flag("force-prefers-reduced-motion", true),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+		var allocator context.Context
+		allocator, chromium.quit = chromedp.NewExecAllocator(context.Background(), options...)
+		chromium.ctx, _ = chromedp.NewContext(allocator) // it ends with the allocator
+		chromium.err = chromedp.Do(chromium.ctx)
+	})
+	if chromium.err != nil {
+		t.Fatal(chromium.err)
+	}
+	return chromium.ctx
+}
+
+func quitChromium() {
+	if chromium.quit != nil {
+		chromium.quit()
+	}
+}
+
 func newBrowser(t *testing.T, u *user, serveArgs ...string) *browser {
 	t.Helper()
-	b := &browser{user: u, downloads: t.TempDir()}
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(findChromium(t)), chromedp.DisableGPU,
-		chromedp.StartTimeout(browserPatience), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	address := fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
-	b.site = "http://" + address
-	testenv.Start(t, u.command(append([]string{"serve", "--listen", address}, serveArgs...)...), os.Interrupt, func() error {
-		reply, err := http.Get("http://" + address + "/healthz")
-		if err != nil {
-			return err
-		}
-		return reply.Body.Close()
+	testenv.Slow(t)
+	process := sharedChromium(t)
+	b := &browser{user: u, downloads: t.TempDir(), server: u.serve(serveArgs...)}
+	b.site = b.server.url
+	b.attach(process, chromedp.WithNewBrowserContext())
+	_, err := chromedp.CallBrowser(b.ctx, chrome.SetDownloadBehavior, chrome.SetDownloadBehaviorParams{
+		Behavior: chrome.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads,
+		BrowserContextID: chromedp.FromContext(b.ctx).BrowserContextID,
 	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
 
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(release)
-	ctx, quit := chromedp.NewContext(allocator)
+// secondTab opens the present address again, in the same profile.
+func (b *browser) secondTab() *browser {
+	b.t.Helper()
+	var path string
+	decode(b.t, b.until("the address", `() => location.pathname`), &path)
+	tab := &browser{user: b.user, server: b.server, site: b.site}
+	tab.attach(b.ctx)
+	tab.open(path)
+	return tab
+}
+
+// attach gives b a tab, until the test ends.
+func (b *browser) attach(parent context.Context, options ...chromedp.ContextOption) {
+	t := b.t
+	t.Helper()
+	ctx, quit := chromedp.NewContext(parent, options...)
 	b.ctx = ctx
 	b.do(chromedp.EmulateViewport(1280, 800))
 	browserCall(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	browserCall(b, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
-	browserCall(b, chrome.SetDownloadBehavior, chrome.SetDownloadBehaviorParams{Behavior: chrome.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads})
 
 	var listeners sync.WaitGroup
 	messages, dialogs := chromedp.Console(ctx), chromedp.Events(ctx, page.JavascriptDialogOpening)
@@ -91,7 +141,6 @@ func newBrowser(t *testing.T, u *user, serveArgs ...string) *browser {
 		quit()
 		listeners.Wait()
 	})
-	return b
 }
 
 func findChromium(t *testing.T) string {
@@ -156,6 +205,12 @@ func (b *browser) open(path string) {
 	b.do(chromedp.Navigate(b.site + path))
 }
 
+// back presses the browser's Back.
+func (b *browser) back() {
+	b.t.Helper()
+	b.until("Back", `() => !!setTimeout(() => history.back())`)
+}
+
 // see waits until some element that matches the selector shows every one of the texts.
 func (b *browser) see(selector string, texts ...string) {
 	b.t.Helper()
@@ -171,12 +226,25 @@ func (b *browser) seeNo(selector string) {
 // findControl is a function that finds a control by its label, or by what it says, as a user would.
 const findControl = `(label) => !document.querySelector('[aria-busy="true"]') &&
 	[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, summary, input, select, textarea")].find((e) =>
-		e.checkVisibility() && !e.disabled && (e.ariaLabel ?? e.labels?.[0]?.querySelector("span")?.innerText ?? e.innerText).trim() === label)`
+		e.checkVisibility() && !e.matches(":disabled") &&
+		(e.ariaLabel ?? e.labels?.[0]?.querySelector("span")?.innerText ?? e.innerText).trim() === label)`
 
 // click presses the mouse on a control, which nothing may cover.
 func (b *browser) click(label string) {
 	b.t.Helper()
-	var at [2]float64
+	at := b.place(label)
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// clickAgain is the second click of a double click, which meets a control that may have come since the first.
+func (b *browser) clickAgain(label string) {
+	b.t.Helper()
+	at := b.place(label)
+	b.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+}
+
+func (b *browser) place(label string) (at [2]float64) {
+	b.t.Helper()
 	decode(b.t, b.until("a control to click", `(label) => {
 		const control = (`+findControl+`)(label);
 		if (!control) return false;
@@ -184,7 +252,7 @@ func (b *browser) click(label string) {
 		const box = control.getClientRects()[0], at = [box.x + Math.min(box.width / 2, 20), box.y + box.height / 2];
 		return control.contains(document.elementFromPoint(...at)) && at;
 	}`, label), &at)
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	return at
 }
 
 // writeIn types over what a field holds.

@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 			return 1
 		}
 		defer testenv.StopShared()
+		defer quitChromium()
 		return m.Run()
 	}())
 }

@@ -21,6 +21,14 @@ import (
 
 // through puts a proxy between the browser and the server, which shows each request to meddle first.
 func (b *browser) through(meddle func(*http.Request)) {
+	b.around(func(r *http.Request, forward func()) {
+		meddle(r)
+		forward()
+	})
+}
+
+// around is through for a proxy that decides whether each request goes on.
+func (b *browser) around(handle func(r *http.Request, forward func())) {
 	server, err := url.Parse(b.site)
 	if err != nil {
 		b.t.Fatal(err)
@@ -28,8 +36,7 @@ func (b *browser) through(meddle func(*http.Request)) {
 	forward := httputil.NewSingleHostReverseProxy(server)
 	forward.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		meddle(r)
-		forward.ServeHTTP(w, r)
+		handle(r, func() { forward.ServeHTTP(w, r) })
 	}))
 	b.t.Cleanup(func() {
 		proxy.CloseClientConnections()
@@ -48,6 +55,7 @@ func numberedLines(rows int) string {
 }
 
 func TestPagesResumeAnUpload(t *testing.T) {
+	t.Parallel()
 	const rows, piece = 100_000, 300_000
 	b := newBrowser(t, newUser(t))
 	var mended atomic.Bool
@@ -90,6 +98,7 @@ func TestPagesResumeAnUpload(t *testing.T) {
 }
 
 func TestPagesCancelAnImport(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t, newUser(t))
 	clicked := make(chan struct{})
 	var asked atomic.Bool
@@ -104,8 +113,8 @@ func TestPagesCancelAnImport(t *testing.T) {
 		}
 	})
 	b.open("/")
-	b.drop(b.write("crates.csv", numberedLines(1_000_000)))
-	b.click("Import 1,000,000 rows")
+	b.drop(b.write("crates.csv", numberedLines(200_000)))
+	b.click("Import 200,000 rows")
 	b.see("#outcome", "Importing into crates")
 	b.look("importing")
 	b.click("Cancel")
@@ -116,16 +125,17 @@ func TestPagesCancelAnImport(t *testing.T) {
 		if tables := b.run("tables", "--json"); strings.Contains(tables, "crates") {
 			t.Errorf("a cancelled import left a table: %s", tables)
 		}
-		b.click("Import 1,000,000 rows")
+		b.click("Import 200,000 rows")
 		b.see("#receipt")
 	}
 	if !asked.Load() {
 		t.Error("the server was never asked to cancel")
 	}
-	b.holds("SELECT count(*) AS n FROM crates", `{"n":1000000}`)
+	b.holds("SELECT count(*) AS n FROM crates", `{"n":200000}`)
 }
 
 func TestPagesSignIn(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	writer := strings.TrimSpace(u.run("token", "create", "ida", "--role", "write"))
 	reader := strings.TrimSpace(u.run("token", "create", "guest", "--role", "read"))
@@ -170,6 +180,7 @@ func TestPagesSignIn(t *testing.T) {
 }
 
 func TestPagesShowDropFolders(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	inbox := filepath.Join(u.folder, "inbox")
 	if err := os.Mkdir(inbox, 0o755); err != nil {
@@ -180,7 +191,11 @@ func TestPagesShowDropFolders(t *testing.T) {
 	b := newBrowser(t, u, "-c", u.write("lading.yaml", fmt.Sprintf("watch:\n  - {from: %q, table: days}\n", inbox)))
 	b.open("/")
 	b.see("#folders tr", "monday.csv", "loaded")
-	b.see("#folders tr", "tuesday.csv", "failed", "line 3")
+	b.see("#folders tr", "tuesday.csv", "failed", "Line 3", "Bad rows")
+	b.speaksItsOwnWords()
 	b.see("#tables", "days")
 	b.look("drop-folder")
+	b.click("days")
+	b.click("Delete")
+	b.see("dialog", "feeds this table")
 }

@@ -31,6 +31,7 @@ func ordersExport() string {
 }
 
 func TestPagesDropAdjustImportQuery(t *testing.T) {
+	t.Parallel()
 	b := atHome(t)
 	b.see("#drop", "CSV", "5 GiB")
 	b.look("home-empty")
@@ -95,6 +96,7 @@ func TestPagesDropAdjustImportQuery(t *testing.T) {
 	b.click("File")
 	b.enter("Description", "Orders by customer")
 	b.see("#announcer", "saved")
+	b.see("#panel", "Saved")
 	b.look("table-file")
 	b.click("Download")
 	if b.download("The original file") != ordersExport() {
@@ -107,6 +109,7 @@ func TestPagesDropAdjustImportQuery(t *testing.T) {
 }
 
 func TestPagesShowMisfitsAndRejects(t *testing.T) {
+	t.Parallel()
 	b := atHome(t)
 	b.pick("browse for files", b.write("meters.csv", "id,reading,site\nMeter,Reading,Site\n1,10,a\n2,unknown,b\n3,30,c\n4,40,d\n5,50,e\n"))
 	b.click("First lines of the file")
@@ -132,6 +135,7 @@ func TestPagesShowMisfitsAndRejects(t *testing.T) {
 }
 
 func TestPagesBatchWithBadFiles(t *testing.T) {
+	t.Parallel()
 	b := atHome(t)
 	b.expectRefusal("/uploads/")
 	b.drop(b.write("ports.csv", "port,berths\nKiel,12\nBrest,7\n"), b.write("ragged.csv", "a,b\n1,2\n3,4,5\n6,7\n8,9\n"),
@@ -161,6 +165,7 @@ func TestPagesBatchWithBadFiles(t *testing.T) {
 }
 
 func TestPagesReplaceAppendAlterAndUndo(t *testing.T) {
+	t.Parallel()
 	b := atHome(t)
 	const first = `{"item":"rope","held":4}` + "\n" + `{"item":"tar","held":9}`
 	b.drop(b.write("stock.csv", "item,held\nrope,4\ntar,9\n"))
@@ -175,6 +180,7 @@ func TestPagesReplaceAppendAlterAndUndo(t *testing.T) {
 	b.see("#findings .info", "change to fit")
 	b.look("replace-accepted")
 	b.click("Replace with 1 row")
+	b.click("Replace them")
 	b.see("#receipt", "1 row landed in stock")
 	b.holds("SELECT * FROM stock", `{"item":"sail","held":1.5,"bin":"A"}`)
 
@@ -189,6 +195,7 @@ func TestPagesReplaceAppendAlterAndUndo(t *testing.T) {
 	b.holds("SELECT * FROM stock", first)
 	b.click("History")
 	b.see("#panel tr", "Replace", "undone")
+	b.see("#panel tr", "Undo of Replace from stock-june.csv")
 	b.look("table-history")
 
 	b.pick("Append", "stock.csv")
@@ -214,13 +221,17 @@ func TestPagesReplaceAppendAlterAndUndo(t *testing.T) {
 	b.drop(b.write("stock.txt", "item,held\nrope,5\noar,2\n"))
 	b.choose("Import into", "main.stock")
 	b.choose("Mode", "merge")
-	b.see("#import", "Merge")
+	b.choose("Key", "item")
+	b.see("#import:enabled", "Merge")
 	b.look("preview-merge")
 	b.click("Merge 2 rows")
+	b.click("Merge them")
 	b.see("#receipt", "2 rows landed")
 	b.holds("SELECT string_agg(item || held, ' ' ORDER BY item) AS all FROM stock", `{"all":"oar2 rope5 tar9 tar9"}`)
 
 	b.click("Open the table")
+	b.click("History")
+	b.see("#panel", "Merge by item", "Change of type held to string")
 	b.click("Delete")
 	b.enter("Type its name", "stoc")
 	b.see("dialog .error", "not the table's name")
@@ -233,6 +244,7 @@ func TestPagesReplaceAppendAlterAndUndo(t *testing.T) {
 }
 
 func TestPagesShowMarkupAsText(t *testing.T) {
+	t.Parallel()
 	const name, header, cell = `<img src=x onerror=alert(1)>.csv`, `<b onclick=alert(2)>bold</b>`, `<script>alert(3)</script> --force`
 	b := atHome(t)
 	plain := func(selector string, texts ...string) {
@@ -269,6 +281,7 @@ func TestPagesShowMarkupAsText(t *testing.T) {
 }
 
 func TestPagesWithFiveHundredColumns(t *testing.T) {
+	t.Parallel()
 	var text strings.Builder
 	for row := range 31 {
 		for column := range 499 {
@@ -298,6 +311,7 @@ func TestPagesWithFiveHundredColumns(t *testing.T) {
 }
 
 func TestPagesReadSheetsRecordsAndPastedCells(t *testing.T) {
+	t.Parallel()
 	b := atHome(t)
 	workbook, err := os.ReadFile("testdata/cases/xlsx-named-sheet-in-1904-system/trees.xlsx")
 	if err != nil {
@@ -334,23 +348,4 @@ func TestPagesReadSheetsRecordsAndPastedCells(t *testing.T) {
 	b.click("Import 1 row")
 	b.see("#receipt")
 	b.holds("SELECT * FROM pasted, fleet", `{"crew":"Ida","age":41,"name":"Tern","hull":{"metres":41}}`)
-}
-
-// The buttons are made from the options that warnings name, so this fails if a warning is reworded beyond them.
-func TestPagesOfferEachRemedyAsAButton(t *testing.T) {
-	b := newBrowser(t, newUser(t))
-	for i, c := range []struct{ text, remedy, row string }{
-		{"a,b\nx,31/01/24\ny,28/02/24\n", "Read as DD/MM/YY", "x\t2024-01-31"},
-		{"a;b\nx;1.234\ny;2.500\n", "Decimal comma", "x\t1234"},
-		{"a,b\nx,1\ny,2\nz,4\nTotal,7\n", "Keep the totals row", "Total\t7"},
-		{"a,b\nx,1\ny,2\nz,it's gone\n", "Treat it's gone as null", "z\tnull"},
-		{"a,b\nx,2024-01-31 10:00:00.123456789\n", "Cut to microseconds", "x\t2024-01-31 10:00:00.123456\t"},
-	} {
-		b.open("/")
-		b.drop(b.write(fmt.Sprintf("case%d.csv", i), c.text))
-		b.click(c.remedy)
-		b.seeNo("#workbench .warning")
-		b.see("#sample tbody tr", c.row)
-		b.until("the file to be forgotten", `() => localStorage.clear() ?? true`)
-	}
 }

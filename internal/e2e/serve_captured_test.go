@@ -62,6 +62,7 @@ func TestServeOnlyReadsCapturedTables(t *testing.T) {
 }
 
 func TestPagesOnlyShowCapturedTables(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t, servedCapture(t))
 	b.open("/")
 	b.see("#tables tr", "seen", "read-only", "249")

@@ -1,60 +1,86 @@
 // One dropped file, from its upload to its table. Each goes its own way, so a failure holds up no other.
 
-import { withRemedy } from "../lib/advice.js";
 import * as api from "../lib/api.js";
 import { button, progressBar } from "../lib/controls.js";
 import { announce, fill, h, icon, redraw } from "../lib/dom.js";
-import { bytes, count, dotted, shortName, tablePage } from "../lib/format.js";
+import { bytes, count, dotted, importPage, shortName, tablePage } from "../lib/format.js";
 import { problemNotice } from "../lib/notice.js";
-import { headline, jobProgress } from "../lib/receipt.js";
-import { forget, upload } from "../lib/upload.js";
+import { headline, jobProgress, rowsToGo } from "../lib/receipt.js";
+import { changesOf, destinationOf, lackOf, removesRows, shownOf, tableOf, withUse } from "../lib/settings.js";
+import { discard, forget, remember, upload } from "../lib/upload.js";
+import { settingWords } from "../lib/words.js";
 
-/** @import { Remedy } from "../lib/advice.js" */
 /** @import { Child } from "../lib/dom.js" */
-/** @import { Job, Note, Problem, Settings, StoredFile } from "../lib/types.js" */
-/** @typedef {"paused" | "uploading" | "checking" | "ready" | "importing" | "done" | "failed"} Stage */
+/** @import { Job, Note, Preview, Problem, Settings, StoredFile, Use } from "../lib/types.js" */
+/** @import { Remembered } from "../lib/upload.js" */
+/** @import { Queue } from "./queue.js" */
 /**
- * What an entry needs of its list. inTurn runs a few tasks at a time.
- * @typedef {{inTurn: (task: () => Promise<void>) => Promise<void>, changed: () => void, remove: (entry: Entry) => void, browse: () => void,
- *   tables: {isReadOnly: (name: string) => boolean}}} List
+ * A file that would remove stored rows is never "ready": it waits at "review" for the preview, which asks first.
+ * @typedef {"paused" | "uploading" | "checking" | "ready" | "review" | "importing" | "done" | "failed"} Stage
  */
+
+/** @param {string} text */
+const warningBadge = (text) => h("span", { class: "badge warning" }, text);
 
 /** @param {Note[]} notes */
 function warningCount(notes) {
   const n = notes.filter(({ level }) => level === "warning").length;
-  return n > 0 && h("span", { class: "badge warning" }, count(n, "warning"));
+  return n > 0 && warningBadge(count(n, "warning"));
 }
 
 export class Entry {
   /** @type {Stage} */
   stage = "paused";
-  /** The server's id of the file, once it has one. */
-  id = "";
-  /** @type {Settings} */
-  #settings = {};
+  /** The SHA-256 of the file, once the server has it all. */
+  checksum = "";
+  /** The version of the table that the file was last looked over against. @type {string | undefined} */
+  seen;
   #cancel = () => {};
-  #saved = Promise.resolve();
   #list;
   #file = h("div", { class: "upload-file" });
   #status = h("p", { class: "muted small" });
   #actions = h("div", { class: "actions" });
   #detail = h("div", { class: "upload-detail" });
   #bar;
+  /** @type {HTMLInputElement} */
+  #name;
+  /** @type {HTMLInputElement} */
+  #description;
 
-  /** @param {List} list @param {string} fileName @param {number} size @param {string} table */
-  constructor(list, fileName, size, table) {
+  /** @param {Queue} list @param {Remembered} record @param {Settings} settings */
+  constructor(list, record, settings) {
     this.#list = list;
-    this.fileName = fileName;
-    this.size = size;
-    this.#bar = progressBar(`Progress of ${fileName}`);
-    const onchange = () => this.#saveIfIdle();
-    this.table = h("input", { type: "text", value: table, placeholder: "Table name", "aria-label": `Table name for ${fileName}`, spellcheck: "false", onchange });
-    this.description = h("input", { type: "text", placeholder: "Description", "aria-label": `Description of ${fileName}`, onchange });
-    this.element = h("li", { class: "upload" }, this.#file, h("div", { class: "upload-names" }, this.table, this.description), this.#actions, this.#detail);
+    this.record = record;
+    this.#bar = progressBar(`Progress of ${record.name}`);
+    this.#name = h("input", {
+      type: "text", value: tableOf(settings), placeholder: "Table name", "aria-label": `Table name for ${record.name}`,
+      spellcheck: "false", autocomplete: "off", oninput: () => this.#change(destinationOf(this.#name.value)),
+    });
+    this.#description = h("input", {
+      type: "text", value: settings.description, placeholder: "Description",
+      "aria-label": `Description of ${record.name}`,
+      autocomplete: "off", oninput: () => this.#change({ description: this.#description.value }),
+    });
+    this.element = h("li", { class: "upload" },
+      this.#file, h("div", { class: "upload-names" }, this.#name, this.#description), this.#actions, this.#detail);
+    remember(record, { settings });
   }
 
-  get #page() {
-    return `/import/${encodeURIComponent(this.id)}`;
+  get #settings() {
+    return this.record.settings ?? {};
+  }
+
+  get #id() {
+    return this.record.id ?? "";
+  }
+
+  get table() {
+    return tableOf(this.#settings);
+  }
+
+  /** @param {Settings} change */
+  #change(change) {
+    remember(this.record, { settings: { ...this.#settings, ...change } });
   }
 
   /** Uploads the file and looks it over. @param {File} file */
@@ -62,16 +88,19 @@ export class Entry {
     const stop = new AbortController();
     this.#cancel = () => {
       stop.abort();
+      forget(this.record);
       this.#list.remove(this);
     };
     this.#show("uploading", "Waiting to upload…", this.#cancelButton(), this.#bar);
     this.#bar.value = 0;
     return this.#list.inTurn(async () => {
       try {
-        const stored = await upload(file, stop.signal, (sent, reachable) => this.#progress({
-          text: reachable ? `Uploading: ${bytes(sent)} of ${bytes(file.size)}` : "The connection was lost. Trying again…", share: sent / file.size,
+        const stored = await upload(this.record, file, stop.signal, (sent, reachable) => this.#progress({
+          text: reachable
+            ? `Uploading: ${bytes(sent)} of ${bytes(file.size)}` : "The connection was lost. Trying again…",
+          share: sent / file.size,
         }));
-        this.id = stored.id;
+        this.checksum = stored.checksumSha256;
       } catch (error) {
         if (!stop.signal.aborted) this.#fail(api.problemOf(error), () => this.send(file));
         return;
@@ -80,60 +109,62 @@ export class Entry {
     });
   }
 
-  /** Takes up a file that was dropped before the page was loaded. @param {StoredFile} stored */
-  async restore({ id, status, settings, jobId, receivedBytes }) {
-    this.id = id;
-    this.#settings = settings;
-    if (settings.targetTableName) this.table.value = shortName(`${settings.targetSchema || "main"}.${settings.targetTableName}`);
-    this.description.value = settings.description ?? "";
-    if (status === "UPLOADING") {
-      this.#bar.value = receivedBytes / this.size;
-      this.#show("paused", `Stopped at ${bytes(receivedBytes)} of ${bytes(this.size)}. Choose the file again to send the rest.`,
+  /** Takes up a file that was dropped before the page was loaded. @param {StoredFile | undefined} stored */
+  async restore(stored) {
+    const { size, refusal } = this.record;
+    if (refusal) return this.#fail(refusal, this.#list.browse);
+    if (!stored || stored.status === "UPLOADING") {
+      this.#bar.value = (stored?.receivedBytes ?? 0) / (size || 1);
+      const status = stored
+        ? `Stopped at ${bytes(stored.receivedBytes)} of ${bytes(size)}. Choose the file again to send the rest.`
+        : "Not uploaded. Choose the file again to send it.";
+      return this.#show("paused", status,
         [button("Resume", this.#list.browse, { class: "compact" }), this.#removeButton()], this.#bar);
-    } else if (status === "UPLOADED" || !jobId) {
-      this.#show("checking", "Reading…", false);
-      await this.#list.inTurn(() => this.#check());
-    } else {
-      await this.#follow(() => api.job(jobId));
     }
+    const { status, jobId, checksumSha256 } = stored;
+    this.checksum = checksumSha256;
+    if (status !== "UPLOADED" && jobId) return this.#follow(() => api.job(jobId));
+    this.#show("checking", "Reading…", false);
+    await this.#list.inTurn(() => this.#check());
   }
 
   async #check() {
     this.#show("checking", "Reading…", false);
     try {
-      await this.#save();
-      const preview = await api.preview(this.id);
-      if (preview.error) throw new api.Failure(preview.error);
+      const preview = await this.#look();
       const rows = `${preview.totalRowsEstimated ? "about " : ""}${count(preview.totalRows, "row")}`;
-      this.#showReady([dotted(bytes(this.size), rows, count(preview.columns.length, "column")), " ", warningCount(preview.notes)]);
+      const twin = this.#settings.mode === "create" && this.#list.twinOf(this);
+      const facts = dotted(bytes(this.record.size), rows, count(preview.columns.length, "column"),
+        removesRows(this.#settings) && rowsToGo(preview));
+      this.#showReady([facts, " ", warningCount(preview.notes), " ", !!twin && warningBadge(`same bytes as ${twin}`)]);
     } catch (error) {
       this.#fail(api.problemOf(error), () => this.#check());
     }
   }
 
-  /** Saves go one at a time: the click that starts an import may also end some typing, whose save must not come after it. */
-  #save() {
-    this.#saved = this.#saved.catch(() => undefined).then(async () => {
-      const change = { ...api.destinationOf(this.table.value.trim()), description: this.description.value, mode: this.#settings.mode || "create" };
-      this.#settings = (await api.saveSettings(this.id, change)).settings;
-    });
-    return this.#saved;
+  /** Previews the file, and throws what its import would fail with. @returns {Promise<Preview>} */
+  async #look() {
+    const preview = await api.preview(this.#id, this.#request());
+    if (preview.error) throw new api.Failure(preview.error);
+    this.seen = preview.tableVersion;
+    return preview;
   }
 
-  #saveIfIdle() {
-    if (this.stage === "ready") this.#save().catch((error) => this.#fail(api.problemOf(error), () => this.#check()));
+  #request() {
+    const lack = lackOf(this.#settings);
+    if (lack) throw new api.Failure(lack);
+    return shownOf(this.#settings);
   }
 
-  /** Opens the preview, with the names as they are typed. */
-  async review() {
-    await this.#save().catch(() => undefined); // the preview says what is wrong with a name
-    location.assign(this.#page);
+  review() {
+    this.#change({}); // another tab may have stored settings of its own
+    location.assign(importPage(this.#id));
   }
 
   import() {
     return this.#follow(async () => {
-      await this.#save();
-      return api.startImport(this.id);
+      if (this.#settings.mode !== "create" && this.seen === undefined) await this.#look();
+      return api.startImport(this.#id, this.#request(), this.seen);
     });
   }
 
@@ -143,52 +174,67 @@ export class Entry {
     this.#cancel = () => (cancelled = true);
     this.#bar.removeAttribute("value");
     this.#show("importing", "Waiting to start…", this.#cancelButton(), this.#bar);
-    try {
-      const job = await api.follow(await begin(), (current, reachable) => {
-        this.#progress(cancelled ? { text: "Cancelling…" } : jobProgress(current, reachable));
-        if (cancelled) api.cancel(current.id).catch(() => undefined); // asked again at each step
-      });
-      if (job.status === "CANCELLED") return this.#showReady("Cancelled. Nothing was imported.");
-      if (!job.receipt || job.error) throw new api.Failure(job.error ?? { code: "Failed", detail: "the import failed" });
-      const { receipt } = job;
-      forget(this.id);
-      this.#show("done", [dotted(headline(receipt), receipt.rowsRejected > 0 && `${receipt.rowsRejected} rejected`), " ", warningCount(receipt.notes)], [
-        h("a", { class: "button compact quiet", href: this.#page }, "Receipt"),
-        h("a", { class: "button compact", href: tablePage(receipt.table), "data-key": "main" }, "Open table")]);
-      announce(`${this.fileName}: ${headline(receipt)}`);
-    } catch (error) {
-      this.#fail(api.problemOf(error), () => this.import());
-    }
+    await this.#list.inOrder(this.table, async () => {
+      try {
+        const job = cancelled ? undefined : await api.follow(await begin(), (current, reachable) => {
+          this.#progress(cancelled ? { text: "Cancelling…" } : jobProgress(current, reachable));
+          if (cancelled) api.cancel(current.id).catch(() => undefined); // asked again at each step
+        });
+        if (!job || job.status === "CANCELLED") this.#showReady("Cancelled. Nothing was imported.");
+        else this.#finish(job);
+      } catch (error) {
+        const problem = api.problemOf(error);
+        const lookFirst = problem.code === "TableChanged" || removesRows(this.#settings);
+        this.#fail(problem, () => (lookFirst ? this.#check() : this.import()));
+      }
+    });
+  }
+
+  /** @param {Job} job */
+  #finish({ receipt, error }) {
+    if (!receipt || error) throw new api.Failure(error ?? { code: "Failed", detail: "the import failed" });
+    forget(this.record);
+    this.#list.landed(this.table);
+    const facts = dotted(headline(receipt), receipt.rowsRejected > 0 && `${receipt.rowsRejected} rejected`);
+    this.#show("done", [facts, " ", warningCount(receipt.notes)], [
+      h("a", { class: "button compact quiet", href: importPage(this.#id) }, "Receipt"),
+      h("a", { class: "button compact", href: tablePage(receipt.table), "data-key": "main" }, "Open table")]);
+    announce(`${this.record.name}: ${headline(receipt)}`);
   }
 
   /** @param {Child} status */
   #showReady(status) {
-    this.#show("ready", status, [
-      this.#reviewButton(), button("Import", () => this.import(), { class: "compact", "data-key": "main" }), this.#removeButton()]);
+    const asks = removesRows(this.#settings);
+    const go = !asks && button("Import", () => this.import(), { class: "compact", "data-key": "main" });
+    this.#show(asks ? "review" : "ready", status, [this.#reviewButton(), go, this.#removeButton()]);
   }
 
   /** @param {Problem} problem @param {() => unknown} retry */
   #fail(problem, retry) {
-    /** @param {string} label @param {() => void} change */
+    /** @param {string} label @param {() => Settings} change */
     const fix = (label, change) => button(label, () => {
-      change();
+      this.#change(change());
+      [this.#name.value, this.seen] = [this.table, undefined];
       retry();
     }, { class: "compact" });
     const taken = problem.code === "TableExists";
-    const { suggestion } = problem;
+    const [{ suggestion }, table] = [problem, this.table];
     const extra = taken && [
-      !!suggestion && fix(`Name it ${shortName(suggestion)}`, () => (this.table.value = shortName(suggestion))),
-      !this.#list.tables.isReadOnly(this.table.value.trim()) && fix(`Append to ${this.table.value}`, () => (this.#settings.mode = "append"))];
-    const apply = this.id ? this.#remedy.bind(this) : undefined;
-    this.#show("failed", dotted(bytes(this.size), "Not imported"),
-      [!!this.id && this.#reviewButton(), button("Retry", retry, { class: "compact", "data-key": "main" }), this.#removeButton()],
-      problemNotice(taken ? { ...problem, remedy: undefined } : problem, { extra, apply }));
+      !!suggestion && fix(`Name it ${shortName(suggestion)}`, () => destinationOf(suggestion)),
+      !this.#list.tables.isReadOnly(table)
+        && fix(`Append to ${table}`, () => ({ ...destinationOf(table), mode: "append" }))];
+    const taker = this.checksum ? { apply: this.#apply.bind(this) } : undefined;
+    this.#show("failed", dotted(bytes(this.record.size), "Not imported"),
+      [!!this.checksum && this.#reviewButton(), button("Retry", retry, { class: "compact", "data-key": "main" }),
+        this.#removeButton()],
+      problemNotice(taken ? { ...problem, remedy: undefined } : problem, { extra, taker }));
   }
 
-  /** @param {Remedy} remedy */
-  async #remedy(remedy) {
-    await api.saveSettings(this.id, withRemedy(this.#settings, remedy));
-    await this.#check();
+  /** @param {Use[]} uses */
+  #apply(uses) {
+    this.#change(uses.reduce(withUse, this.#settings));
+    this.#name.value = this.table;
+    return this.#check();
   }
 
   #reviewButton() {
@@ -202,9 +248,8 @@ export class Entry {
   #removeButton() {
     return button(icon("close"), () => {
       this.#list.remove(this);
-      forget(this.id);
-      if (this.id) api.discard(this.id).catch(() => undefined); // what is left expires
-    }, { class: "compact quiet square", "aria-label": `Remove ${this.fileName}`, title: "Remove" });
+      discard(this.record);
+    }, { class: "compact quiet square", "aria-label": `Remove ${this.record.name}`, title: "Remove" });
   }
 
   /** @param {{text: string, share?: number}} progress */
@@ -217,13 +262,20 @@ export class Entry {
   /** @param {Stage} stage @param {Child} status @param {Child} buttons @param {Child} [detail] */
   #show(stage, status, buttons, detail) {
     const tone = stage === "done" ? "success" : stage === "failed" ? "error" : "";
-    const mode = this.#settings.mode || "create";
+    const { mode, evolve, force } = shownOf(this.#settings);
+    const changes = changesOf(this.#settings);
+    if (evolve) changes.push(settingWords.evolve.label);
+    if (force) changes.push(settingWords.force.label);
     this.element.dataset.stage = this.stage = stage;
-    this.table.disabled = this.description.disabled = stage === "importing" || stage === "done";
-    this.table.disabled ||= mode !== "create"; // an existing table is chosen in the preview, which shows what will happen to it
+    // An existing table is chosen in the preview, which shows what will happen to it.
+    this.#name.disabled = this.#description.disabled = stage === "importing" || stage === "done" || mode !== "create";
+    this.#description.hidden = mode !== "create";
     this.#file.className = `upload-file ${tone}`;
-    fill(this.#file, icon(tone || "file"),
-      h("div", {}, h("strong", {}, this.fileName), " ", mode !== "create" && h("span", { class: "badge info" }, mode), fill(this.#status, status)));
+    fill(this.#file, icon(tone || "file"), h("div", {},
+      h("strong", {}, this.record.name), " ",
+      mode !== "create" && h("span", { class: `badge ${removesRows({ mode }) ? "warning" : "info"}` }, mode),
+      fill(this.#status, status),
+      changes.length > 0 && h("p", { class: "faint small" }, `With your changes: ${changes.join(", ")}`)));
     redraw(this.#actions, buttons);
     fill(this.#detail, detail);
     this.#list.changed();

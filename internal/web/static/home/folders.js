@@ -1,10 +1,11 @@
 // The server's drop folders, with what became of each file.
 
+import { adviseOn } from "../lib/advice.js";
 import * as api from "../lib/api.js";
 import { byId, h, redraw } from "../lib/dom.js";
 import { count, dotted, number, sentence, shortName, tablePage, time } from "../lib/format.js";
 import { listing, scroller } from "../lib/grid.js";
-import { notice } from "../lib/notice.js";
+import { complaint, problemNotice, remedyOf } from "../lib/notice.js";
 
 /** @import { Watch, WatchedFile } from "../lib/types.js" */
 
@@ -32,24 +33,29 @@ export async function watchFolders(onchange) {
 /** @param {WatchedFile} file */
 const failed = (file) => Number(file.status === "failed");
 
-/** Remedies keep the command line's words, since they are for whoever set up the folder. @param {WatchedFile} file */
-function result({ status, reason, table, notes }) {
+/** @param {WatchedFile} file */
+function result({ status, problem, table, notes }) {
   return [
-    reason ? h("p", { class: "verbatim" }, reason) : status === "loaded" && table && h("a", { href: tablePage(table) }, shortName(table)),
-    ...notes.map(({ message }) => h("p", {}, h("span", { class: "badge warning" }, "warning"), " ", message)),
+    problem ? h("div", {}, h("p", { class: "verbatim" }, sentence(complaint(problem))), remedyOf(problem))
+      : status === "loaded" && table && h("a", { href: tablePage(table) }, shortName(table)),
+    ...notes.map((note) => h("p", {}, h("span", { class: "badge warning" }, "warning"), " ", adviseOn(note))),
   ];
 }
 
 /** @param {Watch} watch */
-function folder({ source, table, error, files }) {
+function folder({ name, source, table, problem, files }) {
   const shown = files.toSorted((a, b) => failed(b) - failed(a) || (b.time ?? "").localeCompare(a.time ?? "")).slice(0, filesShown);
-  const summary = dotted(table ? `into ${shortName(table)}` : "a table for each file", count(files.length, "file"),
+  const summary = dotted(!!name && name !== source && source,
+    table ? `into ${shortName(table)}` : "a table for each file", count(files.length, "file"),
     shown.length < files.length && `${filesShown} shown, failures and the latest first`);
   return scroller(`Files in ${source}`, "tall",
-    h("div", { class: "folder-head stack" }, h("p", {}, h("strong", {}, source), " ", h("span", { class: "muted" }, summary)),
-      error && notice("error", h("p", {}, sentence(error)))),
+    h("div", { class: "folder-head stack" },
+      h("p", {}, h("strong", {}, name || source), " ", h("span", { class: "muted" }, summary)),
+      files.some((file) => failed(file) || file.notes.length > 0)
+        && h("p", { class: "faint small" }, "A folder's settings are in the server's config."),
+      problem && problemNotice(problem)),
     files.length === 0 ? h("p", { class: "empty" }, "Files that are put in this folder will load by themselves, and be listed here.") : listing(shown, [
-      ["File", ({ name }) => name, "prose"],
+      ["File", (file) => file.name, "prose"],
       ["Status", ({ status }) => h("span", { class: `badge ${{ loaded: "success", failed: "error" }[status] ?? ""}` }, status)],
       ["Result", result, "prose"],
       ["Rows", ({ status, rows }) => status === "loaded" && number(rows), "number"],

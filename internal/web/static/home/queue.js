@@ -2,9 +2,12 @@
 
 import { byId, typedById } from "../lib/dom.js";
 import { dotted, fullName, suggestName } from "../lib/format.js";
-import { find, forget, isOf, remembered } from "../lib/upload.js";
+import { newTable } from "../lib/settings.js";
+import { find, forget, isOf, recordOf, remembered, startingSettings } from "../lib/upload.js";
 import { Entry } from "./entry.js";
 
+/** @import { Settings } from "../lib/types.js" */
+/** @import { Remembered } from "../lib/upload.js" */
 /** @import { Catalog } from "./catalog.js" */
 /** @import { Stage } from "./entry.js" */
 
@@ -17,7 +20,8 @@ export class Queue {
   /** @type {(() => void)[]} */
   #waiting = [];
   #running = 0;
-  #done = 0;
+  /** The latest import into each table. @type {Map<string, Promise<void>>} */
+  #imports = new Map();
 
   /** @param {Catalog} tables @param {() => void} browse */
   constructor(tables, browse) {
@@ -30,39 +34,54 @@ export class Queue {
 
   /** Lists the files that were left here unimported. */
   async restore() {
-    for (const { id } of remembered()) {
-      const stored = await find(id);
-      if (stored?.status === "IMPORTED") forget(id);
-      else if (stored) this.#append(stored.fileName, stored.fileSize).restore(stored);
+    for (const record of remembered()) {
+      const stored = await find(record);
+      const gone = stored ? stored.status === "IMPORTED" : record.id !== undefined;
+      const saved = stored?.settings.targetTableName ? startingSettings(stored) : undefined;
+      if (gone) forget(record);
+      else this.#append(record, record.settings ?? saved).restore(stored);
     }
   }
 
-  /** A lone file goes on to its preview, unless the user has started on something here. @param {File[]} files */
-  async add(files) {
-    const entries = files.map((file) => this.#paused(file) ?? this.#append(file.name, file.size));
+  /** A lone file goes on to its preview, unless the user has started on something here. @param {File[]} dropped */
+  async add(dropped) {
+    const files = dropped.filter((file) => !this.#at("uploading").some(({ record }) => isOf(record, file)));
+    if (files.length === 0) return;
+    const entries = files.map((file) => this.#unsent(file) ?? this.#append(recordOf(file)));
     const [first] = entries;
     let touched = false;
     first.element.addEventListener("focusin", () => (touched = true));
     await Promise.all(entries.map((entry, i) => entry.send(files[i])));
-    if (!touched && first.id && this.#entries.every((entry) => entry === first || (entry.stage === "done" && !entries.includes(entry)))) await first.review();
+    const others = this.#entries.filter((entry) => entry !== first && entry.stage !== "done" && !entry.record.refusal);
+    if (!touched && first.checksum && entries.length === 1 && others.length === 0) first.review();
   }
 
   /** @param {File} file */
-  #paused(file) {
-    const ids = remembered().filter((upload) => isOf(upload, file)).map(({ id }) => id);
-    return this.#at("paused").find(({ id }) => ids.includes(id));
+  #unsent(file) {
+    return this.#at("paused", "failed").find(({ checksum, record }) => !checksum && isOf(record, file));
   }
 
-  /** @param {string} fileName @param {number} size */
-  #append(fileName, size) {
-    const taken = new Set([...this.tables.names(), ...this.#entries.map((entry) => fullName(entry.table.value))]);
-    const stem = suggestName(fileName);
-    let name = stem;
-    for (let n = 2; taken.has(fullName(name)); n++) name = `${stem}_${n}`;
-    const entry = new Entry(this, fileName, size, name);
+  /** @param {Remembered} record @param {Settings} [settings] */
+  #append(record, settings = newTable(this.#freeName(record.name))) {
+    const entry = new Entry(this, record, settings);
     this.#entries.push(entry);
     byId("uploads").append(entry.element);
     return entry;
+  }
+
+  /** @param {string} fileName */
+  #freeName(fileName) {
+    const taken = new Set([...this.tables.names(), ...this.#entries.map(({ table }) => fullName(table))]);
+    const stem = suggestName(fileName);
+    let name = stem;
+    for (let n = 2; taken.has(fullName(name)); n++) name = `${stem}_${n}`;
+    return name;
+  }
+
+  /** Names a table, or another file of the list, that has the same bytes. @param {Entry} entry */
+  twinOf(entry) {
+    const other = this.#entries.find((known) => known !== entry && known.checksum === entry.checksum);
+    return this.tables.madeFrom(entry.checksum) ?? other?.record.name;
   }
 
   /** @param {Stage[]} stages */
@@ -81,6 +100,19 @@ export class Queue {
     }
   }
 
+  /** Runs the imports into one table one after another. @param {string} table @param {() => Promise<void>} task */
+  inOrder(table, task) {
+    const turn = (this.#imports.get(fullName(table)) ?? Promise.resolve()).then(task);
+    this.#imports.set(fullName(table), turn);
+    return turn;
+  }
+
+  /** The user's own import is no reason to refuse the next, which is looked over again. @param {string} table */
+  landed(table) {
+    for (const entry of this.#entries) if (fullName(entry.table) === fullName(table)) entry.seen = undefined;
+    this.tables.refresh();
+  }
+
   /** @param {Entry} entry */
   remove(entry) {
     if (entry.element.contains(document.activeElement)) byId("browse").focus({ preventScroll: true });
@@ -96,11 +128,10 @@ export class Queue {
     byId("queue").hidden = this.#entries.length === 0;
     byId("drop").classList.toggle("busy", this.#entries.length > 0);
     byId("queue-summary").textContent = dotted(
-      tally("in progress", "uploading", "checking", "importing"), tally("paused", "paused"), tally("ready", "ready"), tally("imported", "done"), tally("failed", "failed"));
+      tally("in progress", "uploading", "checking", "importing"), tally("paused", "paused"), tally("ready", "ready"),
+      tally("to review", "review"), tally("imported", "done"), tally("failed", "failed"));
     byId("clear-done").hidden = done === 0;
     typedById("import-all", HTMLButtonElement).disabled = ready === 0;
     byId("import-all").textContent = ready === 0 || ready === this.#entries.length ? "Import all" : `Import ${ready} ready`;
-    if (done > this.#done) this.tables.refresh();
-    this.#done = done;
   }
 }

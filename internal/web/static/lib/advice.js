@@ -1,144 +1,120 @@
-// Notes and errors name the command line's options as their remedies. This
-// module finds those options, to offer them as buttons, and rewords the rest.
+// The pages' voice. A message's settings and commands come as data, and are spelled here as labels and buttons.
 
-import { sentence } from "./format.js";
+import { button } from "./controls.js";
+import { h } from "./dom.js";
+import { capital, fullStop } from "./format.js";
+import { commandWords, settingWords, valueLabel } from "./words.js";
 
-/** @import { Note, Options, Settings } from "./types.js" */
+/** @import { Note, Part, Use } from "./types.js" */
 /**
- * What a button changes. Its options and types add to those already chosen.
- * @typedef {{label: string, options?: Options, type?: [column: string, type: string], evolve?: true, force?: true}} Remedy
+ * Whoever can act on a message. With `only`, other settings are named but get no button.
+ * @typedef {{apply: (uses: Use[]) => unknown, only?: string[]}} Taker
+ * @typedef {(use: Use) => HTMLElement | undefined} MakeButton
  */
 
-/** The pages' names for the reading options. */
-export const optionLabels = /** @type {const} */ ({
-  format: "Format", encoding: "Encoding", delimiter: "Delimiter", quote: "Quote", escape: "Escape", skipRows: "Skipped rows",
-  headerRow: "Header row", headerLines: "Header height", skipFooter: "Footer rows", nulls: "Null words", sheet: "Sheet",
-  recordPath: "Record path", noFlatten: "Nested objects", dateOrder: "Date order", dateFormat: "Date format", timezone: "Time zone",
-  decimalSeparator: "Decimal mark", decimals: "Fractions", onError: "Bad rows", keepTotals: "Keep totals", noTrim: "Keep spaces",
-  keepNames: "Keep names", allText: "All as text", cutNanoseconds: "Cut nanoseconds",
-});
-
-/** @type {Map<string, Remedy>} */
-const switches = new Map([
-  ["keep-totals", { label: "Keep the totals row", options: { keepTotals: true } }],
-  ["cut-nanoseconds", { label: "Cut to microseconds", options: { cutNanoseconds: true } }],
-  ["no-flatten", { label: "Keep objects as JSON", options: { noFlatten: true } }],
-  ["evolve", { label: "Change the table to fit", evolve: true }],
-  ["force", { label: "Import it again", force: true }],
-]);
-
-/** @param {string} flag @param {string} value @returns {Remedy | undefined} */
-function remedyFor(flag, value) {
-  const n = /^\d+$/.test(value) ? Number(value) : undefined;
-  const [, column, type] = /^(.+)=([a-z][^=]*)$/s.exec(value) ?? [];
-  switch (true) {
-    case flag === "null":
-      return { label: `Treat ${value} as null`, options: { nulls: [value] } };
-    case flag === "type" && type !== undefined:
-      return { label: `Make it ${type}`, type: [column, type] };
-    case flag === "date-order" && (value === "dmy" || value === "mdy"):
-      return { label: value === "dmy" ? "Day first" : "Month first", options: { dateOrder: value } };
-    case flag === "date-format" && value.includes("%"):
-      return { label: `Read as ${value.replace(/%(.)/g, (all, letter) => formatLetters.get(letter) ?? all)}`, options: { dateFormat: value } };
-    case flag === "decimal-separator" && (value === "." || value === ","):
-      return { label: value === "." ? "Decimal point" : "Decimal comma", options: { decimalSeparator: value } };
-    case flag === "on-error" && value === "quarantine":
-      return { label: "Set bad rows aside", options: { onError: value } };
-    case flag === "header-row" && n !== undefined:
-      return { label: n ? `Use row ${n} as the header` : "No header", options: { headerRow: n } };
-    case flag === "header-lines" && n !== undefined:
-      return { label: `Use a ${n}-row header`, options: { headerLines: n } };
-    case flag === "skip-rows" && n !== undefined:
-      return { label: `Skip ${n || "no"} rows`, options: { skipRows: n } };
-    case flag === "skip-footer" && n !== undefined:
-      return { label: n === 1 ? "Leave out the last row" : `Leave out the last ${n} rows`, options: { skipFooter: n } };
-    case flag === "quote" && value === "none":
-      return { label: "Read quotes as text", options: { quote: value } };
-    case flag === "delimiter" && /^(none|[^\p{L}]+)$/u.test(value):
-      return { label: value === "none" ? "Read one column" : `Split at ${value}`, options: { delimiter: value } };
-    case flag === "encoding" && value.startsWith("utf-"):
-      return { label: `Read as ${value}`, options: { encoding: value } };
-    case flag === "record-path" && value.startsWith("$"):
-      return { label: `Read ${value}`, options: { recordPath: value } };
-    case flag === "sheet" && value !== "NAME" && value !== "with":
-      return { label: `Read sheet ${value}`, options: { sheet: value } };
-  }
-  return undefined;
-}
-
-const formatLetters = new Map([["d", "DD"], ["m", "MM"], ["y", "YY"], ["Y", "YYYY"], ["b", "Mon"], ["H", "hh"], ["M", "mm"], ["S", "ss"]]);
-
-// A message puts a file's text in double quotes, so an option inside them is only text.
-// An option's value is a word as a shell takes it.
-const quotedOrOption = /"(?:[^"\\]|\\.)*"|(\b[Pp]ass )?(?<![^\s(])--([a-z-]+)(?: ((?:'[^']*'|\\')+|[^\s"'][^\s"]*?(?=[,;]?(?:\s|$))))?/g;
-
-/** @param {string} word */
-function unquote(word) {
-  return word.replace(/'([^']*)'|\\(')/g, "$1$2");
+/** A message that names nothing has no parts. @param {Part[] | undefined} parts @param {string} spelled */
+export function partsOr(parts, spelled) {
+  return parts ?? [{ words: spelled }];
 }
 
 /**
- * Finds a message's remedies, and puts their labels in place of the options.
- * @param {string} message
- * @returns {{text: string, remedies: Remedy[]}}
+ * Folds away a message that was stored without parts, and so is known only as the command line spelled it.
+ * @param {Part[] | undefined} parts @param {string} spelled
+ * @returns {HTMLElement | false} false for any other message
  */
-export function advise(message) {
-  /** @type {Map<string, Remedy>} */
-  const remedies = new Map();
-  const text = message.replace(quotedOrOption, (whole, pass = "", flag, word) => {
-    if (!flag) return whole;
-    const valued = word === undefined || word.startsWith("$'") ? undefined : remedyFor(flag, unquote(word));
-    const remedy = valued ?? switches.get(flag);
-    const key = flag.replace(/-(.)/g, (/** @type {string} */ dashed) => dashed[1].toUpperCase());
-    const label = remedy?.label ?? { ...optionLabels, null: "Null words", type: "Type", key: "Key", mode: "Mode", table: "Table name" }[String(key)];
-    if (!label) return whole;
-    if (remedy) remedies.set(remedy.label, remedy);
-    const verb = pass && (remedy ? "choose " : "set ");
-    const rest = valued || word === undefined || /^(N|NAME|.*=TYPE'?)$/.test(word) ? "" : ` ${word}`;
-    return `${pass[0] === "P" ? verb[0].toUpperCase() + verb.slice(1) : verb}“${label}”${rest}`;
+export function foldedIfInFlags(parts, spelled) {
+  return !parts && /\s(--|lading )[a-z]/.test(` ${spelled}`)
+    && h("details", {}, h("summary", {}, "As worded for the command line"), spelled);
+}
+
+/** The settings that would apply a message's remedies. @param {Part[]} [parts] @returns {Use[]} */
+export function offersOf(parts = []) {
+  return parts.flatMap(({ setting, aside }) => (setting?.offer ? [setting] : offersOf(aside)));
+}
+
+/** Spells a message with no buttons. @param {Part[]} parts */
+export function plainly(parts) {
+  return spell(parts, () => undefined).join("");
+}
+
+/**
+ * Spells a message as sentences, in which each offer that the taker can apply is a button.
+ * @param {Part[]} parts @param {Taker} [taker]
+ * @param {Use[]} [along] offers that have no button, but go with every other
+ */
+export function advise(parts, taker, along = []) {
+  const said = spell(parts, (use) => {
+    if (!taker || !use.offer || along.includes(use) || !isOnPages({ setting: use })) return undefined;
+    if (taker.only && !taker.only.includes(use.name)) return undefined;
+    return button(offerLabel(use), () => taker.apply([use, ...along]), { class: "offer" });
   });
-  return { text: sentence(text.replace(/ or --all-sheets/, "").replace(/\brun lading undo/, "choose Undo on the table's page")), remedies: [...remedies.values()] };
+  return [capital(String(said[0])), ...said.slice(1), fullStop(String(said.at(-1)))];
 }
 
-/** @param {string} day @param {string} month */
-function dayOfMonth(day, month) {
-  return new Date(2024, Number(month) - 1, Number(day)).toLocaleDateString("en-GB", { day: "numeric", month: "long" });
+/** @param {Note} note @param {Taker} [taker] */
+export function adviseOn({ code, column, message, parts }, taker) {
+  const folded = foldedIfInFlags(parts, message);
+  if (folded) return [`${titleOf(code)}${column ? `, in column ${column}` : ""}.`, folded];
+  // A note is of a reading that had no bad rows, so setting them aside is of use only with its other offer.
+  const offers = offersOf(parts);
+  const along = offers.length > 1 ? offers.filter(({ name }) => name === "on-error") : [];
+  return advise(partsOr(parts, message), taker, along);
 }
 
 /**
- * A note as it is put beside its column: short, with no words for what its buttons say.
- * @param {Note} note
- * @returns {{text: string, remedies: Remedy[]}}
+ * @param {Part[]} parts @param {MakeButton} makeButton
+ * @returns {(string | HTMLElement)[]} text and buttons in turn, with text, which may be empty, at both ends
  */
-export function adviseBriefly(note) {
-  const [, date, first, second] = /"((\d\d?)\D(\d\d?)\D[^"]*)"/.exec(note.message) ?? [];
-  if (note.code === "ambiguous_date_order" && date && Number(first) !== Number(second)) {
-    const [dmy, mdy] = [dayOfMonth(first, second), dayOfMonth(second, first)];
-    return { text: `${date}: ${dmy}, or ${mdy}?`, remedies: [{ label: dmy, options: { dateOrder: "dmy" } }, { label: mdy, options: { dateOrder: "mdy" } }] };
+function spell(parts, makeButton) {
+  /** @type {(string | HTMLElement)[]} */
+  const said = [];
+  let text = "";
+  for (const { words = "", setting, command } of usable(parts)) {
+    text += command ? commandPhrase(command) : words;
+    if (!setting) continue;
+    const control = makeButton(setting);
+    const phrase = !control ? settingPhrase(setting) : setting.verb ? "choose " : "";
+    text += text.endsWith(". ") ? capital(phrase) : phrase;
+    if (!control) continue;
+    said.push(text, control);
+    text = "";
   }
-  const { text, remedies } = advise(note.message);
-  return { text: withoutOffers(text.replace(`Column ${note.column}: `, "").replace(`Column ${note.column} `, ""), remedies), remedies };
+  return [...said, text];
 }
 
-/** Leaves out the sentences, after the first, that name a remedy. @param {string} text @param {Remedy[]} remedies */
-export function withoutOffers(text, remedies) {
-  const sentences = text.match(/(?:"(?:[^"\\]|\\.)*"|“[^”]*”|.)+?(?:\. |$)/gs) ?? [];
-  return sentence(sentences.filter((s, i) => i === 0 || !remedies.some(({ label }) => s.includes(`“${label}”`))).join("").trim());
+/** Opens the asides that the pages can act on, and leaves out the others. @param {Part[]} parts @returns {Part[]} */
+function usable(parts) {
+  return parts.flatMap((part) => (!part.aside ? [part] : part.aside.every(isOnPages) ? usable(part.aside) : []));
 }
 
-/** @param {Settings} settings @param {Remedy} remedy @returns {Settings} */
-export function withRemedy(settings, { options, type, evolve, force }) {
-  const nulls = [...new Set([...(settings.options?.nulls ?? []), ...(options?.nulls ?? [])])];
-  return {
-    ...settings,
-    evolve: evolve ?? settings.evolve,
-    force: force ?? settings.force,
-    options: { ...settings.options, ...options, nulls: nulls.length > 0 ? nulls : undefined },
-    columnTypes: { ...settings.columnTypes, ...(type && { [originalName(settings, type[0])]: type[1] }) },
-  };
+/** @param {Part} part */
+function isOnPages({ setting, command }) {
+  if (setting) return setting.name in settingWords && !settingWords[setting.name].elsewhere;
+  return !command || Boolean(commandWords[command[0]]);
 }
 
-/** A column's name before it was renamed, by which the settings know it. @param {Settings} settings @param {string} name */
-export function originalName(settings, name) {
-  return Object.entries(settings.columnMappings ?? {}).find(([, renamed]) => renamed === name)?.[0] ?? name;
+/** Makes words of a name that the pages have none for. @param {string} name such as no_header */
+function titleOf(name) {
+  return name[0].toUpperCase() + name.slice(1).replace(/[-_]/g, " ");
+}
+
+/** @param {string[]} command */
+function commandPhrase([verb]) {
+  return commandWords[verb] ?? `Lading's “${verb}” command on the server`;
+}
+
+/** @param {Use} use */
+function offerLabel({ name, value = "", column = "" }) {
+  const { label, offer } = settingWords[name];
+  return offer?.(value, column) ?? (value ? `${label}: ${valueLabel(name, value)}` : label);
+}
+
+/** @param {Use} use */
+function settingPhrase({ name, column, value, blank, verb }) {
+  const { label, kind, elsewhere } = settingWords[name] ?? { label: titleOf(name) };
+  const named = `“${label}”${elsewhere ? ` (${elsewhere})` : ""}`;
+  if (name === "exclude") return `${verb ? "untick" : "no tick at"} ${named}${value && !blank ? ` for ${value}` : ""}`;
+  const whose = column && !blank ? `${named} of ${column}` : named;
+  if (!value || blank) return `${!verb ? "" : kind === "switch" ? "choose " : "set "}${whose}`;
+  return `${verb ? `set ${whose}` : `${whose} set`} to “${valueLabel(name, value)}”`;
 }

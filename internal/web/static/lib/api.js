@@ -64,6 +64,7 @@ async function call(method, path, body, signal) {
   } catch {
     throw failureOf(0, "");
   }
+  dispatchEvent(new Event("reached"));
   if (response.status === 401 && path !== "/session") goToSignIn();
   if (!response.ok) throw failureOf(response.status, text);
   return JSON.parse(text || "null");
@@ -92,12 +93,21 @@ export const formats = () => call("GET", "/files/formats");
 export const file = (id) => call("GET", at`/files/${id}`);
 /** @type {(id: string) => Promise<null>} */
 export const discard = (id) => call("DELETE", at`/files/${id}`);
-/** @type {(id: string, settings: T.Settings) => Promise<T.StoredFile>} */
-export const saveSettings = (id, settings) => call("PUT", at`/files/${id}/schema`, settings);
-/** @type {(id: string, signal?: AbortSignal) => Promise<T.Preview>} */
-export const preview = (id, signal) => call("GET", at`/files/${id}/preview?rows=20&text=true`, undefined, signal);
-/** @type {(id: string) => Promise<T.Job>} */
-export const startImport = (id) => call("POST", at`/files/${id}/import?wait=0`);
+/** @type {(id: string, settings: T.Settings, signal?: AbortSignal) => Promise<T.Preview>} */
+export const preview = (id, settings, signal) =>
+  call("POST", at`/files/${id}/preview?rows=20&text=true`, settings, signal);
+
+/**
+ * Imports under these settings alone. A new table needs no version, since it is refused wherever there is one.
+ * @param {string} id @param {T.Settings} settings
+ * @param {string | undefined} version of the table, as the preview gave it
+ * @returns {Promise<T.Job>}
+ */
+export function startImport(id, settings, version = "") {
+  const seen = settings.mode === "create" ? "" : version;
+  return call("POST", at`/files/${id}/import?wait=0&whole=true&tableVersion=${seen}`, settings);
+}
+
 /** @type {(id: string) => Promise<T.Job>} */
 export const job = (id) => call("GET", at`/jobs/${id}`);
 /** @type {(id: string) => Promise<T.Job>} */
@@ -113,12 +123,18 @@ export const rows = (name, offset, limit) => call("GET", at`/tables/${name}/rows
 export const history = (name, last = 0) => call("GET", at`/tables/${name}/history?last=${last}`);
 /** @type {(name: string) => Promise<{rejects: T.Reject[], truncated: boolean}>} */
 export const rejects = (name) => call("GET", at`/tables/${name}/rejects?limit=200`);
-/** @type {(name: string) => Promise<T.Change>} */
-export const undo = (name) => call("POST", at`/tables/${name}/undo`);
-/** @type {(name: string) => Promise<null>} */
-export const drop = (name) => call("DELETE", at`/tables/${name}`);
-/** @type {(name: string, column: string, type: string, options: T.Options) => Promise<T.Receipt>} */
-export const alter = (name, column, type, options) => call("POST", at`/tables/${name}/alter`, { columnTypes: { [column]: type }, options });
+/** @type {(name: string, loadId: string) => Promise<T.Change>} */
+export const undo = (name, loadId) => call("POST", at`/tables/${name}/undo`, { loadId });
+/** @type {(name: string, version: string) => Promise<null>} */
+export const drop = (name, version) => call("DELETE", at`/tables/${name}?tableVersion=${version}`);
+/**
+ * @type {(name: string, version: string, columnTypes: Record<string, string>, options: T.Options,
+ *   signal: AbortSignal) => Promise<T.Receipt>}
+ */
+export const alter = (name, version, columnTypes, options, signal) =>
+  call("POST", at`/tables/${name}/alter?tableVersion=${version}`, { columnTypes, options }, signal);
+/** Answers once no change of type is under way. @type {(name: string) => Promise<null>} */
+export const stopAltering = (name) => call("DELETE", at`/tables/${name}/alter`);
 
 /** @type {(id: string, description: string) => Promise<T.Connection>} */
 export const describe = (id, description) => call("PATCH", at`/connections/${id}`, { description });
@@ -129,21 +145,15 @@ export const query = (sql, signal) => call("POST", "/query", { sql, text: true }
 
 /** The addresses of downloads. */
 export const download = {
-  /** @type {(name: string, format: string) => string} */
-  table: (name, format) => root + at`/tables/${name}/download?format=${format}`,
+  /** @type {(name: string, format: string, verbatim?: boolean) => string} */
+  table: (name, format, verbatim = false) => root + at`/tables/${name}/download?format=${format}&verbatim=${verbatim}`,
   /** @type {(name: string, load: string, format: string) => string} */
   rejects: (name, load, format) => root + at`/tables/${name}/rejects/download?load=${load}&format=${format}`,
   /** @type {(connection: string) => string} */
   original: (connection) => root + at`/connections/${connection}/file`,
-  /** @type {(sql: string, format: string) => string} */
-  query: (sql, format) => root + at`/query/download?format=${format}&sql=${sql}`,
+  /** @type {(sql: string, format: string, verbatim?: boolean) => string} */
+  query: (sql, format, verbatim = false) => root + at`/query/download?format=${format}&verbatim=${verbatim}&sql=${sql}`,
 };
-
-/** @param {string} name NAME or NAMESPACE.NAME @returns {T.Settings} */
-export function destinationOf(name) {
-  const dot = name.indexOf(".");
-  return { targetSchema: dot < 0 ? "main" : name.slice(0, dot), targetTableName: name.slice(dot + 1) };
-}
 
 /** @param {number} milliseconds */
 export function pause(milliseconds) {

@@ -21,7 +21,9 @@ export function field(label, control, kind = "") {
  */
 export function select(choices, value, onchange, attributes = {}) {
   const all = choices.some(([known]) => known === value) ? choices : [[value, value], ...choices];
-  const control = h("select", attributes, all.map(([v, label]) => h("option", { value: v, selected: v === value }, label)));
+  // A browser that restores a choice after Back tells no script of it.
+  const control = h("select", { autocomplete: "off", ...attributes },
+    all.map(([v, label]) => h("option", { value: v, selected: v === value }, label)));
   control.addEventListener("change", () => onchange(control.value));
   return control;
 }
@@ -48,9 +50,20 @@ export function textInput(value, onchange, attributes = {}) {
   return control;
 }
 
+/**
+ * Whether every field holds what can be sent. If not, it takes the user to the first that does not.
+ * @param {HTMLElement} part
+ */
+export function allValid(part) {
+  const invalid = part.querySelector("input:invalid");
+  if (!(invalid instanceof HTMLInputElement)) return true;
+  invalid.closest("details")?.toggleAttribute("open", true);
+  return invalid.reportValidity();
+}
+
 /** @param {boolean} checked @param {(checked: boolean) => unknown} onchange @param {Attributes} [attributes] */
 export function checkbox(checked, onchange, attributes = {}) {
-  const control = h("input", { type: "checkbox", checked, ...attributes });
+  const control = h("input", { type: "checkbox", checked, autocomplete: "off", ...attributes });
   control.addEventListener("change", () => onchange(control.checked));
   return control;
 }
@@ -65,12 +78,22 @@ export function emptyState(title, ...advice) {
   return h("div", { class: "card empty" }, h("h3", {}, title), h("p", {}, ...advice));
 }
 
-/** @param {[label: string, href: string][]} links */
+/** @typedef {[label: string, href: string, remark?: string]} Download */
+
+/** @param {(format: string, verbatim?: boolean) => string} address @returns {Download[]} */
+export function rowDownloads(address) {
+  return [["CSV", address("csv"),
+    "For spreadsheets: text that starts with =, +, - or @ gets an apostrophe, so that it cannot run."],
+    ["CSV, exact values", address("csv", true)], ["Parquet", address("parquet")]];
+}
+
+/** @param {Download[]} links */
 export function downloadMenu(links) {
   const summary = h("summary", { class: "button" }, icon("download"), "Download");
   /** @type {HTMLDetailsElement} */
   const menu = h("details", { class: "menu" }, summary,
-    h("ul", { class: "card", onclick: () => (menu.open = false) }, links.map(([label, href]) => h("li", {}, h("a", { href, download: true }, label)))));
+    h("ul", { class: "card", onclick: () => (menu.open = false) }, links.map(([label, href, remark]) =>
+      h("li", {}, h("a", { href, download: true }, label), !!remark && h("p", { class: "faint small" }, remark)))));
   menu.addEventListener("focusout", (event) => {
     if (!menu.matches(":hover") && !(event.relatedTarget instanceof Node && menu.contains(event.relatedTarget))) menu.open = false;
   });
@@ -82,25 +105,58 @@ export function downloadMenu(links) {
   return menu;
 }
 
-/** Opens a modal form, which removes itself on closing. @param {string} title @param {Child[]} body @param {string} verb @param {() => unknown} onsubmit */
-export function openDialog(title, body, verb, onsubmit) {
-  const submit = h("button", { class: "primary" }, verb);
-  const form = h("form", { class: "stack" }, h("h2", { id: "dialog-title" }, title), ...body,
-    h("div", { class: "actions" }, button("Cancel", () => dialog.close()), submit));
-  /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() }, form);
+/** Whether a dialog is open, as one may be by the time that a slow answer comes. */
+export function isAsking() {
+  return document.querySelector("dialog") !== null;
+}
+
+/**
+ * Opens a modal form, which removes itself on closing. While its task runs, the user can neither edit nor close it,
+ * since that would pass for stopping the task. If the task is stoppable, Cancel and Escape abort its signal.
+ * @param {string} title @param {Child[]} body @param {string} verb @param {(signal: AbortSignal) => unknown} task
+ * @returns {{close: () => void}}
+ */
+export function openDialog(title, body, verb, task, { stoppable = false } = {}) {
+  /** @type {AbortController | undefined} */
+  let running;
+  const [cancel, submit] = [button("Cancel", dismiss), h("button", { class: "primary" }, verb)];
+  const fields = h("fieldset", { class: "stack" }, ...body);
+  const form = h("form", { class: "stack" }, h("h2", { id: "dialog-title" }, title), fields,
+    h("div", { class: "actions" }, cancel, submit));
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title" }, form);
+  function close() {
+    dialog.close();
+    dialog.remove();
+  }
+  function dismiss() {
+    if (!running) return close();
+    if (stoppable) running.abort();
+    cancel.disabled = true;
+  }
+  dialog.addEventListener("close", () => {
+    if (running && dialog.isConnected) dialog.showModal(); // a page cannot always prevent Escape from closing it
+    if (dialog.isConnected) dismiss();
+  });
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    submit.disabled = true;
+    const focused = document.activeElement;
+    running = new AbortController();
+    [fields.disabled, submit.disabled, cancel.disabled] = [true, true, !stoppable];
+    cancel.focus();
     try {
-      await onsubmit();
+      await task(running.signal);
+    } catch (error) {
+      close(); // or it would hide the page's notice of the error
+      throw error;
     } finally {
-      submit.disabled = false;
+      running = undefined;
+      fields.disabled = submit.disabled = cancel.disabled = false;
+      if (focused instanceof HTMLElement) focused.focus();
     }
   });
   document.body.append(dialog);
   dialog.showModal();
-  return dialog;
+  return { close };
 }
 
 /**
@@ -140,4 +196,5 @@ export function tabs(list) {
 }
 
 /** @type {Choice[]} */
-export const typeChoices = ["string", "integer", "decimal", "float", "boolean", "date", "time", "timestamp", "timestamptz", "uuid", "json"].map((type) => [type, type]);
+export const typeChoices = ["string", "integer", "decimal", "percent", "float", "boolean", "date", "time", "timestamp",
+  "timestamptz", "uuid", "json"].map((type) => [type, type]);

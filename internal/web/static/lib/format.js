@@ -31,10 +31,19 @@ export function time(iso) {
   return h("time", { datetime: iso, title: iso }, new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }));
 }
 
+/** Gives the first word a capital, unless it looks like a name from the data. @param {string} text */
+export function capital(text) {
+  return text.replace(/^\p{Ll}+(?=[\s,:])/u, (word) => word[0].toUpperCase() + word.slice(1));
+}
+
+/** The mark, if any, that text needs to end a sentence. @param {string} text */
+export function fullStop(text) {
+  return /[.?!:]$/.test(text) ? "" : ".";
+}
+
 /** Makes a sentence of a clause. @param {string} clause */
 export function sentence(clause) {
-  const text = clause.trim();
-  return text.replace(/^\p{Ll}+(?=[\s,:])/u, (word) => word[0].toUpperCase() + word.slice(1)) + (/[.?!:]$|^$/.test(text) ? "" : ".");
+  return capital(clause.trim()) + fullStop(clause.trim());
 }
 
 /** @param {(string | false | undefined)[]} parts */
@@ -44,7 +53,10 @@ export function dotted(...parts) {
 
 /** @param {string | undefined} format */
 export function formatName(format = "") {
-  return { csv: "CSV", json: "JSON", jsonl: "JSON Lines", xlsx: "Excel", parquet: "Parquet" }[format.toLowerCase()] ?? format;
+  const names = {
+    csv: "CSV", json: "JSON", jsonl: "JSON Lines", xlsx: "Excel", xls: "Excel", ods: "OpenDocument", parquet: "Parquet",
+  };
+  return names[/** @type {keyof names} */ (format.toLowerCase())] ?? format;
 }
 
 /** Leaves out the default namespace. @param {string} table */
@@ -72,6 +84,11 @@ const keywords = new Set(`all analyse analyze and anti any array as asc asof asy
 /** A column's name for SQL, quoted where it must be. @param {string} name */
 export function sqlName(name) {
   return /^[a-z_][a-z0-9_]*$/.test(name) && !keywords.has(name) ? name : `"${name.replaceAll('"', '""')}"`;
+}
+
+/** @param {string} file its id */
+export function importPage(file) {
+  return `/import/${encodeURIComponent(file)}`;
 }
 
 /** @param {string} table */

@@ -1,14 +1,12 @@
 // Errors, warnings and notes, each with what to do next.
 
-import { advise, withoutOffers } from "./advice.js";
-import { button } from "./controls.js";
+import { advise, adviseOn, foldedIfInFlags, offersOf, partsOr, plainly } from "./advice.js";
 import { h, icon } from "./dom.js";
 import { number, sentence } from "./format.js";
 
+/** @import { Taker } from "./advice.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { Remedy } from "./advice.js" */
 /** @import { Note, Problem } from "./types.js" */
-/** @typedef {(remedy: Remedy) => unknown} Apply */
 
 /** @param {"success" | "info" | "warning" | "error"} tone @param {Child[]} content */
 export function notice(tone, ...content) {
@@ -20,38 +18,41 @@ export function actions(...buttons) {
   return buttons.flat().some(Boolean) && h("div", { class: "actions" }, ...buttons);
 }
 
-/** @param {Remedy[]} remedies @param {Apply | undefined} apply */
-export function remedyButtons(remedies, apply) {
-  return apply ? remedies.map((remedy) => button(remedy.label, () => apply(remedy), { class: "compact" })) : [];
+/** What is wrong, and where. @param {Problem} problem */
+export function complaint({ line, column, detail, detailParts }) {
+  const place = [line && `Line ${number(line)}`, column && `column ${column}`].filter(Boolean).join(", ");
+  return (place && `${place}: `) + plainly(partsOr(detailParts, detail));
 }
 
-/**
- * @param {Problem} problem
- * @param {{apply?: Apply, extra?: Child, evidence?: Child}} [more] with apply, remedies become buttons, before the extra ones
- */
-export function problemNotice(problem, { apply, extra, evidence } = {}) {
-  const [first, ...rest] = problem.detail.split("\n");
-  const place = [problem.line && `Line ${number(problem.line)}`, problem.column && `column ${problem.column}`].filter(Boolean).join(", ");
-  const { text, remedies } = advise(problem.remedy ?? "");
+/** Puts a page's own remedy in place of the server's. @param {Problem} problem @param {string} remedy */
+export function withRemedy(problem, remedy) {
+  return { ...problem, remedy, remedyParts: undefined };
+}
+
+/** What to do about a problem. @param {Problem} problem @param {Taker} [taker] */
+export function remedyOf({ remedy = "", remedyParts }, taker) {
+  if (!remedy) return false;
+  return foldedIfInFlags(remedyParts, remedy) || h("p", {}, advise(partsOr(remedyParts, remedy), taker));
+}
+
+/** @param {Problem} problem @param {{taker?: Taker, extra?: Child}} [more] extra are further buttons */
+export function problemNotice(problem, { taker, extra } = {}) {
+  const [first, ...rest] = complaint(problem).split("\n");
   return notice("error",
-    h("p", {}, h("strong", {}, advise(place ? `${place}: ${first}` : first).text)),
-    evidence || (rest.length > 0 && h("pre", {}, rest.join("\n").replace(/^\n+/, ""))),
-    h("p", {}, sentence(text)),
-    actions(remedyButtons(remedies, apply), extra));
+    h("p", {}, h("strong", {}, sentence(first))),
+    rest.length > 0 && h("pre", {}, rest.join("\n").replace(/^\n+/, "")),
+    remedyOf(problem, taker), actions(extra));
 }
 
-/** @param {Note} note @param {Apply} [apply] */
-export function warningNotice(note, apply) {
-  const { text, remedies } = advise(note.message);
-  const late = !apply && remedies.length > 0; // the rows have landed, and the buttons are those of the preview
-  return notice("warning", h("p", {}, late ? `${withoutOffers(text, remedies)} The table's page has Change type and Undo.` : text), actions(remedyButtons(remedies, apply)));
+/** @param {Note} note @param {Taker} [taker] missing once the rows have landed */
+export function warningNotice(note, taker) {
+  const late = !taker && offersOf(note.parts).length > 0;
+  return notice("warning", h("div", {}, adviseOn(note, taker), late && " The table's page has Change type and Undo."));
 }
 
-/** The decisions that the file proved, folded away. @param {Note[]} notes @param {Apply} [apply] */
-export function decisions(notes, apply) {
-  return notes.length > 0 && h("details", { open: notes.length <= 4 }, h("summary", {}, `What Lading decided (${notes.length})`),
-    h("ul", { class: "remarks" }, notes.map((note) => {
-      const { text, remedies } = advise(note.message);
-      return h("li", {}, apply ? text : withoutOffers(text, remedies), remedyButtons(remedies, apply));
-    })));
+/** The decisions that the file proved, folded away. @param {Note[]} notes @param {Taker} [taker] */
+export function decisions(notes, taker) {
+  return notes.length > 0 && h("details", { open: notes.length <= 4 },
+    h("summary", {}, `What Lading decided (${notes.length})`),
+    h("ul", { class: "remarks" }, notes.map((note) => h("li", {}, adviseOn(note, taker)))));
 }

@@ -12,8 +12,10 @@ export async function start(run) {
   addEventListener("unhandledrejection", (event) => {
     event.preventDefault();
     showFailure(event.reason);
+    if (api.isPassing(event.reason)) addEventListener("reached", () => fill(byId("page-error")), { once: true });
   });
   addEventListener("pageshow", (event) => event.persisted && location.reload()); // Back must not show tables as they were
+  addEventListener("click", dropSecondClick, { capture: true });
   addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
   addEventListener("drop", (event) => hasFiles(event) && event.preventDefault()); // or the browser would leave the page for the file
   try {
@@ -27,6 +29,18 @@ export async function start(run) {
     showFailure(error);
     document.querySelector(".page-head")?.toggleAttribute("hidden", true); // it is about something that could not be shown
   }
+}
+
+/**
+ * A double click presses once. Its second click would meet whatever the first had put under the pointer:
+ * Cancel, the next file's Remove, or the button that confirms.
+ * @param {MouseEvent} event
+ */
+function dropSecondClick(event) {
+  if (event.detail < 2 || !(event.target instanceof Element)) return;
+  if (!event.target.closest("a, button:not([data-repeats])")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 async function signOut() {

@@ -5,9 +5,10 @@ import { h, icon } from "./dom.js";
 import { bytes, count, number, queryPage, shortName, tablePage } from "./format.js";
 import { listing, scroller } from "./grid.js";
 import { actions, decisions, warningNotice } from "./notice.js";
+import { removesRows } from "./settings.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Job, Receipt, Reject } from "./types.js" */
+/** @import { Job, Preview, Receipt, Reject } from "./types.js" */
 
 /** @param {Job} job @param {boolean} reachable @returns {{text: string, share?: number}} */
 export function jobProgress({ status, progress: { bytesDone, bytesTotal } }, reachable) {
@@ -19,8 +20,17 @@ export function jobProgress({ status, progress: { bytesDone, bytesTotal } }, rea
 }
 
 /** @param {Receipt} receipt */
-export function headline({ status, rowsLoaded, table }) {
-  return status === "skipped" ? `${shortName(table)} already holds this file` : `${count(rowsLoaded, "row")} landed in ${shortName(table)}`;
+export function headline(receipt) {
+  const { status, rowsLoaded, rowsReplaced, table } = receipt;
+  if (status === "skipped") return `${shortName(table)} already holds this file`;
+  const went = removesRows(receipt) && rowsReplaced !== undefined
+    ? `, and ${count(rowsReplaced, "stored row")} went` : "";
+  return `${count(rowsLoaded, "row")} landed in ${shortName(table)}${went}`;
+}
+
+/** How many rows a replace or a merge would remove. @param {Preview} preview */
+export function rowsToGo({ rowsReplaced, rowsReplacedExact, tableRows }) {
+  return `${rowsReplacedExact ? "" : "Up to "}${number(rowsReplaced)} of ${count(tableRows, "stored row")} will go`;
 }
 
 /** @param {Reject[]} rejects */

@@ -3,54 +3,69 @@
 /** @typedef {string | null} Value the pages ask for values as text, so that no digit is lost */
 
 /**
- * @typedef {{format?: string, encoding?: string, delimiter?: string, quote?: string, escape?: string, noTrim?: boolean,
- *   skipRows?: number, headerRow?: number, headerLines?: number, skipFooter?: number, keepTotals?: boolean,
- *   recordPath?: string, noFlatten?: boolean, sheet?: string, keepNames?: boolean, allText?: boolean, nulls?: string[],
- *   decimals?: string, decimalSeparator?: string, dateOrder?: string, dateFormat?: string, timezone?: string,
- *   cutNanoseconds?: boolean, onError?: string}} Options
+ * @typedef {{format?: string, encoding?: string, delimiter?: string, quote?: string, escape?: string,
+ *   noTrim?: boolean, skipRows?: number, headerRow?: number, headerLines?: number, skipFooter?: number,
+ *   keepTotals?: boolean, recordPath?: string, noFlatten?: boolean, sheet?: string, keepNames?: boolean,
+ *   allText?: boolean, nulls?: string[], decimals?: string, decimalSeparator?: string, dateOrder?: string,
+ *   dateFormat?: string, timezone?: string, cutNanoseconds?: boolean, onError?: string,
+ *   types?: Record<string, string>}} Options
  * @typedef {{targetTableName?: string, targetSchema?: string, connectionId?: string, mode?: string, key?: string[],
  *   evolve?: boolean, force?: boolean, description?: string, columnMappings?: Record<string, string>,
  *   columnTypes?: Record<string, string>, excludeColumns?: string[], options?: Options}} Settings
- * @typedef {{id: string, fileName: string, fileSize: number, fileFormat: string, receivedBytes: number,
- *   status: "UPLOADING" | "UPLOADED" | "IMPORTING" | "IMPORTED", settings: Settings, jobId?: string, suggestedTableName?: string}} StoredFile
+ * @typedef {{id: string, fileName: string, fileSize: number, fileFormat: string, checksumSha256: string,
+ *   receivedBytes: number, status: "UPLOADING" | "UPLOADED" | "IMPORTING" | "IMPORTED", settings: Settings,
+ *   jobId?: string, suggestedTableName?: string}} StoredFile
  * @typedef {{formats: {name: string}[], compressions: string[], maxFileSize: number}} Formats
  */
 
 /**
- * @typedef {{level: "info" | "warning", code: string, column?: string, line?: number, message: string}} Note
+ * @typedef {{name: string, column?: string, value?: string, offer?: boolean, blank?: boolean,
+ *   verb?: boolean}} Use a setting in a message
+ * @typedef {{words?: string, setting?: Use, command?: string[], aside?: Part[]}} Part of a message; one field is set
+ * @typedef {{level: "info" | "warning", code: string, column?: string, line?: number, message: string,
+ *   parts?: Part[]}} Note
  * @typedef {{line: number, column?: string, reason: string, raw: string, file?: string}} Reject
- * @typedef {{kind: "added" | "missing" | "widened", column: string, stored?: string, needed?: string, value?: string, line?: number}} Difference
- * @typedef {{code: string, detail: string, status?: number, remedy?: string, line?: number, column?: string, suggestion?: string,
- *   differences?: Difference[], rawLines?: string[], sheets?: string[]}} Problem
+ * @typedef {{kind: "added" | "missing" | "widened", column: string, stored?: string, needed?: string, value?: string,
+ *   line?: number}} Difference
+ * @typedef {{code: string, detail: string, status?: number, remedy?: string, line?: number, column?: string,
+ *   suggestion?: string, detailParts?: Part[], remedyParts?: Part[], differences?: Difference[], rawLines?: string[],
+ *   sheets?: string[]}} Problem
  */
 
 /**
  * @typedef {{name: string, sourceName?: string, type: string}} Column
- * @typedef {{min: Value, max: Value, common: {value: string, count: number}[], commonExact: boolean, distinct?: number,
- *   histogram?: {from: string, count: number}[]}} Profile
- * @typedef {Column & {nulls: number, profile?: Profile}} PreviewColumn
- * @typedef {{columns: PreviewColumn[], previewRows: Record<string, Value>[], totalRows: number, totalRowsEstimated: boolean,
- *   profiledRows: number, rowsRejected: number, rowsSkipped: number, format: string, options: Options, notes: Note[],
- *   rejects: Reject[], differences: Difference[], tableExists: boolean, rawLines: string[], sheets: string[], error?: Problem}} Preview
+ * @typedef {{min: Value, max: Value, common: {value: string, count: number}[], commonExact: boolean,
+ *   distinct?: number, histogram?: {from: string, count: number}[]}} Profile
+ * @typedef {Column & {originalName?: string, nulls: number, profile?: Profile}} PreviewColumn
+ * @typedef {{columns: PreviewColumn[], previewRows: Record<string, Value>[], totalRows: number,
+ *   totalRowsEstimated: boolean, profiledRows: number, rowsRejected: number, rowsSkipped: number, format: string,
+ *   options: Options, notes: Note[], rejects: Reject[], differences: Difference[], tableExists: boolean,
+ *   rawLines: string[], sheets: string[], error?: Problem, tableVersion: string, tableRows: number,
+ *   rowsReplaced: number, rowsReplacedExact: boolean}} Preview
  */
 
 /**
- * @typedef {{status: "loaded" | "skipped", table: string, loadId: string, mode: string, rowsRead: number, rowsLoaded: number,
- *   rowsRejected: number, rowsSkipped: number, rowsReplaced?: number, tableRows?: number, notes: Note[], rejects?: Reject[]}} Receipt
- * @typedef {{id: string, status: "QUEUED" | "RUNNING" | "COMPLETED" | "FAILED" | "CANCELLED",
+ * @typedef {{status: "loaded" | "skipped", table: string, loadId: string, mode: string, rowsRead: number,
+ *   rowsLoaded: number, rowsRejected: number, rowsSkipped: number, rowsReplaced?: number, tableRows?: number,
+ *   notes: Note[], rejects?: Reject[], columns: PreviewColumn[]}} Receipt
+ * @typedef {{id: string, table: string, status: "QUEUED" | "RUNNING" | "COMPLETED" | "FAILED" | "CANCELLED",
  *   progress: {bytesDone: number, bytesTotal: number}, receipt?: Receipt, error?: Problem}} Job
  */
 
 /**
- * @typedef {{id: string, description: string, status: string, table: string, originalFilename: string, fileFormat: string,
- *   byteSize: number, checksumSha256: string, storageLocation: string, uploadedAt: string, replacedAt: string | null}} Connection
- * @typedef {{table: string, namespace: string, name: string, sqlName: string, rows: number, columns: Column[],
- *   readOnly: boolean, changeLog?: string, view?: boolean, error?: Problem, connection?: Connection}} Table
+ * @typedef {{id: string, description: string, status: string, table: string, originalFilename: string,
+ *   fileFormat: string, byteSize: number, checksumSha256: string, storageLocation: string, uploadedAt: string,
+ *   replacedAt: string | null}} Connection
+ * @typedef {{table: string, namespace: string, name: string, sqlName: string, version: string, rows: number,
+ *   columns: Column[], readOnly: boolean, changeLog?: string, view?: boolean, error?: Problem,
+ *   connection?: Connection}} Table
  * @typedef {{id: string, time: string, operation: string, actor?: string, file?: string, rowsLoaded: number,
- *   rowsRejected: number, rowsReplaced: number, tableRows: number, undoes?: string, undone: boolean}} Change
+ *   rowsRejected: number, rowsReplaced: number, tableRows: number, key?: string[], options: Options, undoes?: string,
+ *   undone: boolean}} Change
  * @typedef {{columns: Column[], rows: Value[][], truncated: boolean}} Rows
- * @typedef {{name: string, status: string, size: number, reason?: string, table?: string, rows: number, time?: string, notes: Note[]}} WatchedFile
- * @typedef {{source: string, table: string, error?: string, files: WatchedFile[]}} Watch
+ * @typedef {{name: string, status: string, size: number, problem?: Problem, table?: string, rows: number,
+ *   time?: string, notes: Note[]}} WatchedFile
+ * @typedef {{name: string, source: string, table: string, problem?: Problem, files: WatchedFile[]}} Watch
  * @typedef {{signInRequired: boolean, signedIn: boolean, name: string, role: string, csrfToken?: string,
  *   can: {query: boolean, alter: boolean, undo: boolean, drop: boolean, rejects: boolean}}} Session
  */

@@ -23,7 +23,8 @@ async function offerUploads(catalog) {
   const picker = typedById("picker", HTMLInputElement);
   const queue = new Queue(catalog, () => picker.click());
   const [{ formats, maxFileSize }] = await Promise.all([api.formats(), queue.restore()]);
-  const names = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(formats.map(({ name }) => formatName(name)));
+  const names = new Intl.ListFormat("en-GB", { type: "disjunction" })
+    .format(new Set(formats.map(({ name }) => formatName(name))));
   byId("formats").textContent = `${names}, up to ${bytes(maxFileSize)} each`;
   byId("drop").hidden = false;
 

@@ -1,49 +1,87 @@
 import * as api from "../lib/api.js";
-import { button, emptyState, progressBar } from "../lib/controls.js";
+import { allValid, button, emptyState, isAsking, progressBar } from "../lib/controls.js";
 import { announce, byId, fill, h, redraw, typedById } from "../lib/dom.js";
-import { bytes, count, dotted, formatName } from "../lib/format.js";
-import { actions, decisions, notice, problemNotice } from "../lib/notice.js";
+import { bytes, count, dotted, formatName, fullName, shortName } from "../lib/format.js";
+import { actions, decisions, notice, problemNotice, withRemedy } from "../lib/notice.js";
 import { mayWrite, start, subject } from "../lib/page.js";
 import { headline, jobProgress, receiptCard } from "../lib/receipt.js";
-import { forget } from "../lib/upload.js";
-import { destinationFields, importLabel } from "../preview/destination.js";
+import { removesRows, withoutEdits } from "../lib/settings.js";
+import { discard, forget, recordOf, remember, remembered, startingSettings } from "../lib/upload.js";
+import { askToRemove, destinationFields, importLabel, sameFields } from "../preview/destination.js";
 import { Draft } from "../preview/draft.js";
 import { findings } from "../preview/findings.js";
 import { readingPanel } from "../preview/reading.js";
 import { columnWarnings, sampleGrid } from "../preview/sample.js";
 
 /** @import { Job, Session, Table } from "../lib/types.js" */
+/** @import { Remembered } from "../lib/upload.js" */
+/** @typedef {{session: Session, draft: Draft, record: Remembered, tables: Table[]}} Visit */
 
 const importButton = typedById("import", HTMLButtonElement);
 const filter = typedById("column-filter", HTMLInputElement);
 const outcome = byId("outcome");
+const workbench = byId("workbench");
 
 start(async (session) => {
   const [file, { tables }] = await Promise.all([api.file(subject()), api.tables()]);
-  const { jobId } = file;
+  const { id, jobId } = file;
   document.title = `${file.fileName} · Lading`;
   byId("file-name").textContent = file.fileName;
   byId("facts").textContent = dotted(formatName(file.fileFormat), bytes(file.fileSize));
-  const draft = new Draft(file, { busy: () => (byId("sample").ariaBusy = "true"), draw: () => draw(draft, tables) });
+  const record = remembered().find((known) => known.id === id)
+    ?? recordOf({ name: file.fileName, size: file.fileSize });
+  const chosen = file.status === "UPLOADED" ? record.settings : undefined; // else those that it was imported with
+  const keep = () => remember(record, { id, settings: withoutEdits(draft.settings, draft.absent) });
+  /** @type {Draft} */
+  const draft = new Draft(file, chosen ?? startingSettings(file), {
+    changed(before) {
+      keep();
+      if (!sameFields(before, draft.settings)) drawDestination(draft, visit.tables); // however slow the preview is
+      [byId("sample").ariaBusy, importButton.disabled] = ["true", false];
+    },
+    draw() {
+      keep();
+      draw(draft, visit.tables);
+    },
+  });
+  const visit = { session, draft, record, tables };
   filter.addEventListener("input", () => drawSample(draft));
-  importButton.addEventListener("click", async () => {
-    await draft.settled; // the click may itself have ended some typing
-    if (!draft.problem && !byId("workbench").hidden) await runImport(session, draft, () => api.startImport(file.id));
+  importButton.addEventListener("click", () => importAsShown(visit));
+  // Typing may mend what is wrong, and the click that ends it must count.
+  workbench.addEventListener("input", ({ target }) => target !== filter && (importButton.disabled = false));
+  byId("discard").addEventListener("click", async () => {
+    await draft.settled;
+    await discard(record);
+    location.assign("/");
   });
 
   if (file.status === "UPLOADING") {
     fill(outcome, emptyState("This file has not all arrived", h("a", { href: "/" }, "Go back"), " and choose it again to send the rest."));
   } else if (file.status !== "UPLOADED" && jobId) {
-    await runImport(session, draft, () => api.job(jobId));
+    await runImport(visit, () => api.job(jobId));
   } else if (!mayWrite(session)) {
     fill(outcome, emptyState("Your token cannot import files", "Sign in with a write token to go on."));
   } else {
     fill(outcome, h("div", { class: "card padded stack" }, h("p", { class: "muted" }, "Reading the file…"), progressBar("Reading the file")));
     await draft.change({});
     fill(outcome);
-    byId("workbench").hidden = false;
+    workbench.hidden = false;
   }
 });
+
+/** Imports under the settings on the screen, into the table as their preview saw it. @param {Visit} visit */
+async function importAsShown(visit) {
+  const { draft } = visit;
+  const clicked = draft.settings;
+  if (!allValid(workbench)) return;
+  await draft.settled; // the click may itself have ended some typing
+  const { preview, problem, request } = draft;
+  importButton.disabled = problem !== undefined;
+  if (!preview || problem || draft.settings !== clicked || workbench.hidden || isAsking()) return;
+  const proceed = () => runImport(visit, () => api.startImport(draft.file.id, request, preview.tableVersion));
+  if (removesRows(request)) askToRemove(draft, preview, proceed);
+  else await proceed();
+}
 
 /** @param {Draft} draft @param {Table[]} tables */
 function draw(draft, tables) {
@@ -52,19 +90,27 @@ function draw(draft, tables) {
   byId("facts").textContent = dotted(formatName(preview?.format ?? file.fileFormat), bytes(file.fileSize),
     preview && `${preview.totalRowsEstimated ? "about " : ""}${count(preview.totalRows, "row")}`, preview && count(preview.columns.length, "column"),
     !!preview?.rowsSkipped && `${count(preview.rowsSkipped, "line")} skipped`);
-  importButton.textContent = importLabel(draft);
   importButton.disabled = problem !== undefined;
-  const answering = ["findings", "decisions", "sample", "reading"].some((id) => byId(id).contains(document.activeElement));
-  redraw(byId("destination-fields"), destinationFields(draft, tables));
+  const answering = document.activeElement?.closest("#findings, #decisions, #sample, #reading");
+  drawDestination(draft, tables);
   redraw(byId("reading"), readingPanel(draft));
   redraw(byId("findings"), findings(draft, tables));
   // Differences have a table of their own.
-  redraw(byId("decisions"), decisions(preview?.notes.filter(({ level, code }) => level === "info" && !/^column_(added|missing|widened)$/.test(code)) ?? [], draft.apply));
+  const listed = ["column_added", "column_missing", "column_widened"];
+  const decided = preview?.notes.filter(({ level, code }) => level === "info" && !listed.includes(code));
+  redraw(byId("decisions"), decisions(decided ?? [], draft));
   drawSample(draft);
   drawDoubts(draft);
-  if (answering && document.activeElement === document.body) byId("sample").focus({ preventScroll: true }); // the button that was pressed is gone
+  // The button that was pressed may be gone.
+  if (answering && document.activeElement === document.body) byId("sample").focus({ preventScroll: true });
   byId("sample").ariaBusy = "false";
   announce(problem ? "The file cannot be imported as it is." : `The preview is up to date. ${byId("facts").textContent}`);
+}
+
+/** @param {Draft} draft @param {Table[]} tables */
+function drawDestination(draft, tables) {
+  importButton.textContent = importLabel(draft);
+  redraw(byId("destination-fields"), destinationFields(draft, tables));
 }
 
 /** @param {Draft} draft */
@@ -91,19 +137,24 @@ function drawDoubts(draft) {
     ...names.slice(0, 8).map((name) => button(name, () => visit(name), { class: "link" })), names.length > 8 && "…"]);
 }
 
-/** Shows an import's progress, then its receipt, or else the preview again. @param {Session} session @param {Draft} draft @param {() => Promise<Job>} begin */
-async function runImport(session, draft, begin) {
+/**
+ * Shows an import's progress, then its receipt, or else the preview again.
+ * @param {Visit} visit @param {() => Promise<Job>} begin
+ */
+async function runImport(visit, begin) {
+  const { session, draft, record } = visit;
   const [status, bar] = [h("p", { class: "muted" }, "Starting…"), progressBar("Progress of the import")];
   let cancelled = false;
   const cancel = button("Cancel", () => (cancelled = cancel.disabled = true));
   const title = h("h2", { tabindex: -1 }, `Importing into ${draft.table}`);
-  byId("workbench").hidden = true;
+  workbench.hidden = true;
   fill(outcome, h("section", { class: "card padded stack receipt" }, title, bar, status,
     actions(cancel, h("span", { class: "faint small" }, "The import goes on if you leave this page."))));
   title.focus();
   try {
     const job = await api.follow(await begin(), (current, reachable) => {
       const { text, share } = jobProgress(current, reachable);
+      title.textContent = `Importing into ${shortName(current.table)}`;
       status.textContent = cancelled ? "Cancelling…" : text;
       if (share === undefined) bar.removeAttribute("value");
       else bar.value = share;
@@ -112,10 +163,12 @@ async function runImport(session, draft, begin) {
     if (job.status === "COMPLETED" && job.receipt) {
       const again = async () => {
         await draft.change({ force: true });
-        await runImport(session, draft, () => api.startImport(draft.file.id));
+        await runImport(visit, () => api.startImport(draft.file.id, draft.request, draft.preview?.tableVersion));
       };
-      forget(draft.file.id);
-      fill(outcome, receiptCard(job.receipt, session.can.query, job.receipt.status === "skipped" && button("Import it again", again)));
+      const repeatable = job.receipt.status === "skipped" && draft.settings.mode === "append"
+        && fullName(draft.table) === job.table;
+      forget(record);
+      fill(outcome, receiptCard(job.receipt, session.can.query, repeatable && button("Import it again", again)));
       announce(headline(job.receipt));
       outcome.querySelector("h2")?.focus();
       return;
@@ -123,9 +176,13 @@ async function runImport(session, draft, begin) {
     if (job.status !== "CANCELLED" && job.error) throw new api.Failure(job.error);
     fill(outcome, notice("info", h("p", {}, "The import was cancelled, and nothing was written.")));
   } catch (error) {
-    fill(outcome, problemNotice(api.problemOf(error), { apply: (remedy) => draft.apply(remedy).then(() => fill(outcome)) }));
+    const problem = api.problemOf(error);
+    const lookAgain = "look at the preview, which is now of the table as it is, and import again";
+    fill(outcome, problemNotice(problem.code === "TableChanged" ? withRemedy(problem, lookAgain) : problem,
+      { taker: { apply: (uses) => draft.apply(uses).then(() => fill(outcome)) } }));
   }
+  visit.tables = (await api.tables().catch(() => visit)).tables;
   await draft.change({});
-  byId("workbench").hidden = false;
+  workbench.hidden = false;
   importButton.focus();
 }

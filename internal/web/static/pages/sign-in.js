@@ -17,7 +17,8 @@ byId("sign-in").addEventListener("submit", async (event) => {
     proceed();
   } catch (error) {
     const problem = api.problemOf(error);
-    const refused = { ...problem, detail: "this token is not accepted", remedy: "check that you copied all of it, and that it has not been revoked" };
+    const refused = { code: problem.code, detail: "this token is not accepted",
+      remedy: "check that you copied all of it, and that it has not been revoked" };
     fill(byId("refusal"), problemNotice(problem.status === 401 ? refused : problem));
     token.select();
   }

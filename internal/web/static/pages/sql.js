@@ -1,5 +1,5 @@
 import * as api from "../lib/api.js";
-import { button, downloadMenu, emptyState } from "../lib/controls.js";
+import { button, downloadMenu, emptyState, rowDownloads } from "../lib/controls.js";
 import { announce, byId, fill, h, typedById } from "../lib/dom.js";
 import { count, dotted, shortName, sqlName } from "../lib/format.js";
 import { dataGrid } from "../lib/grid.js";
@@ -12,11 +12,14 @@ const editor = typedById("sql", HTMLTextAreaElement);
 const filter = typedById("outline-filter", HTMLInputElement);
 const result = byId("result");
 let running = new AbortController();
+/** Where the tab keeps the SQL of whoever is signed in. */
+let kept = "";
 
-start(async () => {
+start(async ({ name }) => {
+  kept = `sql ${name}`;
   const asked = new URLSearchParams(location.search).get("table");
-  editor.value ||= sessionStorage.getItem("sql") ?? "";
-  editor.addEventListener("input", () => sessionStorage.setItem("sql", editor.value));
+  editor.value ||= sessionStorage.getItem(kept) ?? "";
+  editor.addEventListener("input", () => sessionStorage.setItem(kept, editor.value));
   editor.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run());
   byId("editor").addEventListener("submit", (event) => {
     event.preventDefault();
@@ -43,10 +46,15 @@ start(async () => {
   }
 });
 
-/** @param {Table} table */
+/** Adds a query below what the user has written, and runs it alone. @param {Table} table */
 function showRows(table) {
-  editor.value = `SELECT *\nFROM ${table.sqlName}\nLIMIT 100`;
-  sessionStorage.setItem("sql", editor.value);
+  const sql = `SELECT *\nFROM ${table.sqlName}\nLIMIT 100`;
+  // One such query is enough.
+  const written = editor.value.replace(/(^|\n\n)SELECT \*\nFROM \S+\nLIMIT 100$/, "").trimEnd();
+  editor.value = written ? `${written}\n\n${sql}` : sql;
+  if (written) editor.setSelectionRange(editor.value.length - sql.length, editor.value.length);
+  sessionStorage.setItem(kept, editor.value);
+  editor.focus();
   return run();
 }
 
@@ -63,7 +71,8 @@ async function run() {
     const summary = truncated ? `The first ${count(rows.length, "row")}; a download has them all` : count(rows.length, "row");
     settle(h("div", { class: "section-head" },
       h("span", { id: "result-summary", class: "muted" }, dotted(summary, `${((performance.now() - began) / 1000).toFixed(2)} s`)),
-      h("div", { class: "actions" }, downloadMenu([["CSV", api.download.query(sql, "csv")], ["Parquet", api.download.query(sql, "parquet")]]))),
+      h("div", { class: "actions" },
+        downloadMenu(rowDownloads((format, verbatim) => api.download.query(sql, format, verbatim))))),
     dataGrid("Rows of the result", columns, rows));
     announce(summary);
   } catch (error) {
@@ -81,7 +90,7 @@ function settle(...content) {
 /** @param {string} name */
 function insert(name) {
   editor.setRangeText(/[\w"]$/.test(editor.value.slice(0, editor.selectionStart)) ? ` ${name}` : name, editor.selectionStart, editor.selectionEnd, "end");
-  sessionStorage.setItem("sql", editor.value);
+  sessionStorage.setItem(kept, editor.value);
   editor.focus();
 }
 

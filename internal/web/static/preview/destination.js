@@ -1,49 +1,97 @@
 // Where the rows go: a new table, or one that exists and how.
 
-import * as api from "../lib/api.js";
-import { field, select, textInput } from "../lib/controls.js";
+import { field, openDialog, select, textInput } from "../lib/controls.js";
+import { h } from "../lib/dom.js";
 import { count, fullName, shortName } from "../lib/format.js";
+import { notice, warningNotice } from "../lib/notice.js";
+import { rowsToGo } from "../lib/receipt.js";
+import { destinationOf, intoTable, newTable, tableOf } from "../lib/settings.js";
 
 /** @import { Choice } from "../lib/controls.js" */
-/** @import { Table } from "../lib/types.js" */
+/** @import { Column, Preview, Settings, Table } from "../lib/types.js" */
 /** @import { Draft } from "./draft.js" */
 
-/** @param {Draft} draft @param {string} name an existing table, or "" for a new one @param {string} mode */
-export async function chooseTable(draft, name, mode) {
-  const fresh = { key: [], evolve: false, force: false };
-  if (!name) return draft.change({ ...fresh, ...api.destinationOf(draft.file.suggestedTableName ?? ""), mode: "create", connectionId: "" });
-  const { connection } = await api.table(name);
-  return draft.change({ ...fresh, ...api.destinationOf(name), mode, connectionId: connection?.status === "active" ? connection.id : "" });
+/**
+ * @param {Draft} draft @param {Table[]} tables @param {string} name an existing table, or "" for a new one
+ * @param {string} mode
+ */
+export function chooseTable(draft, tables, name, mode) {
+  if (!name) return draft.change(newTable(draft.file.suggestedTableName ?? ""));
+  return draft.change(intoTable(tables.find(({ table }) => table === fullName(name)) ?? { table: name }, mode));
 }
+
+/** Whether two settings are shown by the same fields. @param {Settings} a @param {Settings} b */
+export function sameFields(a, b) {
+  return a.mode === b.mode && a.key === b.key && (a.mode === "create" || tableOf(a) === tableOf(b));
+}
+
+/** @type {Choice[]} */
+const modes = [["append", "Append to its rows"], ["replace", "Replace its rows"], ["merge", "Merge by a key"]];
 
 /** @param {Draft} draft @param {Table[]} tables */
 export function destinationFields(draft, tables) {
-  const { mode = "create", description = "", key = [] } = draft.settings;
+  const { mode = "create", description = "" } = draft.settings;
   /** @type {Choice[]} */
-  const choices = [["", "A new table"], ...tables.filter(({ readOnly }) => !readOnly).map(({ table }) => /** @type {Choice} */ ([table, shortName(table)]))];
-  const into = field("Import into", select(choices, mode === "create" ? "" : fullName(draft.table),
-    (name) => chooseTable(draft, name, "append"), { id: "into", "data-key": "into" }));
+  const writable = tables.filter(({ readOnly }) => !readOnly).map(({ table }) => [table, shortName(table)]);
+  const existing = mode === "create" ? "" : fullName(draft.table);
+  const into = field("Import into", select([["", "A new table"], ...writable], existing,
+    (name) => chooseTable(draft, tables, name, "append"), { id: "into", "data-key": "into" }));
   if (mode === "create") {
     return [into,
-      field("Table name", textInput(draft.table, (name) => draft.change(api.destinationOf(name.trim())), { id: "name", "data-key": "name", required: true })),
-      field("Description", textInput(description, (text) => draft.change({ description: text }), { "data-key": "description", placeholder: "Optional" }), "wide")];
+      field("Table name", textInput(draft.table, (name) => draft.change(destinationOf(name)),
+        { id: "name", "data-key": "name" })),
+      field("Description", textInput(description, (text) => draft.change({ description: text }),
+        { "data-key": "description", placeholder: "Optional" }), "wide")];
   }
-  const stored = tables.find(({ table }) => table === fullName(draft.table));
-  const columns = (stored?.columns ?? []).map(({ name }) => name);
-  /** @type {Choice[]} */
-  const modes = [["append", "Append to its rows"], ["replace", `Replace its ${count(stored?.rows ?? 0, "row")}`], ["merge", "Merge by a key"]];
-  /** @param {number} i */
-  const keyField = (i) => field(i === 0 ? "Key" : "and", select(
-    [...(i > 0 ? [/** @type {Choice} */ (["", "No other column"])] : []), ...columns.map((name) => /** @type {Choice} */ ([name, name]))],
-    key[i] ?? "", (name) => draft.change({ key: [...new Set(key.toSpliced(i, 1, name))].filter(Boolean) }), { "data-key": `key ${i}` }));
+  const columns = (tables.find(({ table }) => table === existing) ?? draft.preview)?.columns ?? [];
   return [into,
-    field("Mode", select(modes, mode, (chosen) => draft.change({ mode: chosen, key: chosen === "merge" ? columns.slice(0, 1) : [] }), { id: "mode", "data-key": "mode" })),
-    ...(mode === "merge" ? [...key, ""].map((_, i) => keyField(i)) : [])];
+    field("Mode", select(modes, mode, (chosen) => draft.change({ mode: chosen }), { id: "mode", "data-key": "mode" })),
+    ...(mode === "merge" ? keyFields(draft, columns) : [])];
+}
+
+/** A field for each column of the key, and an empty one for the next. @param {Draft} draft @param {Column[]} columns */
+function keyFields(draft, columns) {
+  const { key = [] } = draft.settings;
+  /** @type {Choice[]} */
+  const choices = columns.map(({ name }) => [name, name]);
+  return [...key, ""].map((chosen, i) => {
+    const [label, none] = i === 0 ? ["Key", "Choose a column"] : ["and", "No other column"];
+    /** @param {string} name */
+    const choose = (name) => draft.change({ key: [...new Set(key.toSpliced(i, 1, name))].filter(Boolean) });
+    return field(label, select([["", none], ...choices], chosen, choose, { "data-key": `key ${i}` }));
+  });
+}
+
+/** @param {Preview} preview */
+function rowsToLand({ totalRows, totalRowsEstimated, rowsRejected }) {
+  return `${totalRowsEstimated ? "about " : ""}${count(totalRows - rowsRejected, "row")}`;
 }
 
 /** What the import button says that it will do. @param {Draft} draft */
 export function importLabel({ settings, preview, readable }) {
-  const rows = preview && readable ? ` ${preview.totalRowsEstimated ? "about " : ""}${count(preview.totalRows - preview.rowsRejected, "row")}` : "";
+  const rows = preview && readable ? ` ${rowsToLand(preview)}` : "";
   if (settings.mode === "replace") return rows ? `Replace with${rows}` : "Replace";
   return (settings.mode === "append" ? "Append" : settings.mode === "merge" ? "Merge" : "Import") + rows;
+}
+
+/** What a replace or a merge costs the table. @param {Draft} draft @param {Preview} preview */
+export function lossNotice({ settings: { mode, key = [] }, table }, preview) {
+  const why = mode === "merge"
+    ? `A stored row of ${table} goes if the file has a row with the same ${key.join(" and ")}.`
+    : `Afterwards, ${table} will hold only this file's rows.`;
+  return notice(preview.rowsReplaced > 0 ? "warning" : "info",
+    h("p", {}, h("strong", {}, `${rowsToGo(preview)}.`), ` ${why}`));
+}
+
+/** Asks before a replace or a merge. @param {Draft} draft @param {Preview} preview @param {() => unknown} proceed */
+export function askToRemove(draft, preview, proceed) {
+  const merges = draft.settings.mode === "merge";
+  const dialog = openDialog(merges ? `Merge into ${draft.table}?` : `Replace the rows of ${draft.table}?`, [
+    lossNotice(draft, preview),
+    preview.notes.filter(({ code }) => code === "key_takes_several").map((note) => warningNotice(note)),
+    h("p", {}, `From ${draft.file.fileName}, ${rowsToLand(preview)} will land.`),
+  ], merges ? "Merge them" : "Replace them", () => {
+    dialog.close();
+    proceed();
+  });
 }

@@ -1,22 +1,22 @@
 // An import that is being prepared: the user's settings, and what the server makes of the file under them.
 
-import { originalName, withRemedy } from "../lib/advice.js";
 import * as api from "../lib/api.js";
-import { announce } from "../lib/dom.js";
-import { shortName } from "../lib/format.js";
+import * as settings from "../lib/settings.js";
 
-/** @import { Remedy } from "../lib/advice.js" */
-/** @import { Options, Preview, PreviewColumn, Problem, Settings, StoredFile } from "../lib/types.js" */
+/** @import { Options, Preview, PreviewColumn, Problem, Settings, StoredFile, Use } from "../lib/types.js" */
 /**
  * A column of the file. Settings know it by its key; an excluded one has no preview.
  * @typedef {{key: string, preview?: PreviewColumn}} Slot
  */
 
-const noColumnEdits = { columnMappings: {}, columnTypes: {}, excludeColumns: [] };
-
 /** @param {Record<string, string> | undefined} map @param {string} key @param {string} value empty to leave the key out */
 function withEntry(map, key, value) {
   return Object.fromEntries([...Object.entries(map ?? {}).filter(([other]) => other !== key), ...(value ? [[key, value]] : [])]);
+}
+
+/** Leaves out the columns that only the table has. @param {Preview} preview @returns {Slot[]} */
+function slotsOf({ columns }) {
+  return columns.flatMap((preview) => (preview.originalName ? [{ key: preview.originalName, preview }] : []));
 }
 
 export class Draft {
@@ -28,91 +28,106 @@ export class Draft {
   readable = false;
   /** @type {Slot[]} */
   slots = [];
-  /** Resolves when the latest change has been saved and previewed. @type {Promise<void>} */
+  /** Edited columns that the file, as it is now read, lacks. Their edits wait for them. @type {string[]} */
+  absent = [];
+  /** Resolves when the latest change has been previewed. @type {Promise<void>} */
   settled = Promise.resolve();
   #reading = new AbortController();
   #listener;
 
-  /** @param {StoredFile} file @param {{busy: () => void, draw: () => void}} listener */
-  constructor(file, listener) {
+  /**
+   * @param {StoredFile} file @param {Settings} chosen
+   * @param {{changed: (before: Settings) => void, draw: () => void}} listener hears of a change, then of its preview
+   */
+  constructor(file, chosen, listener) {
     this.file = file;
+    this.settings = chosen;
     this.#listener = listener;
-    /** @type {Settings} */
-    this.settings = file.settings.targetTableName ? { ...file.settings, mode: file.settings.mode || "append" }
-      : { ...file.settings, ...api.destinationOf(file.suggestedTableName ?? ""), mode: "create" };
   }
 
   get table() {
-    return shortName(`${this.settings.targetSchema || "main"}.${this.settings.targetTableName}`);
+    return settings.tableOf(this.settings);
   }
 
-  /** Saves a change and previews it. Saves go in order, and only the latest preview is shown. @param {Settings} change */
+  /** What the preview is of, and what an import sends. */
+  get request() {
+    return settings.shownOf(settings.withoutEdits(this.settings, this.absent));
+  }
+
+  /** Previews a change. Only the latest preview is shown. @param {Settings} change */
   change(change) {
-    this.settings = { ...this.settings, ...change };
+    const before = this.settings;
+    this.settings = { ...before, ...change };
+    this.readable = false;
     this.#reading.abort();
     const { signal } = (this.#reading = new AbortController());
-    this.#listener.busy();
-    this.settled = this.settled.then(async () => {
-      if (!signal.aborted) await this.#read(signal);
-      if (!signal.aborted) this.#listener.draw();
-    });
+    this.#listener.changed(before);
+    this.settled = this.#read(signal).then(() => (signal.aborted ? undefined : this.#listener.draw()));
     return this.settled;
   }
 
-  /** @param {AbortSignal} signal @returns {Promise<void>} */
+  /** @param {AbortSignal} signal */
   async #read(signal) {
+    let problem = await this.#tryWithout([], signal);
+    const edited = settings.editedColumns(this.settings);
+    const unplaced = () => edited.filter((key) => !this.slots.some((slot) => slot.key === key));
+    // Another header, sheet or delimiter gives other columns, and edits that are refused need a grid to be mended in.
+    if (edited.length > 0 && (problem ? problem.code === "UnknownColumn" || !this.preview : unplaced().length > 0)) {
+      problem = (await this.#tryWithout(edited, signal)) ?? (await this.#tryWithout(unplaced(), signal));
+    }
+    if (signal.aborted) return;
+    this.readable = !problem;
+    this.problem = settings.lackOf(this.settings) ?? problem ?? this.preview?.error;
+  }
+
+  /**
+   * Previews without some columns' edits, or returns why it cannot.
+   * @param {string[]} absent @param {AbortSignal} signal
+   */
+  async #tryWithout(absent, signal) {
     try {
-      await api.saveSettings(this.file.id, this.settings);
-      const preview = await api.preview(this.file.id, signal);
-      if (signal.aborted) return;
-      [this.preview, this.problem, this.readable] = [preview, preview.error, true];
-      this.#placeColumns(preview.columns);
+      signal.throwIfAborted();
+      this.absent = absent;
+      const sent = this.request;
+      const preview = await api.preview(this.file.id, sent, signal);
+      signal.throwIfAborted();
+      this.preview = preview;
+      this.#place(slotsOf(preview), sent.excludeColumns ?? []);
+      return undefined;
     } catch (error) {
-      if (signal.aborted) return;
-      [this.problem, this.readable] = [api.problemOf(error), false];
-      if (this.problem.code === "UnknownColumn" && this.hasColumnEdits) { // another header, sheet or delimiter gives other columns
-        this.settings = { ...this.settings, ...noColumnEdits };
-        announce("The file now has other columns, so your changes to the columns were cleared.");
-        await this.#read(signal);
-      }
+      return signal.aborted ? undefined : api.problemOf(error);
     }
   }
 
-  /** Keeps each excluded column where it was. @param {PreviewColumn[]} columns */
-  #placeColumns(columns) {
-    /** @type {Slot[]} */
-    const slots = columns.map((preview) => ({ key: originalName(this.settings, preview.name), preview }));
+  /** Keeps each excluded column where it was. @param {Slot[]} slots @param {string[]} excluded */
+  #place(slots, excluded) {
     const before = new Map(this.slots.map(({ key }, i) => [key, i]));
     /** @param {string} key */
     const place = (key) => before.get(key) ?? Number.MAX_SAFE_INTEGER;
-    for (const key of (this.settings.excludeColumns ?? []).toSorted((a, b) => place(a) - place(b))) slots.splice(place(key), 0, { key });
+    for (const key of excluded.toSorted((a, b) => place(a) - place(b))) slots.splice(place(key), 0, { key });
     this.slots = slots;
   }
 
-  get hasColumnEdits() {
-    const { columnMappings, columnTypes, excludeColumns } = this.settings;
-    return [columnMappings, columnTypes, excludeColumns].some((edits) => Object.keys(edits ?? {}).length > 0);
-  }
-
-  get hasEdits() {
-    return this.hasColumnEdits || Object.values(this.settings.options ?? {}).some((value) => value !== undefined);
-  }
-
   reset() {
-    return this.change({ ...noColumnEdits, options: {} });
+    return this.change({ columnMappings: {}, columnTypes: {}, excludeColumns: [], options: {} });
   }
 
   /** @param {Options} options undefined hands an option back to detection */
   setOptions(options) {
-    return this.change({ options: { ...this.settings.options, ...options } });
+    return this.change(settings.withOptions(this.settings, options));
   }
 
-  /** @param {Remedy} remedy */
-  apply = (remedy) => this.change(withRemedy(this.settings, remedy));
+  /** Takes a message's offers. @param {Use[]} uses */
+  apply(uses) {
+    const keys = new Map(this.slots.map(({ key, preview }) => [preview?.name, key]));
+    const keyed = uses.map((use) => (use.column ? { ...use, column: keys.get(use.column) ?? use.column } : use));
+    return this.change(keyed.reduce(settings.withUse, this.settings));
+  }
 
   /** @param {string} key @param {string} name */
   rename(key, name) {
-    return this.change({ columnMappings: withEntry(this.settings.columnMappings, key, name === key ? "" : name) });
+    const needless = name === key && this.settings.mode === "create"; // else it overrules what the table remembers
+    return this.change({ columnMappings: withEntry(this.settings.columnMappings, key, needless ? "" : name) });
   }
 
   /** @param {string} key @param {string} type empty to detect it */

@@ -1,14 +1,13 @@
 // What stands in the import's way or should be looked at first, above the grid.
 
-import { originalName } from "../lib/advice.js";
-import * as api from "../lib/api.js";
 import { button } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { count, fullName, number, shortName } from "../lib/format.js";
 import { listing, scroller } from "../lib/grid.js";
-import { actions, notice, problemNotice, warningNotice } from "../lib/notice.js";
+import { actions, notice, problemNotice, remedyOf, warningNotice } from "../lib/notice.js";
 import { rejectList } from "../lib/receipt.js";
-import { chooseTable } from "./destination.js";
+import { destinationOf, removesRows, withoutEdits } from "../lib/settings.js";
+import { chooseTable, lossNotice } from "./destination.js";
 import { columnWarnings } from "./sample.js";
 
 /** @import { Difference, Preview, Problem, Table } from "../lib/types.js" */
@@ -26,9 +25,16 @@ export function findings(draft, tables) {
   const shownOtherwise = (problem?.code === "SchemaDifference" && preview.differences.length > 0) || (problem?.code === "BadRow" && preview.rejects.length > 0);
   return [
     problem && !shownOtherwise && obstacle(draft, problem, tables),
-    preview.differences.length > 0 && differences(draft, preview.differences),
+    draft.absent.length > 0 && waitingEdits(draft),
+    preview.differences.length > 0 ? differences(draft, preview.differences) : draft.request.evolve && evolving(draft),
+    !problem && !preview.tableExists && draft.settings.mode !== "create"
+      && notice("warning", h("p", {}, `There is no table ${draft.table} now. This import will make it.`)),
     preview.rejects.length > 0 && badRows(draft, preview),
-    ...preview.notes.filter((note) => note.level === "warning" && note.code !== "rows_rejected" && !beside.has(note)).map((note) => warningNotice(note, draft.apply)),
+    !problem && preview.tableExists && removesRows(draft.settings) && lossNotice(draft, preview),
+    draft.request.force && forced(draft),
+    draft.settings.mode === "create" && twin(draft, tables),
+    ...preview.notes.filter((note) => note.level === "warning" && note.code !== "rows_rejected" && !beside.has(note))
+      .map((note) => warningNotice(note, draft)),
   ];
 }
 
@@ -36,13 +42,42 @@ export function findings(draft, tables) {
 function obstacle(draft, problem, tables) {
   const { suggestion } = problem;
   if (problem.code === "TableExists") {
-    const open = !tables.some(({ table, readOnly }) => readOnly && table === fullName(draft.table));
-    return problemNotice({ code: problem.code, detail: `there is already a table named ${draft.table}` }, { extra: [
-      !!suggestion && remedy(`Name this one ${shortName(suggestion)}`, () => draft.change(api.destinationOf(suggestion))),
-      open && remedy("Append to it", () => chooseTable(draft, draft.table, "append")),
-      open && remedy("Replace its rows", () => chooseTable(draft, draft.table, "replace"))] });
+    const name = draft.table;
+    const open = !tables.some(({ table, readOnly }) => readOnly && table === fullName(name));
+    return problemNotice({ code: problem.code, detail: `there is already a table named ${name}` }, { extra: [
+      !!suggestion && remedy(`Name this one ${shortName(suggestion)}`, () => draft.change(destinationOf(suggestion))),
+      open && remedy("Append to it", () => chooseTable(draft, tables, name, "append")),
+      open && remedy("Replace its rows", () => chooseTable(draft, tables, name, "replace"))] });
   }
-  return problemNotice(problem, { apply: draft.apply, extra: (problem.status === 0 || (problem.status ?? 0) >= 500) && remedy("Try again", () => draft.change({})) });
+  const passing = problem.status === 0 || (problem.status ?? 0) >= 500;
+  return problemNotice(problem, { taker: draft, extra: passing && remedy("Try again", () => draft.change({})) });
+}
+
+/** @param {Draft} draft */
+function waitingEdits(draft) {
+  const [names, one] = [draft.absent.join(", "), draft.absent.length === 1];
+  return notice("warning",
+    h("p", {}, h("strong", {}, `Your changes to ${names} are not applied.`),
+      ` As it is now read, the file has no such ${one ? "column" : "columns"}. They apply again once it does.`),
+    actions(remedy("Forget these changes", () => draft.change(withoutEdits(draft.settings, draft.absent)))));
+}
+
+/** @param {Draft} draft */
+function evolving(draft) {
+  return notice("info", h("p", {}, `The columns of ${draft.table} will change to fit the file, if any row needs that.`),
+    actions(remedy("Keep the table's columns", () => draft.change({ evolve: false }))));
+}
+
+/** @param {Draft} draft */
+function forced(draft) {
+  return notice("warning", h("p", {}, `The rows will be added even if ${draft.table} already holds this file.`),
+    actions(remedy("Do not add them twice", () => draft.change({ force: false }))));
+}
+
+/** @param {Draft} draft @param {Table[]} tables */
+function twin({ file }, tables) {
+  const made = tables.find(({ connection }) => connection?.checksumSha256 === file.checksumSha256);
+  return made && notice("info", h("p", {}, `Table ${shortName(made.table)} was made from these same bytes.`));
 }
 
 /** @param {Difference} difference */
@@ -73,15 +108,17 @@ function differences(draft, list) {
 /** @param {Draft} draft @param {Preview} preview */
 function badRows(draft, { rejects, rowsRejected, totalRowsEstimated, options }) {
   const aside = options.onError === "quarantine";
+  const blamed = new Set(rejects.map(({ column }) => column));
   const asked = new Set(Object.keys(draft.settings.columnTypes ?? {}));
-  const misfits = [...new Set(rejects.map(({ column }) => column ?? ""))].filter((column) => asked.has(originalName(draft.settings, column)));
+  const misfits = draft.slots.filter(({ key, preview }) => preview && blamed.has(preview.name) && asked.has(key));
   const rows = `${totalRowsEstimated ? "About " : ""}${count(rowsRejected, "row")}`;
+  const advice = draft.problem?.code === "BadRow" && remedyOf(draft.problem, draft);
   return notice(aside ? "warning" : "error",
     h("p", {}, h("strong", {}, aside ? `${rows} will be set aside.` : `${rows} cannot be imported.`),
-      aside ? " You can see and download what is set aside after the import." : " Change how the file is read, or import the others without them.",
+      aside && " You can see and download what is set aside after the import.",
       rejects.length < rowsRejected && ` These are the first ${rejects.length}.`),
-    rejectList(rejects),
-    actions(!aside && remedy("Set bad rows aside", () => draft.setOptions({ onError: "quarantine" })),
-      misfits.map((column) => remedy(`Detect the type of ${column} again`, () => draft.retype(originalName(draft.settings, column), ""))),
-      !aside && !draft.settings.evolve && !!draft.problem?.remedy?.includes("--evolve") && remedy("Make the table's column text", () => draft.change({ evolve: true }))));
+    rejectList(rejects), advice,
+    actions(!aside && !advice && remedy("Set bad rows aside", () => draft.setOptions({ onError: "quarantine" })),
+      misfits.map(({ key, preview }) =>
+        remedy(`Detect the type of ${preview?.name} again`, () => draft.retype(key, "")))));
 }

@@ -1,15 +1,15 @@
 // The first rows, under headers that rename, retype and exclude their columns.
 
-import { adviseBriefly } from "../lib/advice.js";
-import { checkbox, select, textInput, typeChoices } from "../lib/controls.js";
+import { adviseOn } from "../lib/advice.js";
+import { button, checkbox, select, textInput, typeChoices } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { count, dotted, number } from "../lib/format.js";
 import { headRow, numberedRow, scroller, valueCell } from "../lib/grid.js";
-import { actions, remedyButtons } from "../lib/notice.js";
+import { actions } from "../lib/notice.js";
 import { spread } from "./spread.js";
 
 /** @import { Choice } from "../lib/controls.js" */
-/** @import { Note, Preview } from "../lib/types.js" */
+/** @import { Note, Preview, Value } from "../lib/types.js" */
 /** @import { Draft, Slot } from "./draft.js" */
 
 const mostColumns = 600;
@@ -29,7 +29,8 @@ export function sampleGrid(draft, preview, wanted) {
   const doubts = (slot) => warnings.get(slot.preview?.name) ?? [];
   const head = h("thead", {}, headRow(slots.map((slot) => header(draft, slot, preview.profiledRows, doubts(slot).length > 0))),
     slots.some((slot) => doubts(slot).length > 0) && h("tr", { class: "doubts" },
-      h("td", { class: "position" }), slots.map((slot) => doubtCell(draft, doubts(slot))), h("td", { "aria-hidden": "true" })));
+      h("td", { class: "position" }), slots.map((slot) => doubtCell(draft, preview, doubts(slot))),
+      h("td", { "aria-hidden": "true" })));
   const body = h("tbody", {}, preview.previewRows.map((row, i) => numberedRow(i,
     slots.map(({ preview: column }) => (column ? valueCell(row[column.name], column.type) : h("td", { class: "excluded" }))))));
   const rows = preview.previewRows.length;
@@ -47,7 +48,8 @@ function header(draft, { key, preview: column }, rows, doubted) {
   const renamed = new Map(Object.entries(draft.settings.columnMappings ?? {})).get(key);
   const asked = new Map(Object.entries(draft.settings.columnTypes ?? {})).get(key);
   const name = (draft.readable ? column?.name : undefined) ?? renamed ?? key;
-  const type = (draft.readable ? undefined : asked) ?? column?.type ?? "";
+  // A percentage is a way to read a number, so the column that it makes has another type.
+  const type = (draft.readable && asked !== "percent" ? undefined : asked) ?? column?.type ?? "";
   /** @type {Choice[]} */
   const types = asked ? [...typeChoices, ["", "detect again"]] : typeChoices;
   return h("th", { scope: "col", class: !column ? "excluded" : doubted && "warning", "aria-label": name, "data-column": name },
@@ -57,16 +59,38 @@ function header(draft, { key, preview: column }, rows, doubted) {
           { "aria-label": `Import ${name}`, title: "Import this column", "data-key": `include ${key}` }),
         textInput(name, (typed) => draft.rename(key, typed.trim()), {
           "aria-label": `Name of column ${key}`, title: column?.sourceName && `In the file: ${column.sourceName}`,
-          size: Math.min(Math.max(name.length, 6), 36), disabled: !column, "data-key": `name ${key}`,
+          required: true, pattern: ".*\\S.*", size: Math.min(Math.max(name.length, 6), 36), disabled: !column,
+          "data-key": `name ${key}`,
         })),
       column ? [select(types, type, (chosen) => draft.retype(key, chosen), { "aria-label": `Type of ${name}`, "data-key": `type ${key}` }), spread(column, rows)]
         : h("p", { class: "spread" }, "Left out")));
 }
 
-/** @param {Draft} draft @param {Note[]} notes */
-function doubtCell(draft, notes) {
+/** @param {Draft} draft @param {Preview} preview @param {Note[]} notes */
+function doubtCell(draft, { previewRows }, notes) {
   return h("td", { class: notes.length > 0 && "warning" }, notes.map((note) => {
-    const { text, remedies } = adviseBriefly(note);
-    return h("div", { class: "doubt", role: "group", "aria-label": `Warning about ${note.column}` }, h("p", {}, text), actions(remedyButtons(remedies, draft.apply)));
+    const question = note.code === "ambiguous_date_order"
+      && dateQuestion(draft, previewRows.map((row) => row[note.column ?? ""]));
+    return h("div", { class: "doubt", role: "group", "aria-label": `Warning about ${note.column}` },
+      question || h("p", {}, adviseOn(note, draft)));
   }));
+}
+
+/**
+ * Asks for the date order by the first value that reads as two different days.
+ * @param {Draft} draft @param {Value[]} values
+ */
+function dateQuestion(draft, values) {
+  /** @param {number} day @param {number} month */
+  const spelled = (day, month) =>
+    new Date(2024, month - 1, day).toLocaleDateString("en-GB", { day: "numeric", month: "long" });
+  for (const value of values) {
+    const [first, second] = /^\s*(\d\d?)\D(\d\d?)\D/.exec(value ?? "")?.slice(1).map(Number) ?? [];
+    if (first === second || ![first, second].every((n) => n >= 1 && n <= 12)) continue;
+    const days = { dmy: spelled(first, second), mdy: spelled(second, first) };
+    return [h("p", {}, `${value}: ${days.dmy}, or ${days.mdy}?`),
+      actions(Object.entries(days)
+        .map(([dateOrder, day]) => button(day, () => draft.setOptions({ dateOrder }), { class: "compact" })))];
+  }
+  return false;
 }

@@ -22,18 +22,20 @@ export function captureNotice({ table, changeLog = "" }) {
     : ["This table follows a database, so make changes there. Each one is listed in ", h("a", { href: tablePage(changeLog) }, shortName(changeLog)), "."]));
 }
 
-/** @param {Table} table */
-export async function dataPanel(table) {
+/** @param {Table} table @param {() => unknown} reload is called on finding that the table has changed */
+export async function dataPanel(table, reload) {
   if (table.rows === 0) return emptyState("This table has no rows", `${table.readOnly ? "" : "Append a file to add some. "}Its columns are under Schema.`);
   const panel = h("div");
   /** @param {number} offset */
   async function show(offset) {
     const { columns, rows } = await api.rows(table.table, offset, pageRows);
+    if (offset > 0 && rows.length !== Math.min(pageRows, table.rows - offset)) return reload();
+    /** @param {string} label @param {number} to */
+    const turn = (label, to) => button(label, () => show(to),
+      { class: "compact", disabled: to < 0 || to >= table.rows, "data-key": label, "data-repeats": true });
     redraw(panel, dataGrid("Rows of the table", columns, rows, offset), h("div", { class: "grid-foot" },
       h("span", { role: "status" }, `Rows ${number(offset + 1)} to ${number(offset + rows.length)} of ${number(table.rows)}`),
-      table.rows > pageRows && actions(
-        button("Previous", () => show(offset - pageRows), { class: "compact", disabled: offset === 0, "data-key": "previous" }),
-        button("Next", () => show(offset + pageRows), { class: "compact", disabled: offset + pageRows >= table.rows, "data-key": "next" }))));
+      table.rows > pageRows && actions(turn("Previous", offset - pageRows), turn("Next", offset + pageRows))));
     panel.firstElementChild?.scrollTo({ top: 0 });
   }
   await show(0);
@@ -55,15 +57,20 @@ export function filePanel({ connection }, editable) {
   if (!connection) {
     return emptyState("No file is kept for this table", "It was not made from an upload. History lists what was loaded into it.");
   }
+  const saved = h("span", { class: "badge success", hidden: true }, "Saved");
+  const typing = { "aria-label": "Description", placeholder: "Add one", size: 48,
+    oninput: () => (saved.hidden = true) };
   /** @param {string} text */
   const describe = async (text) => {
     connection.description = (await api.describe(connection.id, text)).description;
     announce("The description is saved.");
+    saved.hidden = false;
   };
   /** @type {[string, Child][]} */
   const facts = [
     ["File", h("a", { href: api.download.original(connection.id), download: true }, connection.originalFilename)],
-    ["Description", editable ? textInput(connection.description, describe, { "aria-label": "Description", placeholder: "Add one", size: 48 }) : connection.description],
+    ["Description",
+      editable ? [textInput(connection.description, describe, typing), " ", saved] : connection.description],
     ["Format", formatName(connection.fileFormat)],
     ["Size", bytes(connection.byteSize)],
     ["Uploaded", time(connection.uploadedAt)],
@@ -80,6 +87,17 @@ export function changeName({ operation }) {
   return { create: "Create", append: "Append", replace: "Replace", merge: "Merge", alter: "Change of type", undo: "Undo", compact: "Small files joined" }[operation] ?? operation;
 }
 
+/**
+ * A merge's key, the columns of a change of type, or what an undo took back.
+ * @param {Change} change @param {Change[]} [history]
+ */
+export function changeDetail({ operation, key = [], options, undoes }, history = []) {
+  if (operation === "merge") return `by ${key.join(", ")}`;
+  if (operation === "alter") return Object.entries(options.types ?? {}).map((pair) => pair.join(" to ")).join(", ");
+  const undone = undoes ? history.find(({ id }) => id === undoes) : undefined;
+  return undone ? `of ${changeName(undone)}${undone.file ? ` from ${undone.file}` : ""}` : "";
+}
+
 /** @param {Table} table @param {Change[]} history oldest first */
 export function historyPanel({ view, changeLog = "" }, history) {
   const remark = dotted(history.length >= changesShown && `The latest ${count(history.length, "change")}`,
@@ -88,7 +106,8 @@ export function historyPanel({ view, changeLog = "" }, history) {
   const isLoad = ({ operation }) => !["undo", "alter", "compact"].includes(operation);
   return [scroller("History", "", listing(history.toReversed(), [
     ["When", (change) => time(change.time)],
-    ["Change", (change) => [changeName(change), " ", change.undone && h("span", { class: "badge" }, "undone")]],
+    ["Change", (change) => [changeName(change), " ", h("span", { class: "muted" }, changeDetail(change, history)), " ",
+      change.undone && h("span", { class: "badge" }, "undone")], "prose"],
     ["File", ({ file }) => file, "prose"],
     ["By", ({ actor }) => actor],
     ["Loaded", (change) => isLoad(change) && number(change.rowsLoaded), "number"],
