@@ -64,12 +64,15 @@ func (g *gate) admit(x *exchange) error {
 			return err
 		}
 	}
-	if !guarded {
+	if guarded {
+		x.caller, err = g.identify(r)
+	} else {
 		x.caller.Name, x.caller.Role = "local", state.Admin
-		return nil
 	}
-	x.caller, err = g.identify(r)
-	return err
+	if x.caller.Role == "" {
+		return err
+	}
+	return g.state.CheckInPlace()
 }
 
 // IsLoopback reports whether a host's name or address can only mean this machine.

@@ -17,7 +17,8 @@ func (a *app) tokenCommand() *cobra.Command {
 	withState := func(command *cobra.Command, body func(context.Context, *state.DB, []string) error) *cobra.Command {
 		command.ValidArgsFunction = cobra.NoFileCompletions
 		command.RunE = a.run(func(ctx context.Context, args []string) error {
-			db, err := a.site.OpenState(ctx, a.stateFlag)
+			afresh := command.Name() == "create" // a new token keeps the server closed
+			db, err := a.site.OpenState(ctx, a.stateFlag, afresh)
 			if err != nil {
 				return err
 			}
@@ -59,6 +60,9 @@ func (a *app) createToken(ctx context.Context, db *state.DB, name string, role s
 	token, secret, err := db.CreateToken(ctx, name, role, int64(limit))
 	if err != nil {
 		return err
+	}
+	if db.LostTokens {
+		a.log.printf("The server's state had been lost, so it starts afresh: no earlier token works.\n")
 	}
 	if a.json {
 		a.out.json(struct {

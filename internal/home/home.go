@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // Format is the version of the folder's layout that this program reads and writes.
@@ -56,15 +57,24 @@ func (h *Home) Warehouse() string { return filepath.Join(h.dir, "warehouse") }
 // Temp returns the folder for spills and spools, which no later run needs.
 func (h *Home) Temp() string { return filepath.Join(h.dir, "tmp") }
 
+// State returns the path of the server's SQLite database, unless that is kept elsewhere.
+func (h *Home) State() string { return filepath.Join(h.dir, "state.db") }
+
+// Uploads returns the folder of the server's uploads, unless those are kept elsewhere.
+func (h *Home) Uploads() string { return filepath.Join(h.dir, "uploads") }
+
+// Guards returns the folder that records which states have had tokens.
+func (h *Home) Guards() string { return filepath.Join(h.dir, "guards") }
+
 func (h *Home) checkFormat(text string) error {
 	format, err := strconv.Atoi(text)
 	switch {
 	case err != nil || format < 1:
 		return report.Passing.Errorf("home_unusable", "%s holds %s, which is not a format version",
-			filepath.Join(h.dir, formatFile), report.Quote(text)).Try("name another folder with --home")
+			filepath.Join(h.dir, formatFile), report.Quote(text)).Try("name another folder with %s", setting.Home)
 	case format > Format:
 		return report.Unsupported.Errorf("home_too_new", "the home folder %s has format %d, and this Lading knows formats up to %d",
-			h.dir, format, Format).Try("upgrade Lading, or name another folder with --home")
+			h.dir, format, Format).Try("upgrade Lading, or name another folder with %s", setting.Home)
 	}
 	return nil
 }
@@ -77,23 +87,32 @@ func (h *Home) makeFolders() error {
 	return errors.Join(os.MkdirAll(h.Warehouse(), 0o755), os.MkdirAll(h.Temp(), 0o700))
 }
 
-// create renames the format file into place, so that nobody sees it half written.
 func (h *Home) create() error {
 	if err := h.makeFolders(); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(h.Temp(), formatFile)
+	return h.Write(filepath.Join(h.dir, formatFile), fmt.Sprintln(Format))
+}
+
+// Write stores a small file in the home folder, or in a folder directly under it. It is
+// renamed into place, so that nobody sees it half written, and it outlasts a power cut.
+func (h *Home) Write(path, text string) error {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(h.Temp(), filepath.Base(path))
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(file, Format)
+	_, err = file.WriteString(text)
 	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), filepath.Join(h.dir, formatFile))
+		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return errors.Join(syncFolder(h.dir), syncFolder(filepath.Dir(h.dir)))
+	return errors.Join(syncFolder(folder), syncFolder(filepath.Dir(folder)))
 }
 
 func syncFolder(path string) error {
@@ -108,5 +127,5 @@ func syncFolder(path string) error {
 
 func unusable(dir string, err error) error {
 	return report.Passing.Errorf("home_unusable", "cannot use %s as the home folder: %w", dir, err).
-		Try("name a folder that you can write to with --home")
+		Try("name a folder that you can write to with %s", setting.Home)
 }

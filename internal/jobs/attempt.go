@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -217,12 +216,8 @@ func (a *attempt) failed(err error, receipt *load.Receipt) (state.Outcome, error
 	if taken, ok := errors.AsType[*state.NameTakenError](err); ok {
 		ending.Suggestion = taken.Suggestion
 	}
-	if class := ending.Error.Class; !class.Lasting() {
-		level := slog.LevelError
-		if class == report.Passing {
-			level = slog.LevelWarn
-		}
-		a.Log.Log(context.Background(), level, "a job failed", "job", a.job.ID, "error", err.Error())
+	if !ending.Error.Class.Lasting() { // so it may be the operator's to mend
+		a.Log.Error("a job failed", "job", a.job.ID, "error", err.Error())
 	}
 	return a.outcome(state.Failed, state.FileUploadRefused, ending)
 }

@@ -5,6 +5,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -12,6 +13,8 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,7 +28,9 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"lading/internal/backoff"
+	"lading/internal/home"
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 //go:embed migrations/*.sql
@@ -33,6 +38,10 @@ var migrations embed.FS
 
 // DB is an open state database. It is safe for concurrent use.
 type DB struct {
+	// LostTokens says that Config.Afresh let a loss through.
+	LostTokens bool
+
+	guard   *guard
 	sql     *sql.DB
 	dialect goose.Dialect
 	river   riverdriver.Driver[*sql.Tx]
@@ -51,53 +60,107 @@ func (db *DB) For(place string) *DB {
 	return &kept
 }
 
-// Open opens the database at a postgres:// URL or an SQLite file's path, and brings its tables up to date.
-func Open(ctx context.Context, location string) (*DB, error) {
-	db, err := connect(location)
+// Config says which state to open.
+type Config struct {
+	// Location is a postgres:// URL or an SQLite file's path. Empty means the home folder's file.
+	Location string
+	Home     *home.Home
+	// Afresh opens a state that has lost its tokens, for a caller that is about to make one.
+	Afresh bool
+}
+
+// Open opens the database and brings its tables up to date. One that has
+// had tokens and has lost them is refused, with the code state_lost.
+func Open(ctx context.Context, c Config) (*DB, error) {
+	db, err := connect(cmp.Or(c.Location, c.Home.State()))
 	if err != nil {
-		return nil, err
+		return nil, unusable(err)
 	}
-	if err := db.sql.PingContext(ctx); err != nil {
+	db.guard.home = c.Home
+	if err := db.open(ctx, c.Afresh); err != nil {
 		_ = db.Close()
 		return nil, unusable(err)
 	}
-	// Processes that start together race to migrate. Each step is a
-	// transaction, so the loser finds it done when it looks again.
+	return db, nil
+}
+
+func (db *DB) open(ctx context.Context, afresh bool) error {
+	g := db.guard
+	if err := g.adopt(); err != nil {
+		return err
+	}
+	hadTokens, err := g.marked()
+	if err != nil {
+		return err
+	}
+	if hadTokens && !afresh && g.fileIsGone() { // before SQLite makes another, and clears the old one's log
+		return g.lost("is missing or empty")
+	}
+	if err := db.prepare(ctx); err != nil {
+		return err
+	}
+	hasTokens, err := db.HasTokens(ctx)
+	db.LostTokens = hadTokens && !hasTokens
+	switch {
+	case err != nil:
+		return err
+	case db.LostTokens && !afresh:
+		return g.lost("has lost the tokens that were made")
+	case g.isFile:
+		g.opened, err = os.Stat(g.name)
+	}
+	return err
+}
+
+// prepare migrates. Processes that start together race to do so. Each
+// step is a transaction, so the loser finds it done when it looks again.
+func (db *DB) prepare(ctx context.Context) error {
+	if err := db.sql.PingContext(ctx); err != nil {
+		return err
+	}
 	const attempts = 8
 	for attempt := 1; ; attempt++ {
-		if err = db.migrate(ctx); err == nil {
-			return db, nil
-		}
-		if attempt == attempts || ctx.Err() != nil || report.HasCode(err, "state_too_new") {
-			_ = db.Close()
-			return nil, unusable(err)
+		err := db.migrate(ctx)
+		if err == nil || attempt == attempts || ctx.Err() != nil || report.HasCode(err, "state_too_new") {
+			return err
 		}
 		time.Sleep(backoff.Pauses{First: 100 * time.Millisecond, Longest: time.Second / 2}.After(attempt - 1))
 	}
 }
 
+// connect touches nothing yet.
 func connect(location string) (*DB, error) {
 	switch scheme, _, isURL := strings.Cut(location, "://"); {
 	case !isURL:
-		const settings = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate"
-		pool, err := sql.Open("sqlite", "file:"+(&url.URL{Path: location}).EscapedPath()+settings)
+		path, err := filepath.Abs(location)
 		if err != nil {
-			return nil, unusable(err)
+			return nil, err
+		}
+		const settings = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+			"&_pragma=foreign_keys(1)&_txlock=immediate"
+		pool, err := sql.Open("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+settings)
+		if err != nil {
+			return nil, err
 		}
 		pool.SetMaxOpenConns(1) // SQLite has one writer, and a queue here is fairer than its busy timeout
-		return &DB{sql: pool, dialect: goose.DialectSQLite3, river: riversqlite.New(pool)}, nil
+		g := &guard{name: path, isFile: true}
+		return &DB{sql: pool, dialect: goose.DialectSQLite3, river: riversqlite.New(pool), guard: g}, nil
 	case scheme == "postgres" || scheme == "postgresql":
 		config, err := pgx.ParseConfig(location)
 		if err != nil { // the library's message may quote the password
-			return nil, unusable(errors.New("its URL is not valid"))
+			return nil, errors.New("its URL is not valid")
 		}
 		pool := stdlib.OpenDB(*config)
 		const connections = 10
 		pool.SetMaxOpenConns(connections)
 		pool.SetMaxIdleConns(connections)
-		return &DB{sql: pool, dialect: goose.DialectPostgres, river: riverdatabasesql.New(pool)}, nil
+		g := &guard{name: fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database)}
+		if schema := config.RuntimeParams["search_path"]; schema != "" {
+			g.name += "?search_path=" + schema
+		}
+		return &DB{sql: pool, dialect: goose.DialectPostgres, river: riverdatabasesql.New(pool), guard: g}, nil
 	}
-	return nil, unusable(errors.New("its URL is not one of PostgreSQL"))
+	return nil, errors.New("its URL is not one of PostgreSQL")
 }
 
 func unusable(err error) error {
@@ -105,7 +168,8 @@ func unusable(err error) error {
 		return known
 	}
 	return report.Damage.Errorf("state_unusable", "cannot use the server's state database: %w", err).
-		Try("give --state a postgres:// URL or the path of a file, or leave it out to keep the state in the home folder")
+		Try("restore it from a backup if it is damaged; or give %s a postgres:// URL or the path of a file, "+
+			"or leave that out to keep the state in the home folder", setting.State)
 }
 
 func (db *DB) migrate(ctx context.Context) error {
@@ -138,8 +202,10 @@ func (db *DB) migrate(ctx context.Context) error {
 // Close releases the database.
 func (db *DB) Close() error { return db.sql.Close() }
 
-// Ping checks that the database answers.
-func (db *DB) Ping(ctx context.Context) error { return db.sql.PingContext(ctx) }
+// Ping checks that the database is in place, and answers.
+func (db *DB) Ping(ctx context.Context) error {
+	return cmp.Or(db.CheckInPlace(), db.sql.PingContext(ctx))
+}
 
 // Prune forgets the sessions and idempotency keys that have expired.
 func (db *DB) Prune(ctx context.Context) error {

@@ -53,21 +53,19 @@ func (db *DB) CreateToken(ctx context.Context, name string, role Role, maxUpload
 	secret := "lading_" + strings.ToLower(rand.Text())
 	made, err := change(ctx, db.sql, `INSERT INTO tokens (id, name, role, hash, max_upload_bytes, created_at) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 		token.ID, name, role, digest(secret), maxUploadBytes, stamp(token.CreatedAt))
-	if err == nil && !made {
-		err = report.Conflict.Errorf("token_name_taken", "there is a token named %s already", report.Quote(name)).Try("choose another name, or revoke that token first")
+	if err != nil {
+		return Token{}, "", err
 	}
-	return token, secret, err
+	if !made {
+		return Token{}, "", report.Conflict.Errorf("token_name_taken", "there is a token named %s already", report.Quote(name)).
+			Try("choose another name, or revoke that token first")
+	}
+	return token, secret, db.guard.mark()
 }
 
 // Tokens lists every token, revoked or not, oldest first.
 func (db *DB) Tokens(ctx context.Context) ([]Token, error) {
 	return all(ctx, db.sql, (*Token).fields, selectTokens+`ORDER BY id`)
-}
-
-// HasTokens reports whether a token was ever made. Revoked ones count, so that revoking the last opens no door.
-func (db *DB) HasTokens(ctx context.Context) (bool, error) {
-	token, err := first(ctx, db.sql, (*Token).fields, selectTokens+`LIMIT 1`)
-	return token != nil, err
 }
 
 // RevokeToken ends the token with this name or id, and its sessions with it.

@@ -53,7 +53,8 @@ func (s *Site) ServerSettings(flags config.Server) config.Server {
 }
 
 // OpenState opens the server's state: where a flag says, or else the environment, the config file or the home folder.
-func (s *Site) OpenState(ctx context.Context, flag string) (*state.DB, error) {
+// afresh is state.Config.Afresh.
+func (s *Site) OpenState(ctx context.Context, flag string, afresh bool) (*state.DB, error) {
 	if err := s.OpenHome(); err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (s *Site) OpenState(ctx context.Context, flag string) (*state.DB, error) {
 		return nil, report.Data.Errorf("invalid_config", "the variable that server.state_env names is not set").
 			Try("set it to the database's URL")
 	}
-	return state.Open(ctx, cmp.Or(location, filepath.Join(s.Home.Dir(), "state.db")))
+	return state.Open(ctx, state.Config{Location: location, Home: s.Home, Afresh: afresh})
 }
 
 // Server is the pages and the API, ready to serve.
@@ -99,7 +100,7 @@ func (s *Site) OpenServer(ctx context.Context, settings config.Server, log *slog
 			server.Close()
 		}
 	}()
-	db, err := s.OpenState(ctx, settings.State)
+	db, err := s.OpenState(ctx, settings.State, false)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +120,7 @@ func (s *Site) OpenServer(ctx context.Context, settings config.Server, log *slog
 	if err != nil {
 		return nil, err
 	}
-	uploads, err := bucket.Open(ctx, cmp.Or(settings.Uploads, filepath.Join(s.Home.Dir(), "uploads")), warehouse.Storage)
+	uploads, err := bucket.Open(ctx, cmp.Or(settings.Uploads, s.Home.Uploads()), warehouse.Storage)
 	if err != nil {
 		return nil, err
 	}
