@@ -95,7 +95,7 @@ var ownStatuses = map[int][]string{
 	http.StatusServiceUnavailable:    {"storage_denied"},
 	http.StatusUnprocessableEntity: {
 		"cache_too_small", "catalog_mismatch", "file_changed", "file_not_found", "idempotency_key_reused", "merge_failed",
-		"out_of_memory", "query_timeout", "table_name_taken", "table_too_new", "unreadable_file",
+		"out_of_memory", "query_timeout", "schema_drift", "table_elsewhere", "table_too_new", "unreadable_file",
 	},
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	"lading/internal/report"
@@ -16,6 +17,12 @@ type voice struct{}
 // renamed has the fields whose names are not their settings' in camelCase.
 var renamed = map[setting.Name]string{
 	setting.Rename: "columnMappings", setting.Type: "columnTypes", setting.Exclude: "excludeColumns", setting.Null: "nulls",
+}
+
+// operators has the settings that only whoever runs the server can change.
+var operators = []setting.Name{
+	setting.MaxFieldBytes, setting.MaxRowBytes, setting.MaxColumns, setting.MaxDepth, setting.MaxExpansion,
+	setting.MaxUploadSize, setting.AllowOrigin, setting.State, setting.Uploads, setting.Engine,
 }
 
 // fieldOf returns a setting's path in Settings, and the kind of its value.
@@ -38,10 +45,10 @@ func (voice) Setting(use setting.Use) (spelled string, has bool) {
 	switch {
 	case use.Name == setting.Load:
 		spelled, has = "?load="+url.QueryEscape(use.Value), true
-	case use.Name == setting.MaxUploadSize:
-		spelled = "upload limit"
 	case has:
 		spelled = path + assignment(use, kind)
+	case slices.Contains(operators, use.Name):
+		spelled = strings.TrimSpace(string(use.Name)+" "+use.Value) + " (a setting of the server)"
 	default:
 		spelled = strings.TrimSpace(string(use.Name)+" "+use.Value) + " (on the command line)"
 	}

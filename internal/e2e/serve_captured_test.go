@@ -22,6 +22,7 @@ func servedCapture(t *testing.T) *user {
 }
 
 func TestServeOnlyReadsCapturedTables(t *testing.T) {
+	t.Parallel()
 	u := servedCapture(t)
 	s := u.serve()
 	s.upload("a.csv", "n\n1\n", "table=own").is(201)

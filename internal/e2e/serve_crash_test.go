@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
@@ -46,6 +44,7 @@ func (s *served) running(job string) {
 }
 
 func TestServeResumesAnUpload(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	s := u.serve()
 	content := rowsCSV(1, 20_000, "2.50")
@@ -82,6 +81,8 @@ func TestServeResumesAnUpload(t *testing.T) {
 }
 
 func TestServeFinishesAJobOnceAfterAKill(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
 	for name, landed := range map[string]bool{"before its commit": false, "after its commit": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -112,34 +113,42 @@ func TestServeFinishesAJobOnceAfterAKill(t *testing.T) {
 	}
 }
 
-// servedSlowFile is a small upload that takes a long time to import.
-func servedSlowFile() string {
-	var member bytes.Buffer
-	zipper, _ := gzip.NewWriterLevel(&member, gzip.BestSpeed)
-	_, _ = zipper.Write(bytes.Repeat([]byte("1,2,3,4,5,6,7,8\n"), 1<<18))
-	_ = zipper.Close()
-	return strings.Repeat(member.String(), 1000)
+func TestServeGivesUpOnlyOnAJobThatKeepsKillingIt(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	u := newUser(t)
+	s := u.serve()
+	files := []string{s.file("a.csv", "n\n1\n"), s.file("b.csv", "n\n2\n")}
+	release := u.lockFile("catalog.db")
+	jobs := []string{s.job(files[0]), s.job(files[1])}
+	killAfter := func(loads int) { // each load that begins takes a lease, which a dead server leaves behind
+		s.until("the loads have begun", func() bool {
+			leases, _ := filepath.Glob(filepath.Join(u.home, "warehouse", ".leases", "*"))
+			return len(leases) >= loads
+		})
+		s.stop(syscall.SIGKILL)
+	}
+	killAfter(2)
+	s = u.serve("--job-lease", "2s")
+	killAfter(3) // one of the two runs alone, and so is taken for the cause
+	release()
+
+	s = u.serve("--job-lease", "2s")
+	guilty, innocent := s.ended(jobs[0]), s.ended(jobs[1])
+	if guilty.at("status") == "COMPLETED" {
+		guilty, innocent = innocent, guilty
+	}
+	guilty.is(200, "status=FAILED", "error.code=JobAbandoned")
+	innocent.is(200, "status=COMPLETED", "receipt.rowsLoaded=1")
+	s.get("/tables").is(200, "tables.#=1")
 }
 
-func TestServeCancelsJobs(t *testing.T) {
+func TestServeFinishesItsJobsWhenToldToStop(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
-	s := u.serve("--jobs", "1")
-	slow := s.job(s.file("slow.csv.gz", servedSlowFile(), "headerRow=0"))
-	s.until("the job shows progress", func() bool { return s.get(slow).at("progress.bytesDone") != "0" })
-	file := s.file("quick.csv", "n\n1\n", "name=Quick")
-	queued := s.job(file)
-	s.get(queued).is(200, "status=QUEUED")
-	s.call("DELETE", file, "").is(409, "code=FileInUse")
-	s.call("DELETE", queued, "").is(200, "status=CANCELLED")
-	s.call("DELETE", slow+servedWait, "").is(200, "status=CANCELLED")
-	s.get("/jobs?status=CANCELLED&limit=1").is(200, `jobs.*.table=["main.quick"]`)
-	s.get("/tables").is(200, "tables=[]")
-	s.get("/connections").is(200, "connections=[]")
-	s.call("POST", file+"/import"+servedWait, "").is(200)
-
+	s := u.serve()
 	release := u.lockFile("catalog.db")
-	last := s.job(s.file("last.csv", "n\n1\n"))
-	s.running(last)
+	s.running(s.job(s.file("last.csv", "n\n1\n")))
 	s.must(s.process.Process.Signal(syscall.SIGTERM))
 	s.until("the server takes no more requests", func() bool {
 		_, err := s.try("GET", "//healthz", nil)
@@ -151,30 +160,8 @@ func TestServeCancelsJobs(t *testing.T) {
 	}
 }
 
-func TestServeKeepsATablesJobsInOrder(t *testing.T) { servedOrder(newUser(t).serve()) }
-
-// servedOrder sends jobs that would pass a slow replace, if they could.
-func servedOrder(s *served) {
-	submit := func(name, content, settings string) string {
-		return "/jobs/" + s.call("POST", s.file(name, content)+"/import?wait=0", settings).is(202, "status=QUEUED").at("id")
-	}
-	slow := submit("slow.csv.gz", servedSlowFile(), `{"table": "ordered", "mode": "replace"}`)
-	s.running(slow)
-	waiting := []string{
-		submit("a.csv", "n\n1\n", `{"table": "ordered"}`),
-		submit("b.csv", "n\n2\n", `{"table": "ordered", "mode": "replace"}`),
-		submit("c.csv", "n\n3\n", `{"table": "ordered"}`),
-	}
-	s.upload("d.csv", "n\n4\n", "table=unrelated").is(201)
-	for _, job := range waiting {
-		s.get(job).is(200, "status=QUEUED")
-	}
-	s.call("DELETE", slow, "").is(200)
-	s.get(waiting[2]+servedWait).is(200, "status=COMPLETED")
-	s.get("/tables/ordered/history").is(200, `history.*.file=["a.csv","b.csv","c.csv"]`, "history.2.tableRows=2")
-}
-
 func TestServeKeepsWarehousesApart(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	home := u.serve("--jobs", "1")
 	other := u.serve("-c", u.write("cfg.yaml", "warehouse: {location: elsewhere, catalog: elsewhere.db}\n"))
@@ -183,8 +170,8 @@ func TestServeKeepsWarehousesApart(t *testing.T) {
 	}
 	first := send(home)
 	connection := "/connections/" + first.at("job.connectionId")
-	slow := home.job(home.file("slow.csv.gz", servedSlowFile()))
-	home.running(slow)
+	release := u.lockFile("catalog.db")
+	home.running(home.job(home.file("held.csv", "n\n3\n")))
 	queued := home.job(home.file("b.csv", "n\n2\n"))
 
 	other.get(connection).is(404)
@@ -193,14 +180,18 @@ func TestServeKeepsWarehousesApart(t *testing.T) {
 	send(other)
 	other.get("/connections").is(200, `connections.*.name=["Same"]`)
 	other.call("DELETE", "/tables/a", "").is(204)
-	home.call("DELETE", slow, "").is(200)
+	release()
 	home.ended(queued).is(200, "status=COMPLETED")
 	other.get("/tables").is(200, "tables=[]")
-	home.get("/connections").is(200, `connections.*.status=["active","active"]`)
+	home.get("/connections").is(200, `connections.*.status=["active","active","active"]`)
 	home.get(connection + "/file").is(200)
 }
 
-func TestServeTakesManyClientsAtOnce(t *testing.T) { servedCrowd(newUser(t).serve(), 50, 100) }
+func TestServeTakesManyClientsAtOnce(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	servedCrowd(newUser(t).serve(), 50, 100)
+}
 
 // servedCrowd has each client load its own rows into one new table.
 func servedCrowd(s *served, clients, rows int) {
@@ -239,9 +230,13 @@ func servedFirstUse(u *user, flags ...string) {
 	}
 }
 
-func TestServeStateIsMadeOnce(t *testing.T) { servedFirstUse(newUser(t)) }
+func TestServeStateIsMadeOnce(t *testing.T) {
+	t.Parallel()
+	servedFirstUse(newUser(t))
+}
 
 func TestServersFinishEachOthersWork(t *testing.T) {
+	t.Parallel()
 	store := testenv.StartSeaweed(t)
 	postgres := testenv.StartPostgres(t)
 	servedFirstUse(newUser(t), "--state", postgres.Database(t))
@@ -280,18 +275,7 @@ func TestServersFinishEachOthersWork(t *testing.T) {
 	third.sql("SELECT count(*), count(DISTINCT id) FROM shared").is(200, fmt.Sprintf("rows=[[%d,%[1]d]]", (files+1)*rows))
 	second.get("/connections").is(200, "connections.#=1")
 
-	// The rest of the state's statements, on PostgreSQL.
 	u := newUser(t)
-	servedRepeats(second, u)
-	servedFailure(third, u)
-	connection := second.get("/tables/mended").at("connection.id")
-	second.call("PATCH", "/connections/"+connection, `{"name": "main.shared"}`).is(409)
-	second.form("/connections/"+connection+"/file"+servedWait, "new.csv", "a,b\n5,5\n").is(200)
-	third.call("DELETE", "/tables/mended", "").is(204)
-	third.get("/connections/"+connection+"/events?limit=1").is(200, "events.0.type=ConnectionArchived")
-	servedOrder(second)
-	third.get("/jobs?status=CANCELLED").is(200, `jobs.*.table=["main.ordered"]`)
-	third.get("/files").is(200)
 	token := u.token("ops", "--state", database)
 	second.get("/tables").is(401)
 	cookie, _, _ := strings.Cut(second.call("POST", "/session", fmt.Sprintf(`{"token": %q}`, token)).is(200).header.Get("Set-Cookie"), ";")

@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// released has a home folder as the first release left it, and that release's answers.
+// scripts/released-home.sh says what is in it.
+const released = "testdata/released"
+
+// newUpgrader has a copy of that home, and its token.
+func newUpgrader(t *testing.T) (u *user, token string) {
+	u = newUser(t)
+	secret, err := os.ReadFile(released + "/token")
+	if err == nil {
+		err = os.CopyFS(u.home, os.DirFS(released+"/home"))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return u, strings.TrimSpace(string(secret))
+}
+
+// keeps reports whether a JSON value has all that an older one had. It may have more members.
+func keeps(old, now any) bool {
+	switch old := old.(type) {
+	case map[string]any:
+		members, ok := now.(map[string]any)
+		for name, value := range old {
+			found, has := members[name]
+			ok = ok && has && keeps(value, found)
+		}
+		return ok
+	case []any:
+		items, ok := now.([]any)
+		ok = ok && len(items) == len(old)
+		for i, value := range old {
+			ok = ok && keeps(value, items[i])
+		}
+		return ok
+	}
+	return reflect.DeepEqual(old, now)
+}
+
+func TestServeGoesOnWithTheReleasesHome(t *testing.T) {
+	t.Parallel()
+	u, token := newUpgrader(t)
+	release := u.lockFile("catalog.db") // which keeps the unfinished job from adding to the answers
+	s := u.serve()
+	s.get("/tables").is(401)
+	s = s.as(token)
+	newerEvent := s.get("/events?limit=1").is(200).at("events.0.id") // that job's upload
+	compared := 0
+	answers := os.DirFS(released + "/answers")
+	s.must(fs.WalkDir(answers, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		route := "/" + strings.TrimSuffix(path, ".json")
+		if route == "/events" {
+			route += "?before=" + newerEvent
+		}
+		text, err := fs.ReadFile(answers, path)
+		s.must(err)
+		was, is := strings.ReplaceAll(string(text), "/tmp/lading-released/home", u.home), s.get(route).is(200).body
+		var old, now any
+		s.must(json.Unmarshal([]byte(was), &old))
+		if compared++; json.Unmarshal([]byte(is), &now) != nil || !keeps(old, now) {
+			t.Errorf("%s was\n%s\nand is\n%s", route, was, is)
+		}
+		return nil
+	}))
+	if release(); compared < 7 {
+		t.Errorf("only %d answers were compared", compared)
+	}
+
+	s.ended("/jobs/"+s.get("/jobs?limit=1").at("jobs.0.id")).is(200, "status=COMPLETED", "attempts=2", "table=main.late")
+	s.get("/tables/late").is(200, "connection.name=Late")
+	waiting := "/files/" + s.get("/files").is(200, `files.*.fileName=["dated.csv","bad.csv"]`).at("files.0.id")
+	s.call("POST", waiting+"/import"+servedWait, "").is(200)
+	s.sql("FROM late UNION ALL FROM dated").is(200, `columns.*.name=["day"]`, `rows=[["2024-04-03"],["2024-04-03"]]`)
+
+	sent := s.get("/tables/sent").is(200)
+	connection, original := "/connections/"+sent.at("connection.id"), sent.at("connection.fileId")
+	s.call("POST", "/files/"+original+"/import", "").is(200, "id="+original)
+	next := s.form(connection+"/file"+servedWait+"&tableVersion="+sent.at("version"), "next.csv", "sku,price,day\nC3,3.00,soon\n").
+		is(200, "receipt.rowsReplaced=2")
+	s.call("POST", "/tables/sent/undo", `{"loadId": "`+next.at("id")+`"}`).is(200, "tableRows=2")
+	if got := s.get(connection + "/file").is(200).body; !strings.HasPrefix(got, "sku,price,day\nA1,") {
+		t.Errorf("the original is %q", got)
+	}
+
+	u.run("import", u.write("feb.csv", "Id;Paid;Day\n3;7,25;03/02/2024\n"), "--table", "pay")
+	s.sql("SELECT amount, day FROM pay WHERE id = 3").is(200, `rows=[[7.25,"2024-02-03"]]`)
+	s.get("/tables/seen/rows").is(200, `rows=[[2,"changed"],[3,"three"]]`)
+	s.stop(syscall.SIGTERM)
+	u.run("gc")
+	for _, table := range []string{"pay", "sent", "late", "seen__changes"} {
+		u.run("verify", table)
+	}
+}
+
+func TestServeGuardsTheReleasesTokens(t *testing.T) {
+	t.Parallel()
+	for _, openedSince := range []bool{false, true} {
+		u, _ := newUpgrader(t)
+		lost := []string{"state.db"}
+		if openedSince {
+			u.run("token", "list")
+			lost = append(lost, "uploads")
+		}
+		for _, name := range lost {
+			if err := os.RemoveAll(filepath.Join(u.home, name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		u.findsTokensLost()
+	}
+}
