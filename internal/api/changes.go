@@ -104,7 +104,8 @@ func (r *tableRoutes) alter(ctx context.Context, in *alterInput) (*reply[*Receip
 		return nil, err
 	}
 	defer r.turns.Release(1)
-	done, err := r.tables.Alter(ctx, request, Settings{ColumnTypes: in.Body.ColumnTypes, Options: in.Body.Options}.options())
+	asked := Settings{ColumnTypes: in.Body.ColumnTypes, Options: in.Body.Options}
+	done, err := r.tables.Alter(ctx, request, asked.options())
 	if err != nil {
 		return nil, err
 	}

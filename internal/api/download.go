@@ -57,7 +57,9 @@ func (r *sqlRoutes) download(ctx context.Context, in *queryDownloadInput) (*huma
 	}}, nil
 }
 
-func (d Download) send(ctx context.Context, name string, columns schema.Schema, rows download.Rows) *huma.StreamResponse {
+func (d Download) send(
+	ctx context.Context, name string, columns schema.Schema, rows download.Rows,
+) *huma.StreamResponse {
 	if d.Format == reading.Parquet {
 		return send(ctx, name+".parquet", "application/vnd.apache.parquet",
 			func(w io.Writer) error { return download.Parquet(ctx, w, columns, rows) })

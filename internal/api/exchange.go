@@ -107,5 +107,5 @@ func (r Repeatable) claim(ctx context.Context, db *state.DB, content, id string)
 
 // Seen is part of the input of each route that changes a table.
 type Seen struct {
-	Version string `query:"tableVersion" doc:"The table's version as you saw it, or none. Any other is refused with TableChanged."`
+	Version string `query:"tableVersion" doc:"The version that you saw, or none. Any other gets TableChanged."`
 }

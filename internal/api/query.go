@@ -76,7 +76,8 @@ func (r *sqlRoutes) page(ctx context.Context, in *rowsInput) (*reply[Rows], erro
 	if err != nil {
 		return nil, err
 	}
-	request, err := query.Page{OrderBy: in.OrderBy, Descending: in.Descending, Offset: in.Offset, Limit: in.Limit}.Of(table)
+	page := query.Page{OrderBy: in.OrderBy, Descending: in.Descending, Offset: in.Offset, Limit: in.Limit}
+	request, err := page.Of(table)
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,8 @@ func (f *fileRoutes) receiveNew(ctx context.Context, sent *form, in Importing) (
 	if !imports && in.Version != "" {
 		return got, invalidRequest("tableVersion is given, but no table").Try("give %s too", setting.Table)
 	}
-	if got.upload, err = f.keep(ctx, sent.upload, settings, in); err != nil || !imports {
+	got.upload, err = f.keep(ctx, sent.upload, settings, in)
+	if err != nil || !imports {
 		return got, err
 	}
 	// A file's first job shares its id, so that one claim covers both.
@@ -105,7 +106,9 @@ func (f *fileRoutes) receiveNew(ctx context.Context, sent *form, in Importing) (
 }
 
 // keep accepts a new file. Where the request repeats one that brought the same, it returns that one's.
-func (f *fileRoutes) keep(ctx context.Context, u *state.Upload, settings Settings, in Importing) (*state.Upload, error) {
+func (f *fileRoutes) keep(
+	ctx context.Context, u *state.Upload, settings Settings, in Importing,
+) (*state.Upload, error) {
 	if err := f.examine(ctx, u, settings); err != nil {
 		return nil, err
 	}

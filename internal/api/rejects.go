@@ -92,7 +92,8 @@ func (r *tableRoutes) downloadRejects(ctx context.Context, in *rejectsDownloadIn
 		return nil, err
 	}
 	// Not .csv, so that a spreadsheet does not open it and run what it holds.
-	return send(ctx, name+".txt", "text/plain; charset=utf-8", func(w io.Writer) error { return tables.WriteRaw(w, header, rows) }), nil
+	return send(ctx, name+".txt", "text/plain; charset=utf-8",
+		func(w io.Writer) error { return tables.WriteRaw(w, header, rows) }), nil
 }
 
 func writeReasons(w io.Writer, rows tables.RejectedRows) error {

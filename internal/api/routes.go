@@ -123,11 +123,13 @@ func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 		return pattern == apiPaths
 	})
 	if len(methods) == 0 {
-		refuse(w, r, report.Missing.Errorf("not_found", "there is no route %s", report.Quote(r.URL.Path)).Try("see the routes in /openapi.json"))
+		refuse(w, r, report.Missing.Errorf("not_found", "there is no route %s", report.Quote(r.URL.Path)).
+			Try("see the routes in /openapi.json"))
 		return
 	}
 	w.Header().Set("Allow", strings.Join(methods, ", "))
-	refuse(w, r, report.Unsupported.Errorf("method_not_allowed", "%s does not take %s", report.Quote(r.URL.Path), r.Method).Try("use %s", strings.Join(methods, " or ")))
+	refuse(w, r, report.Unsupported.Errorf("method_not_allowed", "%s does not take %s",
+		report.Quote(r.URL.Path), r.Method).Try("use %s", strings.Join(methods, " or ")))
 }
 
 // route registers a handler, whose errors become Problems. The role is checked before the body is read.

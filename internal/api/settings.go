@@ -64,8 +64,8 @@ func (f *fileRoutes) revise(saved string, c changes) (Settings, error) {
 		return settings, err
 	}
 	if settings.Target != "" && !strings.EqualFold(settings.Target, f.target) {
-		return settings, invalidRequest("target is %s, and this server loads into %s", report.Quote(settings.Target), f.target).
-			Try("leave it out; to name a table, use %s", setting.Table)
+		return settings, invalidRequest("target is %s, and this server loads into %s",
+			report.Quote(settings.Target), f.target).Try("leave it out; to name a table, use %s", setting.Table)
 	}
 	if err := connections.CheckLabels(settings.Name, settings.Description); err != nil {
 		return settings, err

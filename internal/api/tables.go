@@ -19,7 +19,7 @@ type Table struct {
 	Namespace  string      `json:"namespace"`
 	Name       string      `json:"name"`
 	SQLName    string      `json:"sqlName" doc:"How to write the table in SQL."`
-	Version    string      `json:"version,omitempty" doc:"Send it as tableVersion, to change the table only as you saw it."`
+	Version    string      `json:"version,omitempty" doc:"For tableVersion, to change the table only as you saw it."`
 	Rows       int64       `json:"rows"`
 	Columns    []Column    `json:"columns"`
 	ReadOnly   bool        `json:"readOnly" doc:"Change capture keeps the table, so it takes no import, alter or undo."`

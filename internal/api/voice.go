@@ -16,7 +16,8 @@ type voice struct{}
 
 // renamed has the fields whose names are not their settings' in camelCase.
 var renamed = map[setting.Name]string{
-	setting.Rename: "columnMappings", setting.Type: "columnTypes", setting.Exclude: "excludeColumns", setting.Null: "nulls",
+	setting.Rename: "columnMappings", setting.Type: "columnTypes", setting.Exclude: "excludeColumns",
+	setting.Null: "nulls",
 }
 
 // operators has the settings that only whoever runs the server can change.

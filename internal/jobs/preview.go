@@ -35,7 +35,9 @@ type Preview struct {
 func (p *Preview) TableExists() bool { return p.TableVersion != target.NoTable }
 
 // Preview shows so many rows, and stores nothing. A file of more than exactBytes is read only at its start.
-func (s *Service) Preview(ctx context.Context, u *state.Upload, i Import, rows int, exactBytes int64) (*Preview, error) {
+func (s *Service) Preview(
+	ctx context.Context, u *state.Upload, i Import, rows int, exactBytes int64,
+) (*Preview, error) {
 	d, err := s.destinationOf(ctx, u, i)
 	if err != nil {
 		return nil, err

@@ -27,8 +27,7 @@ type guard struct {
 	moved  atomic.Bool
 }
 
-const markText = `The server's state has had tokens. Should they be lost, Lading refuses to serve until this file is deleted.
-`
+const markText = "The server's state has had tokens. While this file is here, Lading will not serve without them.\n"
 
 func (g *guard) markPath() string {
 	name := digest(g.name)[:16]
@@ -78,10 +77,11 @@ func (g *guard) fileIsGone() bool {
 }
 
 func (g *guard) lost(how string) error {
-	return report.Damage.Errorf("state_lost", "the server's state, %s, %s, and a server without tokens would let anyone in",
-		g.name, how).Try("restore it from a backup; or start afresh, without the old tokens, jobs and connections, "+
-		"by running: %s; or, to serve this machine with no tokens, delete %s",
-		report.Run("token", "create", "NAME", "--role", "admin"), g.markPath())
+	return report.Damage.Errorf("state_lost",
+		"the server's state, %s, %s, and a server without tokens would let anyone in", g.name, how).
+		Try("restore it from a backup; or start afresh, without the old tokens, jobs and connections, with %s; "+
+			"or, to serve this machine with no tokens, delete %s",
+			report.Run("token", "create", "NAME", "--role", "admin"), g.markPath())
 }
 
 func exists(path string) (bool, error) {

@@ -100,7 +100,8 @@ var errSuperseded = errors.New("the job is no longer this server's")
 // finish stores everything that follows from an outcome, at once and only once.
 func (db *DB) finish(ctx context.Context, j *Job, o Outcome) error {
 	return db.transact(ctx, func(tx *sql.Tx) error {
-		ours, err := change(ctx, tx, `UPDATE jobs SET status = $1, ending = $2, finished_at = $3 WHERE id = $4 AND delivery = $5 AND status = $6`,
+		ours, err := change(ctx, tx, `UPDATE jobs SET status = $1, ending = $2, finished_at = $3
+			WHERE id = $4 AND delivery = $5 AND status = $6`,
 			o.Status, o.Ending, now(), j.ID, j.delivery, j.Status)
 		if err != nil {
 			return err

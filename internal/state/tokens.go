@@ -57,8 +57,8 @@ func (db *DB) CreateToken(ctx context.Context, name string, role Role, maxUpload
 		return Token{}, "", err
 	}
 	if !made {
-		return Token{}, "", report.Conflict.Errorf("token_name_taken", "there is a token named %s already", report.Quote(name)).
-			Try("choose another name, or revoke that token first")
+		return Token{}, "", report.Conflict.Errorf("token_name_taken", "there is a token named %s already",
+			report.Quote(name)).Try("choose another name, or revoke that token first")
 	}
 	return token, secret, db.guard.mark()
 }
