@@ -263,11 +263,14 @@ func (c *cursor) dateSeparator(after datePart) byte {
 
 // parseRest reads what follows the date: nothing, or a time and perhaps a zone.
 func (m *Moment) parseRest(c *cursor) bool {
-	if c.peek() == '.' && bytes.IndexByte(c.text[:c.at], '.') >= 0 {
-		c.at++ // the closing dot of 2024.01.31. and 31.01.2024.
-	}
 	if c.done() {
 		return true
+	}
+	if c.peek() == '.' && bytes.IndexByte(c.text[:c.at], '.') >= 0 { // the closing dot of 2024.01.31. and 31.01.2024.
+		c.at++
+		if c.done() {
+			return true
+		}
 	}
 	if !c.take('T') && !c.take('t') {
 		c.take(',')

@@ -26,8 +26,8 @@ var hints = [...]struct{ words, unless string }{
 			^_(n|nb|num|number|no_of|#)_\pL+ [$€£¥]
 			\pL*(anzahl|menge|betrag|bestand|preis|summe) stück saldo aantal bedrag antal belopp quantit[éeà] montant
 			nombre_de cantidad importe? importo precio quantidade valor ilość kwota количество сумма \pL*(数量|金额|金額)`,
-		unless: `is has had was can flag indicator enabled active includ\pL+ allow\pL* show applied eligible required
-			exempt in_stock out_of credit_card y_n yes_no \?`,
+		unless: `is has had was can flag indicator enabled active include[sd]? including allow\pL* show applied
+			eligible required exempt in_stock out_of credit_card y_n yes_no \?`,
 	},
 	namesDuration: {
 		words: `min(ute)?s?_sec(ond)?s? mm?_ss min_(per_)?(km|mi|mile) minutes mins min_$ duration pace elapsed

@@ -229,7 +229,8 @@ func (d *decider) noteSettled() {
 	}
 	trial := *d
 	trial.out.Notes, trial.out.Memory.Unsettled = nil, false
-	kind, option := trial.naturalType().Kind, setting.Use{}
+	kind := trial.naturalType().Kind
+	var option setting.Use
 	switch {
 	case kind.Numeric() && d.markProved:
 		kind, option = schema.Decimal, setting.DecimalSeparator.To(string(d.out.mark))
