@@ -40,7 +40,7 @@ func (w warehouse) foresees(text string, l spec.Load, budget int64, want string)
 
 func TestAPreviewSaysHowManyStoredRowsWillGo(t *testing.T) {
 	w := newWarehouse(t)
-	w.Loader.TempDir = t.TempDir()
+	w.TempDir = t.TempDir()
 	const file = "Region,n\neast,1\nwest,9\nsouth,8\n"
 	w.foresees(file, mergeOn("n"), 0, "<nil>")
 	w.load(regions, spec.Load{})
@@ -55,7 +55,7 @@ func TestAPreviewSaysHowManyStoredRowsWillGo(t *testing.T) {
 	w.foresees("region,n,id\neast,1,1\n", evolving, 0, "&{0 true}")
 	evolving.Key = []string{"n"}
 	w.foresees("region,n\neast,1.5\n", evolving, 0, "&{1 false} replaced_rows_uncounted")
-	if left, _ := os.ReadDir(w.Loader.TempDir); len(left) > 0 {
+	if left, _ := os.ReadDir(w.TempDir); len(left) > 0 {
 		t.Errorf("the previews left %v", left)
 	}
 

@@ -69,7 +69,7 @@ func explainFailure(failure *duck.Error, sql string) *report.Error {
 	e := diagnose(failure)
 	e.Cause = failure
 	if failure.Offset >= 0 && failure.Offset < len(sql) && strings.Contains(sql, "\n") {
-		e.At("", int64(strings.Count(sql[:failure.Offset], "\n")+1))
+		return e.At("", int64(strings.Count(sql[:failure.Offset], "\n")+1))
 	}
 	return e
 }

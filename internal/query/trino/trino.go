@@ -187,10 +187,10 @@ func explainFailure(failure *client.ErrTrino) *report.Error {
 	switch {
 	case failure.ErrorName == "TABLE_NOT_FOUND" || failure.ErrorName == "SCHEMA_NOT_FOUND":
 		e.Code = "unknown_table"
-		e.Try("see which there are with SHOW SCHEMAS and SHOW TABLES")
+		return e.Try("see which there are with SHOW SCHEMAS and SHOW TABLES")
 	case failure.ErrorName == "CATALOG_NOT_FOUND":
 		e.Code = "unknown_table"
-		e.Try("give Trino the settings that %s prints, and name that catalog in query.trino.catalog",
+		return e.Try("give Trino the settings that %s prints, and name that catalog in query.trino.catalog",
 			report.Run("catalog"))
 	case failure.ErrorName == "READ_ONLY_VIOLATION":
 		e.Code = "read_only"
@@ -198,7 +198,7 @@ func explainFailure(failure *client.ErrTrino) *report.Error {
 		e.Code = "not_allowed"
 	case failure.ErrorType == "USER_ERROR" && failure.ErrorLocation.LineNumber > 0:
 		e.Code = "bad_sql"
-		e.Try("write it in Trino's dialect, which is not DuckDB's")
+		return e.Try("write it in Trino's dialect, which is not DuckDB's")
 	}
 	return e
 }

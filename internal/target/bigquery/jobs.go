@@ -152,8 +152,9 @@ func failure(ctx context.Context, what string, err error) error {
 		return errors.Join(ctx.Err(), remote.ErrUnsure)
 	case errors.As(err, new(signInError)) || statusOf(err) == http.StatusUnauthorized:
 		problem.Code = "sign_in_failed"
-		problem.Say(report.Textf("cannot sign in to BigQuery: %s", describe(err)))
-		return problem.Try("set credentials_file or GOOGLE_APPLICATION_CREDENTIALS to a service account's key, or run `gcloud auth application-default login`")
+		return problem.Say(report.Textf("cannot sign in to BigQuery: %s", describe(err))).
+			Try("set credentials_file or GOOGLE_APPLICATION_CREDENTIALS to a service account's key, " +
+				"or run `gcloud auth application-default login`")
 	case failedFor(err, "accessDenied"):
 		return problem.Try("give the account BigQuery Job User on the project and BigQuery Data Editor on the dataset")
 	case (refused(err) || errors.As(err, new(*bq.Error))) && !rationed(err) && !faulted(err):
