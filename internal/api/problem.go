@@ -122,9 +122,7 @@ func problemOf(err error) *Problem {
 
 func problemAsSpelled(e *report.Error) *Problem {
 	if e.Code == "failed" { // its words were never meant for a caller
-		p := newProblem(http.StatusInternalServerError, "Internal", "the server failed; its log says why")
-		p.Remedy = "try again"
-		return p
+		return problemAsSpelled(report.Internal.Errorf("internal", "the server failed; its log says why").Try("try again"))
 	}
 	p := newProblem(statusOf(e), pascalCase(e.Code), e.Problem)
 	if e.Code == "unsupported_format" {

@@ -17,6 +17,7 @@ import (
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
+	"lading/internal/shell"
 	"lading/internal/target"
 )
 
@@ -265,12 +266,12 @@ func (im *importer) showUncounted(j job) {
 	if j.Mode != target.Replace && j.Mode != target.Merge {
 		return
 	}
-	path := asArgument(j.name)
+	path := shell.Path(j.name)
 	if j.name == standardInputName {
 		path = standardInput
 	}
 	im.log.printf("A dry run does not connect. To count the stored rows that this %s would take out, run: %s\n",
-		string(j.Mode), append(report.Run("preview", path), j.Load.Flags()...))
+		string(j.Mode), append(report.Run("preview", path), j.Flags()...))
 }
 
 func (im *importer) showLoad(receipt *load.Receipt) {

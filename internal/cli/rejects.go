@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"lading/internal/report"
+	"lading/internal/shell"
 	"lading/internal/tables"
 	"lading/internal/target"
 )
@@ -92,17 +92,9 @@ func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path 
 	case total > 0:
 		a.out.printf("Wrote %s to %s\n", count(total, "rejected row"), path)
 		a.log.printf("Mend them, then: %s\n",
-			report.Run("import", asArgument(path), "--table", shortName(table.Name.String())))
+			report.Run("import", shell.Path(path), "--table", shortName(table.Name.String())))
 	}
 	return nil
-}
-
-// asArgument keeps a path from being taken for a flag.
-func asArgument(path string) string {
-	if strings.HasPrefix(path, "-") {
-		return "./" + path
-	}
-	return path
 }
 
 func writeRejects(path, header string, rows tables.RejectedRows) (err error) {

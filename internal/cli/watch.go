@@ -139,7 +139,7 @@ func (w *watching) runOnce(ctx context.Context, watchers []*watch.Watcher) error
 		status, tally := watcher.Status(), map[watch.State]int{}
 		for _, file := range status.Files {
 			if tally[file.State]++; file.State == watch.Waiting {
-				w.log.printf("%s waits: %s.\n", file.Name, file.Reason.Problem)
+				w.log.printf("%s waits: %s.\n", file.Name, file.Reason.ProblemText().In(w.voice()))
 			}
 		}
 		w.log.printf("%s has %s: %s loaded, %s skipped, %s undone, %s waiting, %s failed.\n", status.Location, count(len(status.Files), "file"),

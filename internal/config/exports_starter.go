@@ -3,15 +3,17 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
+	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/database"
 )
 
 const (
-	starterHead = "# Try it with lading check, and then lading sync.\n"
+	starterHead = "# Try it with %s, and then %s.\n"
 	starterFoot = `
 # An export may also have:
 #   mode: incremental                  # with cursor_column: updated_at
@@ -36,7 +38,8 @@ func Starter(engine database.Engine, urlEnv string, tables []database.Table) ([]
 	for i, name := range schema.Unique(names) {
 		file.Exports = append(file.Exports, export{name, tables[i].Name, "full"})
 	}
-	text := bytes.NewBufferString(starterHead)
+	text := bytes.NewBufferString(
+		fmt.Sprintf(starterHead, report.Run("check", "-c", "FILE"), report.Run("sync", "-c", "FILE")))
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
 	if err := cmp.Or(encoder.Encode(file), encoder.Close()); err != nil {

@@ -98,7 +98,7 @@ func (x *Exporter) probe(ctx context.Context) error {
 		return err
 	}
 	key := "check-" + rand.Text()
-	if err := x.Destination.Put(ctx, key, []byte("lading check\n")); err != nil {
+	if err := x.Destination.Put(ctx, key, []byte("probe\n")); err != nil {
 		return err
 	}
 	return x.Destination.Delete(ctx, key)

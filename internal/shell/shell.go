@@ -16,6 +16,14 @@ func Line(texts []string) string {
 	return strings.Join(words, " ")
 }
 
+// Path keeps a file's path from being taken for a flag, or for standard input.
+func Path(path string) string {
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
+}
+
 // Word spells text as one argument.
 func Word(text string) string {
 	plain := func(r rune) bool {

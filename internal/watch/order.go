@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"lading/internal/report"
+	"lading/internal/shell"
 	"lading/internal/tables"
 )
 
@@ -196,7 +197,7 @@ func (v *visit) checkOrder(ctx context.Context) error {
 	if later == "" {
 		return nil
 	}
-	force := append(report.Run("import", v.drop.url), v.load().Flags()...)
+	force := append(report.Run("import", shell.Path(v.drop.url)), v.load().Flags()...)
 	return report.Conflict.Errorf(codeOvertaken,
 		"it failed earlier, and the later file %s has overtaken it, so its older rows would land over newer ones",
 		report.Quote(later)).
