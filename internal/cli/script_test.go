@@ -23,10 +23,19 @@ import (
 	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/target"
+	"lading/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"lading": func() { os.Exit(Main("1.2.3")) }})
+	testscript.Main(withServers{m}, map[string]func(){"lading": func() { os.Exit(Main("1.2.3")) }})
+}
+
+// withServers stops the shared servers before testscript ends the process.
+type withServers struct{ *testing.M }
+
+func (m withServers) Run() int {
+	defer testenv.StopShared()
+	return m.M.Run()
 }
 
 func TestScripts(t *testing.T) {
