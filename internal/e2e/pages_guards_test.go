@@ -146,7 +146,8 @@ func TestPagesShowTheLatestChoiceHoweverSlowThePreview(t *testing.T) {
 	b.see("#import", "Replace with 1 row")
 
 	slow.Store(true)
-	const pickNow = `(id, value) => Object.assign(document.getElementById(id), {value}).dispatchEvent(new Event("change"))`
+	const pickNow = `(id, value) =>
+		Object.assign(document.getElementById(id), {value}).dispatchEvent(new Event("change"))`
 	b.until("a mode", pickNow, "mode", "append")
 	ofAppend := <-held
 	b.until("a table", pickNow, "into", "")
