@@ -87,7 +87,7 @@ func newBrowser(t *testing.T, u *user, serveArgs ...string) *browser {
 	testenv.Slow(t)
 	process := sharedChromium(t)
 	b := &browser{user: u, downloads: t.TempDir(), server: u.serve(serveArgs...)}
-	b.site = b.server.url
+	b.site = b.server.URL
 	b.attach(process, chromedp.WithNewBrowserContext())
 	_, err := chromedp.CallBrowser(b.ctx, chrome.SetDownloadBehavior, chrome.SetDownloadBehaviorParams{
 		Behavior: chrome.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads,

@@ -42,8 +42,8 @@ func TestLimitOnRowsFromFlagsAndConfig(t *testing.T) {
 	}
 	u.run("import", file, "-c", config, "--max-row-bytes", "21")
 	for _, args := range [][]string{{"-c", config}, {"--max-row-bytes", "20"}} {
-		answer := u.serve(args...).upload("t.csv", text, "table=t")
-		if got := answer.at("detail"); !strings.Contains(got, refusal) {
+		answer := u.serve(args...).Upload("t.csv", text, "table=t")
+		if got := answer.At("detail"); !strings.Contains(got, refusal) {
 			t.Errorf("serve %v: %q", args, got)
 		}
 	}

@@ -19,14 +19,14 @@ import (
 func withCrates(t *testing.T) *browser {
 	t.Helper()
 	b := newBrowser(t, newUser(t))
-	b.server.upload("crates.csv", numberedLines(250), "table=crates", "description=Every crate").is(201)
+	b.server.Upload("crates.csv", numberedLines(250), "table=crates", "description=Every crate").Is(201)
 	b.open("/")
 	return b
 }
 
 func (b *browser) holdsCrates(rows string) {
 	b.t.Helper()
-	b.server.get("/tables/crates").is(200, "rows="+rows)
+	b.server.Get("/tables/crates").Is(200, "rows="+rows)
 }
 
 // loadBehindItsBack appends a crate by the command line.
@@ -120,7 +120,7 @@ func TestPagesTakeADoubleClickAsOne(t *testing.T) {
 	b.clickAgain("Replace them")
 	b.click("Cancel")
 	b.see("#import", "Replace with 1 row")
-	b.server.get("/jobs").is(200, "jobs.#=1")
+	b.server.Get("/jobs").Is(200, "jobs.#=1")
 	b.holdsCrates("250")
 }
 
@@ -158,7 +158,7 @@ func TestPagesShowTheLatestChoiceHoweverSlowThePreview(t *testing.T) {
 	close(ofNewTable)
 	b.see("#receipt", "1 row landed in one")
 	close(ofAppend)
-	b.server.get("/jobs").is(200, "jobs.#=2")
+	b.server.Get("/jobs").Is(200, "jobs.#=2")
 	b.holdsCrates("250")
 }
 
@@ -205,14 +205,14 @@ func TestPagesChangeOnlyTheTableThatTheyShowed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := withCrates(t)
-			b.server.upload("more.csv", oneCrate, "table=crates").is(201)
+			b.server.Upload("more.csv", oneCrate, "table=crates").Is(201)
 			b.open("/tables/main.crates")
 			confirm := prepare(b)
 			b.loadBehindItsBack()
 			b.expectRefusal("/tables/main.crates")
 			b.click(confirm)
 			b.seeNo("dialog")
-			b.server.get("/tables/crates").is(200, "rows=252", "columns.0.type=integer")
+			b.server.Get("/tables/crates").Is(200, "rows=252", "columns.0.type=integer")
 			b.see("#outcome .error", "Nothing was", "has changed")
 			b.see("#facts", "252 rows")
 			b.look(name + "-overtaken")
@@ -223,8 +223,8 @@ func TestPagesChangeOnlyTheTableThatTheyShowed(t *testing.T) {
 func TestPagesMergeByAChosenKey(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t, newUser(t))
-	b.server.upload("sales.csv", "shop,id,total\nnorth,1,10\nnorth,2,20\nnorth,3,30\nsouth,4,40\n",
-		"table=sales").is(201)
+	b.server.Upload("sales.csv", "shop,id,total\nnorth,1,10\nnorth,2,20\nnorth,3,30\nsouth,4,40\n",
+		"table=sales").Is(201)
 	b.open("/")
 	b.drop(b.write("fix.csv", "shop,id,total\nnorth,2,25\n"))
 	b.choose("Import into", "main.sales")
@@ -277,7 +277,7 @@ func TestPagesKeepColumnEditsAcrossReadings(t *testing.T) {
 func TestPagesKeepColumnEditsForATableThatRenames(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t, newUser(t))
-	b.server.upload("jan.csv", "id,paid,note\n1,10,a\n", "table=pay", `columnMappings={"note": "remark"}`).is(201)
+	b.server.Upload("jan.csv", "id,paid,note\n1,10,a\n", "table=pay", `columnMappings={"note": "remark"}`).Is(201)
 	b.open("/")
 	b.drop(b.write("feb.csv", "id,paid,note\n2,20,007\n"))
 	b.choose("Type of note", "string")
@@ -304,7 +304,7 @@ func TestPagesDetectEachSheetsLayout(t *testing.T) {
 		b.see("#sample", "Dee")
 		b.do(chromedp.Click(chromedp.CSS("#import")))
 		b.click("Back to your files")
-		b.server.get("/tables/fleet_"+format).is(200, "rows=4", "columns.1.name=metres")
+		b.server.Get("/tables/fleet_"+format).Is(200, "rows=4", "columns.1.name=metres")
 	}
 	b.see("#formats", "Excel", "OpenDocument")
 }
@@ -317,7 +317,7 @@ func TestPagesSendNoHiddenDescription(t *testing.T) {
 	b.choose("Import into", "main.crates")
 	b.click("Append 1 row")
 	b.see("#receipt")
-	b.server.get("/tables/crates").is(200, "rows=251", "connection.description=Every crate")
+	b.server.Get("/tables/crates").Is(200, "rows=251", "connection.description=Every crate")
 }
 
 func TestPagesCancelAChangeOfType(t *testing.T) {
@@ -353,7 +353,7 @@ func TestPagesCancelAChangeOfType(t *testing.T) {
 		case release <- struct{}{}:
 			<-ended
 		}
-		b.server.get("/tables/crates").is(200, "columns.0.type=integer")
+		b.server.Get("/tables/crates").Is(200, "columns.0.type=integer")
 		b.see("#outcome", "was cancelled")
 	}
 }
@@ -373,7 +373,7 @@ func TestPagesImportNothingThatAFieldDoesNotSay(t *testing.T) {
 		b.click("Import 1 row")
 		b.until("an end", `() => !!document.querySelector("#receipt, input:invalid:focus, #import:disabled")`)
 		b.see("#receipt, #workbench")
-		b.server.get("/jobs").is(200, "jobs.#=0")
+		b.server.Get("/jobs").Is(200, "jobs.#=0")
 		b.enter(c.field, c.right)
 	}
 
@@ -382,7 +382,7 @@ func TestPagesImportNothingThatAFieldDoesNotSay(t *testing.T) {
 	b.writeIn("Table name for one.csv", " ")
 	b.click("Import")
 	b.see(`[data-stage="failed"]`, "no name")
-	b.server.get("/jobs").is(200, "jobs.#=0")
+	b.server.Get("/jobs").Is(200, "jobs.#=0")
 	b.writeIn("Table name for one.csv", "named")
 	b.click("Retry")
 	b.see(`[data-stage="done"]`, "1 row landed in named")

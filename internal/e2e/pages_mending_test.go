@@ -88,7 +88,7 @@ func TestPagesListEveryFileAfterAReload(t *testing.T) {
 func TestPagesFillInAChangeOfTypeAndKeepWhatIsWritten(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(t, newUser(t))
-	b.server.upload("calls.csv", "day,phone\n31/01/24,+44 20 7946 0001\nsoon,x\n", "table=calls").is(201)
+	b.server.Upload("calls.csv", "day,phone\n31/01/24,+44 20 7946 0001\nsoon,x\n", "table=calls").Is(201)
 	b.expectRefusal("/alter")
 	b.open("/tables/main.calls")
 	b.click("Change type")
@@ -99,7 +99,7 @@ func TestPagesFillInAChangeOfTypeAndKeepWhatIsWritten(t *testing.T) {
 	b.speaksItsOwnWords()
 	b.click("Treat soon as null")
 	b.see(`dialog [data-key="option nulls"]`, "soon")
-	b.server.get("/tables/calls").is(200, "columns.0.type=string")
+	b.server.Get("/tables/calls").Is(200, "columns.0.type=string")
 	b.click("Convert")
 	b.see("#outcome", "day is now date, with 1 null")
 	b.click("Download")

@@ -77,10 +77,10 @@ func TestPagesHaveWordsForEverySettingAndCommand(t *testing.T) {
 	if len(seen.Applied) < 30 {
 		t.Errorf("only %d settings have a button", len(seen.Applied))
 	}
-	file := b.server.file("a.csv", "a\n1\n")
+	file := b.server.File("a.csv", "a\n1\n")
 	for name, settings := range seen.Applied {
-		if reply := b.server.call("POST", file+"/preview", string(settings)); reply.at("code") == "InvalidRequest" {
-			t.Errorf("the button for %s sends %s, which the server does not know: %s", name, settings, reply.body)
+		if reply := b.server.Call("POST", file+"/preview", string(settings)); reply.At("code") == "InvalidRequest" {
+			t.Errorf("the button for %s sends %s, which the server does not know: %s", name, settings, reply.Body)
 		}
 	}
 }
@@ -123,14 +123,14 @@ func TestPagesSpellTheMessagesOfEveryExample(t *testing.T) {
 		if err != nil || filepath.Base(path) == "case.json" {
 			continue
 		}
-		reply := b.server.upload(filepath.Base(path), string(content))
-		if reply.status == 201 {
-			reply = b.server.get("/files/" + reply.at("id") + "/preview?rows=0")
+		reply := b.server.Upload(filepath.Base(path), string(content))
+		if reply.Status == 201 {
+			reply = b.server.Get("/files/" + reply.At("id") + "/preview?rows=0")
 		}
-		replies = append(replies, json.RawMessage(reply.body))
+		replies = append(replies, json.RawMessage(reply.Body))
 	}
 	for _, verb := range strings.Fields("INSERT CREATE DROP ALTER COPY SELEC FROM") {
-		replies = append(replies, json.RawMessage(b.server.sql(verb+" nowhere").body))
+		replies = append(replies, json.RawMessage(b.server.SQL(verb+" nowhere").Body))
 	}
 	var said [][2]string
 	b.compute(&said, `(lib, replies) => replies.flatMap((reply) => [{apply() {}}, undefined].flatMap((taker) => [
@@ -171,5 +171,5 @@ func TestPagesOfferEachRemedyAsAButton(t *testing.T) {
 		b.click("Discard the file")
 		b.see("#drop")
 	}
-	b.server.get("/files").is(200, "files.#=0")
+	b.server.Get("/files").Is(200, "files.#=0")
 }

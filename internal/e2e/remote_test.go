@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"lading/internal/api/apitest"
 	"lading/internal/testenv"
 )
 
@@ -100,15 +101,15 @@ func TestRemoteIsServed(t *testing.T) {
 	t.Parallel()
 	eachRemote(t, "", func(_ *testing.T, u *remoteUser) {
 		s := u.serve()
-		file := s.file("sales.csv", "Id,Day\n1,2024-01-31\n2,\n")
-		s.get(file+"/preview").is(200, "tableExists=false")
-		done := s.call(http.MethodPost, file+"/import"+servedWait, "").is(200, "status=COMPLETED", "receipt.rowsLoaded=2")
+		file := s.File("sales.csv", "Id,Day\n1,2024-01-31\n2,\n")
+		s.Get(file+"/preview").Is(200, "tableExists=false")
+		done := s.Call(http.MethodPost, file+"/import"+apitest.Wait, "").Is(200, "status=COMPLETED", "receipt.rowsLoaded=2")
 		u.has("SELECT string_agg(concat_ws('|', id, day), ' ' ORDER BY id) FROM sales", "1|2024-01-31 2")
-		s.get("/connections/"+done.at("connectionId")).is(200, "status=active")
-		s.get("/tables/sales/history").is(200, `history.*.operation=["append"]`)
-		u.says(s.get("/tables").is(200).body, "main.sales")
-		for _, reply := range []servedReply{s.sql("FROM sales"), s.get("/tables/sales/rows"), s.call(http.MethodPost, "/tables/sales/undo", ""), s.call(http.MethodDelete, "/tables/sales", "")} {
-			u.says(reply.is(501).body, u.kind)
+		s.Get("/connections/"+done.At("connectionId")).Is(200, "status=active")
+		s.Get("/tables/sales/history").Is(200, `history.*.operation=["append"]`)
+		u.says(s.Get("/tables").Is(200).Body, "main.sales")
+		for _, reply := range []apitest.Reply{s.SQL("FROM sales"), s.Get("/tables/sales/rows"), s.Call(http.MethodPost, "/tables/sales/undo", ""), s.Call(http.MethodDelete, "/tables/sales", "")} {
+			u.says(reply.Is(501).Body, u.kind)
 		}
 	})
 }

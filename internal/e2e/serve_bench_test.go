@@ -61,16 +61,16 @@ func BenchmarkServeLargeUpload(b *testing.B) {
 			b.ReportMetric(time.Since(last).Seconds(), unit)
 			last = time.Now()
 		}
-		reply, err := s.tryForm("/files/upload", "orders.csv", content)
-		s.must(err)
-		file := "/files/" + reply.is(201).at("id")
+		reply, err := s.TryForm("/files/upload", "orders.csv", content)
+		s.Must(err)
+		file := "/files/" + reply.Is(201).At("id")
 		lap("upload-s")
-		s.get(file + "/preview").is(200)
+		s.Get(file + "/preview").Is(200)
 		lap("preview-s")
 		rows := <-sent
-		s.call("POST", file+"/import?wait=3600", "").is(200, fmt.Sprint("receipt.rowsLoaded=", rows))
+		s.Call("POST", file+"/import?wait=3600", "").Is(200, fmt.Sprint("receipt.rowsLoaded=", rows))
 		lap("import-s")
-		s.sql("SELECT count(*), max(id) FROM orders").is(200, fmt.Sprintf("rows=[[%d,%d]]", rows, rows-1))
+		s.SQL("SELECT count(*), max(id) FROM orders").Is(200, fmt.Sprintf("rows=[[%d,%d]]", rows, rows-1))
 		if peak := s.reportPeak(b); peak > mostMiB {
 			b.Errorf("the server held %.0f MiB, which is over %d", peak, mostMiB)
 		}

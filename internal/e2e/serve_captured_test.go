@@ -25,38 +25,38 @@ func TestServeOnlyReadsCapturedTables(t *testing.T) {
 	t.Parallel()
 	u := servedCapture(t)
 	s := u.serve()
-	s.upload("a.csv", "n\n1\n", "table=own").is(201)
-	s.get("/tables").is(200, `tables.*.name=["kept","kept__changes","own","seen","seen__changes"]`, "tables.*.readOnly=[true,true,false,true,true]",
+	s.Upload("a.csv", "n\n1\n", "table=own").Is(201)
+	s.Get("/tables").Is(200, `tables.*.name=["kept","kept__changes","own","seen","seen__changes"]`, "tables.*.readOnly=[true,true,false,true,true]",
 		`tables.*.changeLog=["main.kept__changes","main.kept__changes",null,"main.seen__changes","main.seen__changes"]`, "tables.3.rows=249")
 
 	for _, name := range []string{"seen", "kept"} {
 		table := "/tables/" + name
-		s.get(table).is(200, "rows=249", `columns.*.name=["note","id"]`)
-		s.get(table+"/rows?orderBy=id&descending=true&limit=1").is(200, `rows=[["row 250",250]]`)
-		s.get(table+"/history?last=1").is(200, "history.#=1")
-		s.get(table+"/rejects").is(200, "rejects=[]")
-		s.sql("SELECT count(*), min(note) FROM "+name).is(200, `rows=[[249,"=changed"]]`)
-		if text := s.get(table + "/download").is(200).body; strings.Count(text, "\n") != 250 || !strings.Contains(text, "'=changed,2") {
+		s.Get(table).Is(200, "rows=249", `columns.*.name=["note","id"]`)
+		s.Get(table+"/rows?orderBy=id&descending=true&limit=1").Is(200, `rows=[["row 250",250]]`)
+		s.Get(table+"/history?last=1").Is(200, "history.#=1")
+		s.Get(table+"/rejects").Is(200, "rejects=[]")
+		s.SQL("SELECT count(*), min(note) FROM "+name).Is(200, `rows=[[249,"=changed"]]`)
+		if text := s.Get(table + "/download").Is(200).Body; strings.Count(text, "\n") != 250 || !strings.Contains(text, "'=changed,2") {
 			t.Errorf("the download of %s is\n%.200s", name, text)
 		}
-		s.upload("copy.parquet", s.get(table+"/download?format=parquet").is(200).body, "table=copy", "mode=replace").is(201, "receipt.tableRows=249")
+		s.Upload("copy.parquet", s.Get(table+"/download?format=parquet").Is(200).Body, "table=copy", "mode=replace").Is(201, "receipt.tableRows=249")
 	}
-	s.get("/tables/seen/rows?limit=2").is(200, `rows=[["=changed",2],["row 3",3]]`)
-	s.get("/tables/seen/rows?offset=248").is(200, `rows=[["row 250",250]]`, "truncated=false")
+	s.Get("/tables/seen/rows?limit=2").Is(200, `rows=[["=changed",2],["row 3",3]]`)
+	s.Get("/tables/seen/rows?offset=248").Is(200, `rows=[["row 250",250]]`, "truncated=false")
 
 	const content = "note,id\nmine,999\n"
 	for _, name := range []string{"seen", "seen__changes", "kept", "kept__changes"} {
 		table := "/tables/" + name
-		before := s.get(table + "/history").is(200).body
-		s.upload("a.csv", content, "table="+name).is(409, "code=CapturedTable")
-		s.upload("a.csv", content, "table="+name, "mode=replace", "evolve=true").is(409, "code=CapturedTable")
-		s.upload("a.csv", content, "table="+name, "mode=create").is(409, "code=TableExists")
-		file := s.file("a.csv", content)
-		s.call("PUT", file+"/schema", fmt.Sprintf(`{"table": %q}`, name)).is(200)
-		s.get(file+"/preview").is(200, "error.code=CapturedTable", "previewRows.#=1")
-		s.call("POST", table+"/alter", `{"columnTypes": {"id": "string"}}`).is(409, "code=CapturedTable")
-		s.call("POST", table+"/undo", "").is(409, "code=CapturedTable")
-		if after := s.get(table + "/history").body; after != before {
+		before := s.Get(table + "/history").Is(200).Body
+		s.Upload("a.csv", content, "table="+name).Is(409, "code=CapturedTable")
+		s.Upload("a.csv", content, "table="+name, "mode=replace", "evolve=true").Is(409, "code=CapturedTable")
+		s.Upload("a.csv", content, "table="+name, "mode=create").Is(409, "code=TableExists")
+		file := s.File("a.csv", content)
+		s.Call("PUT", file+"/schema", fmt.Sprintf(`{"table": %q}`, name)).Is(200)
+		s.Get(file+"/preview").Is(200, "error.code=CapturedTable", "previewRows.#=1")
+		s.Call("POST", table+"/alter", `{"columnTypes": {"id": "string"}}`).Is(409, "code=CapturedTable")
+		s.Call("POST", table+"/undo", "").Is(409, "code=CapturedTable")
+		if after := s.Get(table + "/history").Body; after != before {
 			t.Errorf("the history of %s became %s", name, after)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
 
+	"lading/internal/api/apitest"
 	"lading/internal/testenv"
 )
 
@@ -38,24 +39,19 @@ func (u *user) lockFile(name string) func() {
 	return servedLock(u.t, "sqlite", filepath.Join(u.home, name)+"?_pragma=busy_timeout(60000)", "BEGIN IMMEDIATE")
 }
 
-func (s *served) running(job string) {
-	s.t.Helper()
-	s.until(job+" runs", func() bool { return s.get(job).at("status") == "RUNNING" })
-}
-
 func TestServeResumesAnUpload(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	s := u.serve()
 	content := rowsCSV(1, 20_000, "2.50")
-	id := s.tusCreate("resumed.csv", len(content)).createdID()
+	id := s.TusCreate("resumed.csv", len(content)).CreatedID()
 	offset := func() int {
-		n, _ := strconv.Atoi(s.tus().call("HEAD", "/uploads/"+id, "").is(200).header.Get("Upload-Offset"))
+		n, _ := strconv.Atoi(s.Tus().Call("HEAD", "/uploads/"+id, "").Is(200).Header.Get("Upload-Offset"))
 		return n
 	}
 	sendPart := func(from, to int) net.Conn {
-		connection, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
-		s.must(err)
+		connection, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+		s.Must(err)
 		fmt.Fprintf(connection, "PATCH /api/v1/uploads/%s HTTP/1.1\r\nHost: localhost\r\nTus-Resumable: 1.0.0\r\nContent-Type: application/offset+octet-stream\r\n"+
 			"Upload-Offset: %d\r\nContent-Length: %d\r\n\r\n%s", id, from, len(content)-from, content[from:to])
 		return connection
@@ -65,19 +61,19 @@ func TestServeResumesAnUpload(t *testing.T) {
 		return len(found)
 	}
 	sendPart(0, 100_001).Close()
-	s.until("what came before the connection dropped is stored", func() bool { return s.get("/files/"+id).at("receivedBytes") == "100001" })
+	s.Until("what came before the connection dropped is stored", func() bool { return s.Get("/files/"+id).At("receivedBytes") == "100001" })
 
 	defer sendPart(offset(), 300_000).Close()
-	s.until("the second part is being written", func() bool { return parts() == 2 })
+	s.Until("the second part is being written", func() bool { return parts() == 2 })
 	s.stop(syscall.SIGKILL)
 	s = u.serve()
 	at := offset()
-	s.tusPatch(id, at, content[at:]).is(204)
-	s.get("/files/"+id).is(200, "status=UPLOADED", fmt.Sprintf("checksumSha256=%x", sha256.Sum256([]byte(content))))
-	if at != 100_001 || parts() != 2 || s.get("/files/"+id+"/content").body != content {
+	s.TusPatch(id, at, content[at:]).Is(204)
+	s.Get("/files/"+id).Is(200, "status=UPLOADED", fmt.Sprintf("checksumSha256=%x", sha256.Sum256([]byte(content))))
+	if at != 100_001 || parts() != 2 || s.Get("/files/"+id+"/content").Body != content {
 		t.Errorf("resumed at %d, the file has %d parts, or other bytes", at, parts())
 	}
-	s.call("POST", "/files/"+id+"/import"+servedWait, "").is(200, "receipt.rowsLoaded=20000")
+	s.Call("POST", "/files/"+id+"/import"+apitest.Wait, "").Is(200, "receipt.rowsLoaded=20000")
 }
 
 func TestServeFinishesAJobOnceAfterAKill(t *testing.T) {
@@ -88,27 +84,27 @@ func TestServeFinishesAJobOnceAfterAKill(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			s := u.serve()
-			file := s.file("killed.csv", rowsCSV(1, 1000, ""), "mode=create", "name=Survivor")
+			file := s.File("killed.csv", rowsCSV(1, 1000, ""), "mode=create", "name=Survivor")
 			releaseCatalog, releaseState := u.lockFile("catalog.db"), func() {}
-			job := s.job(file)
-			s.running(job)
+			job := s.Job(file)
+			s.Running(job)
 			if landed {
 				releaseState = u.lockFile("state.db")
 				releaseCatalog()
-				s.until("the table is there", func() bool { return u.try("schema", "killed").status == 0 })
+				s.Until("the table is there", func() bool { return u.try("schema", "killed").status == 0 })
 			}
 			s.stop(syscall.SIGKILL)
 			releaseCatalog()
 			releaseState()
 
 			s = u.serve("--job-lease", "2s")
-			done := s.ended(job).is(200, "status=COMPLETED", "receipt.status=loaded", "receipt.rowsLoaded=1000", "receipt.columns.*.nulls=[0,1000,0]")
-			if recovered := strings.Contains(done.body, "receipt_recovered"); recovered != landed {
-				t.Errorf("the job ended as %s", done.body)
+			done := s.Ended(job).Is(200, "status=COMPLETED", "receipt.status=loaded", "receipt.rowsLoaded=1000", "receipt.columns.*.nulls=[0,1000,0]")
+			if recovered := strings.Contains(done.Body, "receipt_recovered"); recovered != landed {
+				t.Errorf("the job ended as %s", done.Body)
 			}
-			s.get("/tables/killed/history").is(200, "history.*.tableRows=[1000]")
-			s.get("/connections").is(200, `connections.*.name=["Survivor"]`)
-			s.get("/events").is(200, `events.*.type=["FileUploadRecorded","FileReceived"]`)
+			s.Get("/tables/killed/history").Is(200, "history.*.tableRows=[1000]")
+			s.Get("/connections").Is(200, `connections.*.name=["Survivor"]`)
+			s.Get("/events").Is(200, `events.*.type=["FileUploadRecorded","FileReceived"]`)
 		})
 	}
 }
@@ -118,11 +114,11 @@ func TestServeGivesUpOnlyOnAJobThatKeepsKillingIt(t *testing.T) {
 	testenv.Slow(t)
 	u := newUser(t)
 	s := u.serve()
-	files := []string{s.file("a.csv", "n\n1\n"), s.file("b.csv", "n\n2\n")}
+	files := []string{s.File("a.csv", "n\n1\n"), s.File("b.csv", "n\n2\n")}
 	release := u.lockFile("catalog.db")
-	jobs := []string{s.job(files[0]), s.job(files[1])}
+	jobs := []string{s.Job(files[0]), s.Job(files[1])}
 	killAfter := func(loads int) { // each load that begins takes a lease, which a dead server leaves behind
-		s.until("the loads have begun", func() bool {
+		s.Until("the loads have begun", func() bool {
 			leases, _ := filepath.Glob(filepath.Join(u.home, "warehouse", ".leases", "*"))
 			return len(leases) >= loads
 		})
@@ -134,13 +130,13 @@ func TestServeGivesUpOnlyOnAJobThatKeepsKillingIt(t *testing.T) {
 	release()
 
 	s = u.serve("--job-lease", "2s")
-	guilty, innocent := s.ended(jobs[0]), s.ended(jobs[1])
-	if guilty.at("status") == "COMPLETED" {
+	guilty, innocent := s.Ended(jobs[0]), s.Ended(jobs[1])
+	if guilty.At("status") == "COMPLETED" {
 		guilty, innocent = innocent, guilty
 	}
-	guilty.is(200, "status=FAILED", "error.code=JobAbandoned")
-	innocent.is(200, "status=COMPLETED", "receipt.rowsLoaded=1")
-	s.get("/tables").is(200, "tables.#=1")
+	guilty.Is(200, "status=FAILED", "error.code=JobAbandoned")
+	innocent.Is(200, "status=COMPLETED", "receipt.rowsLoaded=1")
+	s.Get("/tables").Is(200, "tables.#=1")
 }
 
 func TestServeFinishesItsJobsWhenToldToStop(t *testing.T) {
@@ -148,10 +144,10 @@ func TestServeFinishesItsJobsWhenToldToStop(t *testing.T) {
 	u := newUser(t)
 	s := u.serve()
 	release := u.lockFile("catalog.db")
-	s.running(s.job(s.file("last.csv", "n\n1\n")))
-	s.must(s.process.Process.Signal(syscall.SIGTERM))
-	s.until("the server takes no more requests", func() bool {
-		_, err := s.try("GET", "//healthz", nil)
+	s.Running(s.Job(s.File("last.csv", "n\n1\n")))
+	s.Must(s.process.Process.Signal(syscall.SIGTERM))
+	s.Until("the server takes no more requests", func() bool {
+		_, err := s.Try("GET", "//healthz", nil)
 		return err != nil
 	})
 	release()
@@ -165,26 +161,26 @@ func TestServeKeepsWarehousesApart(t *testing.T) {
 	u := newUser(t)
 	home := u.serve("--jobs", "1")
 	other := u.serve("-c", u.write("cfg.yaml", "warehouse: {location: elsewhere, catalog: elsewhere.db}\n"))
-	send := func(s *served) servedReply {
-		return s.with("Idempotency-Key", "same").upload("a.csv", "n\n1\n", "table=a", "name=Same").is(201)
+	send := func(s *served) apitest.Reply {
+		return s.With("Idempotency-Key", "same").Upload("a.csv", "n\n1\n", "table=a", "name=Same").Is(201)
 	}
 	first := send(home)
-	connection := "/connections/" + first.at("job.connectionId")
+	connection := "/connections/" + first.At("job.connectionId")
 	release := u.lockFile("catalog.db")
-	home.running(home.job(home.file("held.csv", "n\n3\n")))
-	queued := home.job(home.file("b.csv", "n\n2\n"))
+	home.Running(home.Job(home.File("held.csv", "n\n3\n")))
+	queued := home.Job(home.File("b.csv", "n\n2\n"))
 
-	other.get(connection).is(404)
-	other.get(queued).is(404)
-	other.call("POST", "/files/"+first.at("id")+"/import", "").is(409, "code=FileInUse")
+	other.Get(connection).Is(404)
+	other.Get(queued).Is(404)
+	other.Call("POST", "/files/"+first.At("id")+"/import", "").Is(409, "code=FileInUse")
 	send(other)
-	other.get("/connections").is(200, `connections.*.name=["Same"]`)
-	other.call("DELETE", "/tables/a", "").is(204)
+	other.Get("/connections").Is(200, `connections.*.name=["Same"]`)
+	other.Call("DELETE", "/tables/a", "").Is(204)
 	release()
-	home.ended(queued).is(200, "status=COMPLETED")
-	other.get("/tables").is(200, "tables=[]")
-	home.get("/connections").is(200, `connections.*.status=["active","active","active"]`)
-	home.get(connection + "/file").is(200)
+	home.Ended(queued).Is(200, "status=COMPLETED")
+	other.Get("/tables").Is(200, "tables=[]")
+	home.Get("/connections").Is(200, `connections.*.status=["active","active","active"]`)
+	home.Get(connection + "/file").Is(200)
 }
 
 func TestServeTakesManyClientsAtOnce(t *testing.T) {
@@ -198,20 +194,20 @@ func servedCrowd(s *served, clients, rows int) {
 	failures := make(chan error)
 	for client := range clients {
 		go func() {
-			reply, err := s.tryForm("/files/upload"+servedWait, "part.csv", strings.NewReader(rowsCSV(client*rows, rows, "1.50")), "table=crowd", "name=Crowd")
-			if err == nil && reply.status != 201 {
-				err = fmt.Errorf("status %d: %s", reply.status, reply.body)
+			reply, err := s.TryForm("/files/upload"+apitest.Wait, "part.csv", strings.NewReader(rowsCSV(client*rows, rows, "1.50")), "table=crowd", "name=Crowd")
+			if err == nil && reply.Status != 201 {
+				err = fmt.Errorf("status %d: %s", reply.Status, reply.Body)
 			}
 			failures <- err
 		}()
 	}
 	for range clients {
 		if err := <-failures; err != nil {
-			s.t.Error(err)
+			s.T.Error(err)
 		}
 	}
-	s.sql("SELECT count(*), count(DISTINCT id) FROM crowd").is(200, fmt.Sprintf("rows=[[%d,%[1]d]]", clients*rows))
-	s.get("/connections").is(200, `connections.*.name=["Crowd"]`)
+	s.SQL("SELECT count(*), count(DISTINCT id) FROM crowd").Is(200, fmt.Sprintf("rows=[[%d,%[1]d]]", clients*rows))
+	s.Get("/connections").Is(200, `connections.*.name=["Crowd"]`)
 }
 
 // servedFirstUse has several processes find a state database empty at once.
@@ -248,38 +244,38 @@ func TestServersFinishEachOthersWork(t *testing.T) {
 	}
 	const files, rows = 5, 500
 	first := start()
-	first.upload("0.csv", rowsCSV(0, rows, "1"), "table=shared").is(201)
+	first.Upload("0.csv", rowsCSV(0, rows, "1"), "table=shared").Is(201)
 	release := servedLock(t, "pgx", database, "BEGIN; LOCK TABLE iceberg_tables IN EXCLUSIVE MODE")
 	var jobs []string
 	for i := 1; i < files; i++ {
-		file := first.file("part.csv", rowsCSV(i*rows, rows, "1"), "force=true")
-		first.call("PUT", file+"/schema", `{"table": "shared"}`).is(200)
-		jobs = append(jobs, first.job(file))
+		file := first.File("part.csv", rowsCSV(i*rows, rows, "1"), "force=true")
+		first.Call("PUT", file+"/schema", `{"table": "shared"}`).Is(200)
+		jobs = append(jobs, first.Job(file))
 	}
-	first.running(jobs[0])
+	first.Running(jobs[0])
 	content := rowsCSV(files*rows, rows, "1")
-	id := first.tusCreate("shared.csv", len(content)).createdID()
-	first.tusPatch(id, 0, content[:777]).is(204)
+	id := first.TusCreate("shared.csv", len(content)).CreatedID()
+	first.TusPatch(id, 0, content[:777]).Is(204)
 	first.stop(syscall.SIGKILL)
 	release()
 
 	second, third := start(), start()
-	second.tusPatch(id, 777, content[777:]).is(204)
-	third.call("POST", "/files/"+id+"/import"+servedWait, "").is(200, fmt.Sprintf("receipt.sha256=%x", sha256.Sum256([]byte(content))))
+	second.TusPatch(id, 777, content[777:]).Is(204)
+	third.Call("POST", "/files/"+id+"/import"+apitest.Wait, "").Is(200, fmt.Sprintf("receipt.sha256=%x", sha256.Sum256([]byte(content))))
 	for _, job := range jobs {
-		second.ended(job).is(200, "status=COMPLETED", "receipt.status=loaded")
+		second.Ended(job).Is(200, "status=COMPLETED", "receipt.status=loaded")
 	}
-	if attempts := third.get(jobs[0]).at("attempts"); attempts == "1" {
+	if attempts := third.Get(jobs[0]).At("attempts"); attempts == "1" {
 		t.Error("the killed server's job was not taken over")
 	}
-	third.sql("SELECT count(*), count(DISTINCT id) FROM shared").is(200, fmt.Sprintf("rows=[[%d,%[1]d]]", (files+1)*rows))
-	second.get("/connections").is(200, "connections.#=1")
+	third.SQL("SELECT count(*), count(DISTINCT id) FROM shared").Is(200, fmt.Sprintf("rows=[[%d,%[1]d]]", (files+1)*rows))
+	second.Get("/connections").Is(200, "connections.#=1")
 
 	u := newUser(t)
 	token := u.token("ops", "--state", database)
-	second.get("/tables").is(401)
-	cookie, _, _ := strings.Cut(second.call("POST", "/session", fmt.Sprintf(`{"token": %q}`, token)).is(200).header.Get("Set-Cookie"), ";")
-	third.with("Cookie", cookie).get("/tables").is(200)
+	second.Get("/tables").Is(401)
+	cookie, _, _ := strings.Cut(second.Call("POST", "/session", fmt.Sprintf(`{"token": %q}`, token)).Is(200).Header.Get("Set-Cookie"), ";")
+	third.With("Cookie", cookie).Get("/tables").Is(200)
 	if log := second.logged() + third.logged(); strings.Contains(log, testenv.PostgresPassword) || strings.Contains(log, "level=ERROR") {
 		t.Errorf("the log has the password or an error:\n%s", log)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"lading/internal/api/apitest"
 )
 
 // released has a home folder as the first release left it, and that release's answers.
@@ -54,12 +56,12 @@ func TestServeGoesOnWithTheReleasesHome(t *testing.T) {
 	u, token := newUpgrader(t)
 	release := u.lockFile("catalog.db") // which keeps the unfinished job from adding to the answers
 	s := u.serve()
-	s.get("/tables").is(401)
-	s = s.as(token)
-	newerEvent := s.get("/events?limit=1").is(200).at("events.0.id") // that job's upload
+	s.Get("/tables").Is(401)
+	s.Client = s.As(token)
+	newerEvent := s.Get("/events?limit=1").Is(200).At("events.0.id") // that job's upload
 	compared := 0
 	answers := os.DirFS(released + "/answers")
-	s.must(fs.WalkDir(answers, ".", func(path string, entry fs.DirEntry, err error) error {
+	s.Must(fs.WalkDir(answers, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -68,10 +70,10 @@ func TestServeGoesOnWithTheReleasesHome(t *testing.T) {
 			route += "?before=" + newerEvent
 		}
 		text, err := fs.ReadFile(answers, path)
-		s.must(err)
-		was, is := strings.ReplaceAll(string(text), "/tmp/lading-released/home", u.home), s.get(route).is(200).body
+		s.Must(err)
+		was, is := strings.ReplaceAll(string(text), "/tmp/lading-released/home", u.home), s.Get(route).Is(200).Body
 		var old, now any
-		s.must(json.Unmarshal([]byte(was), &old))
+		s.Must(json.Unmarshal([]byte(was), &old))
 		if compared++; json.Unmarshal([]byte(is), &now) != nil || !keeps(old, now) {
 			t.Errorf("%s was\n%s\nand is\n%s", route, was, is)
 		}
@@ -81,25 +83,25 @@ func TestServeGoesOnWithTheReleasesHome(t *testing.T) {
 		t.Errorf("only %d answers were compared", compared)
 	}
 
-	s.ended("/jobs/"+s.get("/jobs?limit=1").at("jobs.0.id")).is(200, "status=COMPLETED", "attempts=2", "table=main.late")
-	s.get("/tables/late").is(200, "connection.name=Late")
-	waiting := "/files/" + s.get("/files").is(200, `files.*.fileName=["dated.csv","bad.csv"]`).at("files.0.id")
-	s.call("POST", waiting+"/import"+servedWait, "").is(200)
-	s.sql("FROM late UNION ALL FROM dated").is(200, `columns.*.name=["day"]`, `rows=[["2024-04-03"],["2024-04-03"]]`)
+	s.Ended("/jobs/"+s.Get("/jobs?limit=1").At("jobs.0.id")).Is(200, "status=COMPLETED", "attempts=2", "table=main.late")
+	s.Get("/tables/late").Is(200, "connection.name=Late")
+	waiting := "/files/" + s.Get("/files").Is(200, `files.*.fileName=["dated.csv","bad.csv"]`).At("files.0.id")
+	s.Call("POST", waiting+"/import"+apitest.Wait, "").Is(200)
+	s.SQL("FROM late UNION ALL FROM dated").Is(200, `columns.*.name=["day"]`, `rows=[["2024-04-03"],["2024-04-03"]]`)
 
-	sent := s.get("/tables/sent").is(200)
-	connection, original := "/connections/"+sent.at("connection.id"), sent.at("connection.fileId")
-	s.call("POST", "/files/"+original+"/import", "").is(200, "id="+original)
-	next := s.form(connection+"/file"+servedWait+"&tableVersion="+sent.at("version"), "next.csv", "sku,price,day\nC3,3.00,soon\n").
-		is(200, "receipt.rowsReplaced=2")
-	s.call("POST", "/tables/sent/undo", `{"loadId": "`+next.at("id")+`"}`).is(200, "tableRows=2")
-	if got := s.get(connection + "/file").is(200).body; !strings.HasPrefix(got, "sku,price,day\nA1,") {
+	sent := s.Get("/tables/sent").Is(200)
+	connection, original := "/connections/"+sent.At("connection.id"), sent.At("connection.fileId")
+	s.Call("POST", "/files/"+original+"/import", "").Is(200, "id="+original)
+	next := s.Form(connection+"/file"+apitest.Wait+"&tableVersion="+sent.At("version"), "next.csv", "sku,price,day\nC3,3.00,soon\n").
+		Is(200, "receipt.rowsReplaced=2")
+	s.Call("POST", "/tables/sent/undo", `{"loadId": "`+next.At("id")+`"}`).Is(200, "tableRows=2")
+	if got := s.Get(connection + "/file").Is(200).Body; !strings.HasPrefix(got, "sku,price,day\nA1,") {
 		t.Errorf("the original is %q", got)
 	}
 
 	u.run("import", u.write("feb.csv", "Id;Paid;Day\n3;7,25;03/02/2024\n"), "--table", "pay")
-	s.sql("SELECT amount, day FROM pay WHERE id = 3").is(200, `rows=[[7.25,"2024-02-03"]]`)
-	s.get("/tables/seen/rows").is(200, `rows=[[2,"changed"],[3,"three"]]`)
+	s.SQL("SELECT amount, day FROM pay WHERE id = 3").Is(200, `rows=[[7.25,"2024-02-03"]]`)
+	s.Get("/tables/seen/rows").Is(200, `rows=[[2,"changed"],[3,"three"]]`)
 	s.stop(syscall.SIGTERM)
 	u.run("gc")
 	for _, table := range []string{"pay", "sent", "late", "seen__changes"} {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"lading/internal/api/apitest"
 	"lading/internal/target/snowflake/snowtest"
 )
 
@@ -18,24 +19,22 @@ func (u *user) token(name string, flags ...string) string {
 	return strings.TrimSpace(u.run(append([]string{"token", "create", name}, flags...)...))
 }
 
-func (s *served) as(token string) *served { return s.with("Authorization", "Bearer "+token) }
-
 func TestServeSharesItsHomeWithTheCommands(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	s := u.serve()
-	s.get("//").is(200)
-	connection := "/connections/" + s.upload("a.csv", "n\n1\n", "table=t").is(201).at("job.connectionId")
+	s.Get("//").Is(200)
+	connection := "/connections/" + s.Upload("a.csv", "n\n1\n", "table=t").Is(201).At("job.connectionId")
 	u.run("import", u.write("more.csv", "n\n2\n"), "--table", "t")
-	s.sql("FROM t").is(200, "rows=[[1],[2]]")
+	s.SQL("FROM t").Is(200, "rows=[[1],[2]]")
 	u.run("drop", "t", "--yes")
-	s.get(connection).is(200, "status=archived")
+	s.Get(connection).Is(200, "status=archived")
 
 	token := u.token("ops", "--role", "read")
-	s.get("/tables").is(401)
-	s.as(token).get("/session").is(200, "name=ops", "role=read")
+	s.Get("/tables").Is(401)
+	s.As(token).Get("/session").Is(200, "name=ops", "role=read")
 	u.run("token", "revoke", "ops")
-	s.as(token).get("/tables").is(401)
+	s.As(token).Get("/tables").Is(401)
 	if shown := s.logged() + u.run("token", "list") + u.run("token", "list", "--json"); strings.Contains(shown, token) {
 		t.Errorf("the token is in the log or the list:\n%s", shown)
 	}
@@ -51,14 +50,14 @@ func TestServeTakesItsSettings(t *testing.T) {
 	}
 	usual, generous := u.token("usual"), u.token("generous", "--max-upload-size", "20MB")
 	config := u.write("cfg.yaml", "server: {max_upload_size: 1KB, upload_lifetime: 3s}\n")
-	s := u.serve("-c", config, "--allow-origin", friend, "--exact-preview-size", "1MB").as(usual)
-	s.with("Origin", friend).get("/files/formats").is(200, "maxFileSize=1000")
-	s = s.as(generous)
-	s.get("/files/formats").is(200, "maxFileSize=20000000")
-	waiting := s.file("waiting.csv", "n\n1\n")
-	imported := "/files/" + s.upload("large.csv", rowsCSV(0, 400_000, "1"), "table=large").is(201).at("id")
-	s.until("the upload has expired", func() bool { return s.get(waiting).status == 404 })
-	s.get(imported+"/preview").is(200, "totalRowsEstimated=true")
+	s := u.serve("-c", config, "--allow-origin", friend, "--exact-preview-size", "1MB").As(usual)
+	s.With("Origin", friend).Get("/files/formats").Is(200, "maxFileSize=1000")
+	s = s.As(generous)
+	s.Get("/files/formats").Is(200, "maxFileSize=20000000")
+	waiting := s.File("waiting.csv", "n\n1\n")
+	imported := "/files/" + s.Upload("large.csv", rowsCSV(0, 400_000, "1"), "table=large").Is(201).At("id")
+	s.Until("the upload has expired", func() bool { return s.Get(waiting).Status == 404 })
+	s.Get(imported+"/preview").Is(200, "totalRowsEstimated=true")
 }
 
 func TestServeRefusesToStartOnceItsTokensAreLost(t *testing.T) {
@@ -78,9 +77,9 @@ func TestServeRefusesToStartOnceItsTokensAreLost(t *testing.T) {
 				t.Fatalf("starting afresh gave %+v", afresh)
 			}
 			s := u.serve()
-			s.get("/tables").is(401)
-			s.as(old).get("/tables").is(401)
-			s.as(strings.TrimSpace(afresh.stdout)).get("/tables").is(200)
+			s.Get("/tables").Is(401)
+			s.As(old).Get("/tables").Is(401)
+			s.As(strings.TrimSpace(afresh.stdout)).Get("/tables").Is(200)
 		})
 	}
 }
@@ -109,11 +108,11 @@ func TestServeOverTLS(t *testing.T) {
 	token := u.token("ops")
 	s := u.serve("--tls-cert", u.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))),
 		"--tls-key", u.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
-	s.client = lender.Client()
-	s.as(token).upload("a.csv", "n\n1\n", "table=a").is(201)
-	cookie := s.call("POST", "/session", fmt.Sprintf(`{"token": %q}`, token)).is(200).header.Get("Set-Cookie")
-	if !strings.HasPrefix(s.url, "https://") || !strings.Contains(cookie, "Secure") {
-		t.Errorf("%s set the cookie %s", s.url, cookie)
+	s.HTTP = lender.Client()
+	s.As(token).Upload("a.csv", "n\n1\n", "table=a").Is(201)
+	cookie := s.Call("POST", "/session", fmt.Sprintf(`{"token": %q}`, token)).Is(200).Header.Get("Set-Cookie")
+	if !strings.HasPrefix(s.URL, "https://") || !strings.Contains(cookie, "Secure") {
+		t.Errorf("%s set the cookie %s", s.URL, cookie)
 	}
 }
 
@@ -124,15 +123,15 @@ func TestServeLoadsIntoASQLWarehouse(t *testing.T) {
 		u.env = append(u.env, name+"="+value)
 	}
 	s := u.serve("-c", u.write("cfg.yaml", "load: {target: snowflake, warehouse: LOADING, database: RAW, schema: BILLING}\n"))
-	s.get("/session").is(200, "target=snowflake", "can.query=false", "can.undo=false")
-	connection := "/connections/" + s.upload("a.csv", "n\n1\n2\n", "table=a", "target=snowflake").is(201, "receipt.rowsLoaded=2").at("job.connectionId")
-	s.form(connection+"/file"+servedWait, "b.csv", "n\n3\n").is(200, "receipt.tableRows=1")
-	s.get("/tables/a").is(200, "rows=1", "connection.originalFilename=b.csv")
-	for _, reply := range []servedReply{
-		s.sql("FROM a"), s.get("/tables/a/rows"), s.get("/tables/a/download"), s.call("POST", "/tables/a/undo", ""), s.call("DELETE", "/tables/a", ""),
-		s.call("POST", "/tables/a/alter", `{"columnTypes": {"n": "string"}}`),
+	s.Get("/session").Is(200, "target=snowflake", "can.query=false", "can.undo=false")
+	connection := "/connections/" + s.Upload("a.csv", "n\n1\n2\n", "table=a", "target=snowflake").Is(201, "receipt.rowsLoaded=2").At("job.connectionId")
+	s.Form(connection+"/file"+apitest.Wait, "b.csv", "n\n3\n").Is(200, "receipt.tableRows=1")
+	s.Get("/tables/a").Is(200, "rows=1", "connection.originalFilename=b.csv")
+	for _, reply := range []apitest.Reply{
+		s.SQL("FROM a"), s.Get("/tables/a/rows"), s.Get("/tables/a/download"), s.Call("POST", "/tables/a/undo", ""), s.Call("DELETE", "/tables/a", ""),
+		s.Call("POST", "/tables/a/alter", `{"columnTypes": {"n": "string"}}`),
 	} {
-		reply.is(501, "code=Unsupported")
+		reply.Is(501, "code=Unsupported")
 	}
 }
 
@@ -145,9 +144,9 @@ func TestServeRunsDropFolders(t *testing.T) {
 	u.write("in/bad.csv", "%PDF-1.7\n\x00")
 	u.write("in/good.csv", "n\n1\n2\n")
 	s := u.serve("-c", u.write("cfg.yaml", "watch:\n  - {from: in, table: dropped, interval: 1s, settle: 1s}\n"))
-	s.until("both files are settled", func() bool { return s.get("/watches").at("watches.0.files.*.status") == `["failed","loaded"]` })
-	if reason := s.get("/watches").is(200, "watches.0.files.1.rows=2").at("watches.0.files.0.reason"); !strings.Contains(reason, "PDF") {
+	s.Until("both files are settled", func() bool { return s.Get("/watches").At("watches.0.files.*.status") == `["failed","loaded"]` })
+	if reason := s.Get("/watches").Is(200, "watches.0.files.1.rows=2").At("watches.0.files.0.reason"); !strings.Contains(reason, "PDF") {
 		t.Errorf("the reason is %q", reason)
 	}
-	s.sql("FROM dropped").is(200, "rows=[[1],[2]]")
+	s.SQL("FROM dropped").Is(200, "rows=[[1],[2]]")
 }

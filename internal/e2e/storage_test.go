@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"lading/internal/api/apitest"
 	"lading/internal/bucket"
 	"lading/internal/testenv"
 	"lading/internal/testenv/fakegcs"
@@ -172,12 +173,12 @@ func storageServesEveryRole(t *testing.T, env []string, root string) {
 		u.run("watch", root+"/drop", "--table", "t", "--once")
 	}
 	s, content := u.serve(), rowsCSV(30, 10, "1")
-	id := s.tusCreate("t.csv", len(content)).createdID()
-	s.tusPatch(id, 0, content[:50]).is(204)
-	s.tusPatch(id, 50, content[50:]).is(204)
-	s.call("POST", "/files/"+id+"/import"+servedWait, "").is(200)
-	s.sql("SELECT count(*), count(DISTINCT id) FROM t").is(200, "rows=[[40,40]]")
-	if got := s.get("/files/" + id + "/content").is(200).body; got != content {
+	id := s.TusCreate("t.csv", len(content)).CreatedID()
+	s.TusPatch(id, 0, content[:50]).Is(204)
+	s.TusPatch(id, 50, content[50:]).Is(204)
+	s.Call("POST", "/files/"+id+"/import"+apitest.Wait, "").Is(200)
+	s.SQL("SELECT count(*), count(DISTINCT id) FROM t").Is(200, "rows=[[40,40]]")
+	if got := s.Get("/files/" + id + "/content").Is(200).Body; got != content {
 		t.Errorf("the original came back as %q", got)
 	}
 	u.run("verify", "t")
@@ -203,22 +204,22 @@ func TestServeOutlivesAStorageFailure(t *testing.T) {
 	u, root := newUser(t), store.Bucket(t)
 	u.env = append(store.Env(), "LADING_WAREHOUSE="+root+"/lake?endpoint="+front.URL, "LADING_UPLOADS="+root+"/uploads?endpoint="+front.URL)
 	s := u.serve("--job-lease", "1s")
-	s.upload("t.csv", rowsCSV(0, 10, "1"), "table=t").is(201)
-	file := s.file("t.csv", rowsCSV(10, 5, "1"), "mode=replace")
+	s.Upload("t.csv", rowsCSV(0, 10, "1"), "table=t").Is(201)
+	file := s.File("t.csv", rowsCSV(10, 5, "1"), "mode=replace")
 	armed.Store(true)
-	job := s.job(file)
-	s.until("the job has met the failure", func() bool { return strings.Contains(s.logged(), "level=ERROR") })
-	s.upload("u.csv", "n\n1\n").is(503, "code=StorageFailed")
-	s.get("//healthz").is(200)
+	job := s.Job(file)
+	s.Until("the job has met the failure", func() bool { return strings.Contains(s.logged(), "level=ERROR") })
+	s.Upload("u.csv", "n\n1\n").Is(503, "code=StorageFailed")
+	s.Get("//healthz").Is(200)
 	failing.Store(false)
 
-	if ended := s.ended(job); ended.at("status") != "COMPLETED" {
-		ended.is(200, "status=FAILED")
-		s.sql("SELECT count(*) FROM t").is(200, "rows=[[10]]")
-		s.call("POST", file+"/import"+servedWait, "").is(200)
+	if ended := s.Ended(job); ended.At("status") != "COMPLETED" {
+		ended.Is(200, "status=FAILED")
+		s.SQL("SELECT count(*) FROM t").Is(200, "rows=[[10]]")
+		s.Call("POST", file+"/import"+apitest.Wait, "").Is(200)
 	}
-	s.get("/tables/t/history").is(200, "history.*.tableRows=[10,5]")
-	s.sql("SELECT count(*), min(id) FROM t").is(200, "rows=[[5,10]]")
+	s.Get("/tables/t/history").Is(200, "history.*.tableRows=[10,5]")
+	s.SQL("SELECT count(*), min(id) FROM t").Is(200, "rows=[[5,10]]")
 	u.run("verify", "t")
 }
 

@@ -123,10 +123,10 @@ func TestTrino(t *testing.T) {
 		server := &user{t: t, home: u.home, folder: u.folder, env: env}
 		server.write("served.yaml", warehouse+"\nquery: {engine: trino, timeout: 5m}")
 		s := server.serve("-c", "served.yaml")
-		s.upload("order.csv", "select,größe\n2,b\n1,a\n3,c\n", "table=order").is(201)
-		s.get("/tables/order/rows?orderBy=select&offset=1&limit=1").is(200, `rows=[[2,"b"]]`, "truncated=true")
-		s.sql(`SELECT typeof(max("select")) FROM "order"`).is(200, `rows=[["bigint"]]`)
-		s.sql(`DELETE FROM "order"`).is(400, "code=ReadOnly")
+		s.Upload("order.csv", "select,größe\n2,b\n1,a\n3,c\n", "table=order").Is(201)
+		s.Get("/tables/order/rows?orderBy=select&offset=1&limit=1").Is(200, `rows=[[2,"b"]]`, "truncated=true")
+		s.SQL(`SELECT typeof(max("select")) FROM "order"`).Is(200, `rows=[["bigint"]]`)
+		s.SQL(`DELETE FROM "order"`).Is(400, "code=ReadOnly")
 		same(t, "t", 5)
 	})
 }
