@@ -73,13 +73,15 @@ func TestLinks(t *testing.T) {
 	t.Parallel()
 	root := tree(t, "tree/x.csv", "tree/a/x.csv", "outside/x.csv")
 	for link, to := range map[string]string{
-		"tree/a/up": "..", "tree/out": "../outside", "tree/linked.csv": "x.csv", "tree/broken.csv": "gone", "tree/self": "self",
+		"tree/a/up": "..", "tree/out": "../outside", "tree/linked.csv": "x.csv",
+		"tree/broken.csv": "gone", "tree/self": "self",
 	} {
 		if err := os.Symlink(to, filepath.Join(root, link)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	expectFiles(t, root, "tree/**/*.csv", "tree/a/x.csv tree/broken.csv tree/linked.csv tree/x.csv", "tree/a/up tree/out")
+	expectFiles(t, root, "tree/**/*.csv", "tree/a/x.csv tree/broken.csv tree/linked.csv tree/x.csv",
+		"tree/a/up tree/out")
 	expectFiles(t, root, "tree/**/x.csv", "tree/a/x.csv tree/x.csv", "tree/a/up tree/out")
 	expectFiles(t, root, "tree/*/x.csv", "tree/a/x.csv tree/out/x.csv", "")
 	expectFiles(t, root, "tree/out/**", "tree/out/x.csv", "")

@@ -21,8 +21,8 @@ func ExpansionGuard(r io.Reader, compressedSize int64, l reading.Limits) io.Read
 
 // ExpandsTooFar is the refusal of a file that is past the limit on expansion.
 func ExpandsTooFar(l reading.Limits) *report.Error {
-	return report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size", l.Expansion).
-		Try("raise %s if you trust the file", setting.MaxExpansion)
+	return report.Data.Errorf("limit_exceeded", "the compressed file expands to more than %d times its size",
+		l.Expansion).Try("raise %s if you trust the file", setting.MaxExpansion)
 }
 
 // checkAhead decompresses the whole file, once, if its start expands as ordinary

@@ -180,7 +180,8 @@ func (w *swelling) Deliver() error {
 func TestOutsizedChunkIsTakenAlone(t *testing.T) {
 	t.Parallel()
 	s := &script{chunks: 22, fault: func(string, int) error { return nil }}
-	if err := Relay(t.Context(), 4, func() Worker { return &swelling{scripted: scripted{script: s}, t: t} }); err != nil {
+	newWorker := func() Worker { return &swelling{scripted: scripted{script: s}, t: t} }
+	if err := Relay(t.Context(), 4, newWorker); err != nil {
 		t.Fatal(err)
 	}
 	s.expectFirst(t, 22)

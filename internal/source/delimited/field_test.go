@@ -97,7 +97,8 @@ func TestLongLineOfQuotedDelimiters(t *testing.T) {
 	limits := reading.DefaultLimits()
 	limits.FieldBytes = 50 << 10
 	field := `"` + strings.Repeat("x,", 20<<10) + `"`
-	expectRead(t, "a,b,c,d\n"+strings.Repeat(field+",", 3)+field+"\n", reading.Options{}, limits, "Loaded:1", "not error")
+	expectRead(t, "a,b,c,d\n"+strings.Repeat(field+",", 3)+field+"\n", reading.Options{}, limits,
+		"Loaded:1", "not error")
 }
 
 func TestVeryLongRowOfManyLines(t *testing.T) {

@@ -145,9 +145,11 @@ func (c *catalog) notes() (notes []report.Note) {
 	}
 	if s := c.short; s.count > 0 {
 		note := report.Warnf("short_rows", "Too few values in %s, first on line %d. "+
-			"The last columns are null there; check that no earlier value is missing.", report.Count(s.count, "row"), s.firstLine)
+			"The last columns are null there; check that no earlier value is missing.",
+			report.Count(s.count, "row"), s.firstLine)
 		if c.table.padded {
-			note = report.Infof("short_rows", "The last cells are left out of %s, first on line %d, and were read as null.",
+			note = report.Infof("short_rows",
+				"The last cells are left out of %s, first on line %d, and were read as null.",
 				report.Count(s.count, "row"), s.firstLine)
 		}
 		notes = append(notes, note.At("", s.firstLine))

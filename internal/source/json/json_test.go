@@ -61,7 +61,8 @@ func TestShapeBeyondTheSample(t *testing.T) {
 		{"array after a long member", `{"meta":{"x":[` + long + `]},"rows":[{"a":1}]}`, reading.JSON, 1, 0},
 		{"long array", `{"rows":[` + long + `],"n":1}`, reading.JSON, rows, 0},
 		{"long array further down", `{"result":{"rows":[` + long + `]},"count":1}`, reading.JSON, rows, 0},
-		{"names after long rows", `{"data":[` + strings.NewReplacer(`{"a":`, "[", "}", "]").Replace(long) + `],"columns":["a"]}`,
+		{"names after long rows",
+			`{"data":[` + strings.NewReplacer(`{"a":`, "[", "}", "]").Replace(long) + `],"columns":["a"]}`,
 			reading.JSON, rows, 0},
 		{"long run of objects", strings.ReplaceAll(long, ",", "") + "\n", reading.JSON, rows, 0},
 	} {

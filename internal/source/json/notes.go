@@ -38,7 +38,8 @@ func (o *outline) notes(chosen *spot) (notes []report.Note) {
 		notes = append(notes, o.oneRow(others))
 	case len(others) > 0:
 		notes = append(notes, report.Warnf("other_records",
-			"The file has other lists, which were not read as rows: %s. To load one, %s", listed(others), offers(others)))
+			"The file has other lists, which were not read as rows: %s. To load one, %s",
+			listed(others), offers(others)))
 	}
 	if o.missesTableOfMembers(chosen) {
 		notes = append(notes, tableOfMembers(o.unlike))

@@ -88,7 +88,8 @@ var containers = []container{
 	{name: "minified array", before: "[", between: ",", after: "]"},
 	{name: "pretty array", before: "[\n", between: ",\n", after: "\n]\n", pretty: true},
 	{name: "wrapper", before: `{"n":[1,[2]],"s":"]}\"","rows":[`, between: " ,\n", after: `],"z":{"y":[{}]}}`},
-	{name: "envelopes", before: `{"ok":true,"response":{"page":{"n":1},"items":[`, between: ",", after: `],"next":null}}`},
+	{name: "envelopes", before: `{"ok":true,"response":{"page":{"n":1},"items":[`,
+		between: ",", after: `],"next":null}}`},
 	{name: "pages", before: `[{"x":[{}],"rows":[`, between: "]},\n" + `{"rows":[`, after: "]}]", path: "$[*].rows", pretty: true},
 	{name: "pages on lines", before: `{"row":`, between: "}\n" + `{"row":`, after: "}\n", path: "row"},
 }
@@ -161,7 +162,8 @@ func TestRowsComeBackFromEveryTable(t *testing.T) {
 		{name: "pretty", before: "[" + names + ",", between: ",", after: "]", pretty: true},
 		{name: "lines", before: names + "\n", between: "\n"},
 		{name: "names first", before: `{"columns":` + names + `,"data":[`, between: ",", after: "]}"},
-		{name: "names last", before: `{"result":{"rows":[`, between: ",\n", after: `],"fields":[{"name":"id"},{"name":"text"}]}}`},
+		{name: "names last", before: `{"result":{"rows":[`, between: ",\n",
+			after: `],"fields":[{"name":"id"},{"name":"text"}]}}`},
 		{name: "pages", before: `{"columns":` + names + `,"data":[`,
 			between: "]}\n" + `{"columns":` + names + `,"data":[`, after: "]}", path: "data"},
 	}

@@ -245,7 +245,7 @@ func (r *reader) checkSameNames(ctx context.Context, list *spot) error {
 	differs := report.Data.Errorf("ambiguous_records", "%s selects tables whose columns differ",
 		setting.RecordPath.Is(r.path.text)).Try("put each in a file of its own")
 	if r.path.branchesAbove(list.depth) {
-		differs.Try("select one of them, as with %s", setting.RecordPath.To(list.path().text))
+		differs = differs.Try("select one of them, as with %s", setting.RecordPath.To(list.path().text))
 	}
 	err := r.visit(ctx, everywhere, func(text []byte, s span) error {
 		if s.kind == wholeLine { // a broken line, and no name

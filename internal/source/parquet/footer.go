@@ -98,8 +98,8 @@ func (m *footer) checkSchema(limits reading.Limits) error {
 			m.leaves = append(m.leaves, element)
 		}
 		if len(awaited) > limits.Depth {
-			return report.Data.Errorf("limit_exceeded", "the schema is nested deeper than the limit of %d", limits.Depth).
-				Try("raise the limit with %s", setting.MaxDepth)
+			return report.Data.Errorf("limit_exceeded", "the schema is nested deeper than the limit of %d",
+				limits.Depth).Try("raise the limit with %s", setting.MaxDepth)
 		}
 		for len(awaited) > 0 && awaited[len(awaited)-1] == 0 {
 			awaited = awaited[:len(awaited)-1]

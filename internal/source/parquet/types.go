@@ -52,8 +52,8 @@ func (t *typer) node(field *pqarrow.SchemaField) node {
 		return onlyMember(t.node(&field.Children[0])) // the oldest spelling of a list in a list
 	}
 	if _, ok := element.LogicalType.Value.(*format.VariantType); ok {
-		t.cautions["stored_form"] = report.Textf("has the Parquet type VARIANT, and is loaded as the struct that stores it. " +
-			"To load it as json, export it as JSON text.")
+		t.cautions["stored_form"] = report.Textf("has the Parquet type VARIANT, " +
+			"and is loaded as the struct that stores it. To load it as json, export it as JSON text.")
 	}
 	names, members := make([]string, len(field.Children)), make([]node, len(field.Children))
 	for i := range field.Children {

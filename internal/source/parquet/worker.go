@@ -98,13 +98,15 @@ func (w *worker) judge() (map[int]*report.Reject, error) {
 		}
 		if found.cuts > 0 && !file.Options.CutNanoseconds {
 			return nil, report.Data.Errorf("nanoseconds", "a time has digits beyond the microseconds that a table keeps").
-				At(name, w.base+int64(found.firstCut)+1).Try("%s to drop those digits", setting.CutNanoseconds.On().Pass())
+				At(name, w.base+int64(found.firstCut)+1).
+				Try("%s to drop those digits", setting.CutNanoseconds.On().Pass())
 		}
 		for _, f := range found.faults {
 			if bad[f.index] == nil {
 				bad[f.index] = &report.Reject{
 					Line: int64(f.index) + 1, Column: name, Reason: f.reason,
-					Remedy: report.Textf("export the file again, or leave the column out with %s", setting.Exclude.To(name)),
+					Remedy: report.Textf("export the file again, or leave the column out with %s",
+						setting.Exclude.To(name)),
 				}
 			}
 		}
