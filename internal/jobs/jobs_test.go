@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"log/slog"
 	"reflect"
 	"slices"
@@ -118,7 +117,8 @@ func TestAJobRunsWhatItWasGiven(t *testing.T) {
 	}
 	f.set(j, `settings = 'edited'`)
 	got := f.finish(j, state.Completed, "").Receipt
-	if len(got.Columns) != 3 || fmt.Sprint(got.Columns) != fmt.Sprint(foreseen.Columns) {
+	same := func(a, b load.Column) bool { return a.Name == b.Name && a.SourceName == b.SourceName && a.Type.Equal(b.Type) }
+	if len(got.Columns) != 3 || !slices.EqualFunc(got.Columns, foreseen.Columns, same) {
 		t.Errorf("the stored receipt has the columns %v, and the preview %v", got.Columns, foreseen.Columns)
 	}
 	if warnings := got.Warnings(); len(warnings) == 0 || !reflect.DeepEqual(warnings, foreseen.Warnings()) {
