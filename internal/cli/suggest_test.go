@@ -109,7 +109,8 @@ var provocations = []struct {
 	{after(), "serve --listen :0 --state 'my state.db'", "token"}, // which is refused before it listens
 	{after(), "import t.csv --dry-run", "preview"},
 	{after(), "import bad.csv --on-error quarantine", "rejects query"},
-	{after("import bad.csv --on-error quarantine"), "rejects bad --export=-mend.csv && echo id,day >./-mend.csv", "import"},
+	{after("import bad.csv --on-error quarantine"),
+		"rejects bad --export=-mend.csv && echo id,day >./-mend.csv", "import"},
 	{after("import t.csv"), "check --live", "verify"},
 	{after("import t.csv"), "import t.csv --null x", "undo query"},
 	{after("import t.csv"), "import t.csv --null x --json", "undo"},
@@ -124,7 +125,8 @@ var provocations = []struct {
 	{after("import t.csv"), `query "COPY t TO 'x'"`, "query import"},
 	{after("import t.csv", "undo t"), "undo t", "drop"},
 	{func(u *shellUser) {
-		first := regexp.MustCompile(`"load_id":"(.*?)"`).FindStringSubmatch(u.must("lading import t.csv --json " + place))
+		first := regexp.MustCompile(`"load_id":"(.*?)"`).
+			FindStringSubmatch(u.must("lading import t.csv --json " + place))
 		u.env = append(u.env, "FIRST="+first[1])
 		u.run("import more.csv --table t")
 	}, "undo t --load $FIRST", "undo"},
