@@ -12,11 +12,18 @@ import (
 
 // BenchmarkWatch times the search for subtotals, which every row goes through. "Summer" gets past the first sieve.
 func BenchmarkWatch(b *testing.B) {
-	words := strings.Fields("north river Oslo Lima amber Ana Bo widget closed open Summer Rental Quay Moor Bay Hill Field Bridge Mill Lane Park Wood Green Station Hospital Tomas")
-	rows := []Row{{Cells: []cell.Cell{cell.OfText([]byte("name")), cell.OfText([]byte("city")), cell.OfText([]byte("n"))}}}
+	words := strings.Fields("north river Oslo Lima amber Ana Bo widget closed open Summer Rental " +
+		"Quay Moor Bay Hill Field Bridge Mill Lane Park Wood Green Station Hospital Tomas")
+	rowOf := func(texts ...string) (row Row) {
+		for _, text := range texts {
+			row.Cells = append(row.Cells, cell.OfText([]byte(text)))
+		}
+		return row
+	}
+	rows := []Row{rowOf("name", "city", "n")}
 	for i := range 200 {
 		name, city := words[i%len(words)], words[i*5%len(words)]
-		rows = append(rows, Row{Cells: []cell.Cell{cell.OfText([]byte(name)), cell.OfText([]byte(city)), cell.OfText([]byte("7"))}})
+		rows = append(rows, rowOf(name, city, "7"))
 	}
 	rules, _ := infer.NewRules(reading.Options{})
 	h, err := FindHeader(rows, reading.Options{}, rules, reading.DefaultLimits())

@@ -164,7 +164,8 @@ func (b *Block) load(row Row, short bool, raw func() string) {
 		extra := report.Quote(string(Row{Cells: row.Cells[width:]}.label()))
 		b.reject(report.Reject{
 			Line: row.Line, Raw: raw(),
-			Reason: fmt.Sprintf("the row has %d fields where the table has %d, and %s is left over", used, width, extra),
+			Reason: fmt.Sprintf("the row has %d fields where the table has %d, and %s is left over",
+				used, width, extra),
 			Remedy: report.Textf("quote any value that holds the delimiter, or %s if the table ends before this row",
 				setting.SkipFooter.Like("N").Pass()),
 		})

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"testing"
 
 	"lading/internal/reading"
+	"lading/internal/source/grid"
+	"lading/internal/testenv"
 )
 
 var rewrite = flag.Bool("rewrite", false, "put what the cases give now in their files, for review as a diff")
@@ -70,18 +73,41 @@ func (c textCase) spell(o *outcome) string {
 	return strings.Join(text, "\n")
 }
 
-func TestCases(t *testing.T) {
-	t.Parallel()
+// caseFiles returns the cases' texts by their files' paths.
+func caseFiles(t *testing.T) map[string][]string {
 	paths, _ := filepath.Glob("testdata/*.txt")
 	if len(paths) == 0 {
 		t.Fatal("no cases")
 	}
+	files := map[string][]string{}
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		cases := strings.Split(strings.TrimSuffix(string(content), "\n"), "\n\n")
+		files[path] = strings.Split(strings.TrimSuffix(string(content), "\n"), "\n\n")
+	}
+	return files
+}
+
+// A rule that decides no case is either dead or untested. This test changes the rules, and so runs alone.
+func TestEveryRuleDecidesACase(t *testing.T) {
+	testenv.Slow(t)
+	cases := slices.Concat(slices.Collect(maps.Values(caseFiles(t)))...)
+	grid.WithoutEachRule(func(name string) {
+		changes := func(text string) bool {
+			c := parseCase(t, text)
+			return c.spell(read(t, c.lines, c.options, 1<<10)) != text
+		}
+		if !slices.ContainsFunc(cases, changes) {
+			t.Errorf("no case needs the rule %q", name)
+		}
+	})
+}
+
+func TestCases(t *testing.T) {
+	t.Parallel()
+	for path, cases := range caseFiles(t) {
 		for i, want := range cases {
 			c := parseCase(t, want)
 			t.Run(c.name, func(t *testing.T) {

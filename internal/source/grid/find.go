@@ -100,8 +100,9 @@ func (h *Header) takeNames(c *firstRow, o reading.Options) sample {
 	if o.HeaderLines > 0 {
 		lines = min(o.HeaderLines, len(c.rows))
 	} else if lines > 1 {
-		h.Notes = append(h.Notes, report.Warnf("joined_header", "The header has %d rows, from line %d, which were joined "+
-			"into one. If the lower ones are data, %s", lines, c.row.Line, setting.HeaderLines.Pass(1)).At("", c.row.Line))
+		h.Notes = append(h.Notes, report.Warnf("joined_header", "The header has %d rows, from line %d, which "+
+			"were joined into one. If the lower ones are data, %s",
+			lines, c.row.Line, setting.HeaderLines.Pass(1)).At("", c.row.Line))
 	}
 	for _, r := range c.rows[:lines] {
 		h.rows = append(h.rows, r.Clone())
@@ -111,7 +112,8 @@ func (h *Header) takeNames(c *firstRow, o reading.Options) sample {
 	if len(rest) > 0 && rest[0].index == h.Body && rest[0].isRule() {
 		h.Body, h.Underlines, rest = h.Body+1, 1, rest[1:]
 	}
-	return slices.DeleteFunc(slices.Clone(rest), func(r sampled) bool { return slices.ContainsFunc(h.rows, r.sameText) })
+	repeats := func(r sampled) bool { return slices.ContainsFunc(h.rows, r.sameText) }
+	return slices.DeleteFunc(slices.Clone(rest), repeats)
 }
 
 // Fields describes the columns. Each one's key is its position.

@@ -42,7 +42,8 @@ var footerRules = []rule[ending]{
 	}},
 	{"it gives a source or a date", 1, func(e ending) bool {
 		before, after, _ := bytes.Cut(e.label(), []byte(":"))
-		credit := len(after) > 0 && phraseOf(before).is(detailWords) || digitsIn(after) > 3 || bytes.HasPrefix(before, []byte("©"))
+		credit := len(after) > 0 && phraseOf(before).is(detailWords) || digitsIn(after) > 3 ||
+			bytes.HasPrefix(before, []byte("©"))
 		return e.role == noteRow && e.missing > 1 && credit
 	}},
 	{"it is a note that does not fit the table", 1, func(e ending) bool {
@@ -69,8 +70,11 @@ func (t *Table) findEnd(rows []held) (skip, warn int) {
 	}
 	for i, row := range rows {
 		numbers := sumsOf(row.sampled, classifier)
-		maps.DeleteFunc(numbers, func(c int, _ infer.Sum) bool { return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(c)] })
-		e := ending{held: row, apart: row.gap > 0 && !t.header.spaced, numbers: len(numbers), records: t.found.rows + int64(i)}
+		maps.DeleteFunc(numbers, func(c int, _ infer.Sum) bool {
+			return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(c)]
+		})
+		e := ending{held: row, apart: row.gap > 0 && !t.header.spaced, numbers: len(numbers)}
+		e.records = t.found.rows + int64(i)
 		e.sums, e.telling = numbers.agreeing(infer.Sum.Equals, above)
 		evidence := weigh(footerRules, e)
 		switch {
@@ -106,5 +110,6 @@ func footerNote(rows []held) report.Note {
 		outcome, them = "it and the "+report.Count(len(rows)-1, "row")+" below it were", "them"
 	}
 	return report.Warnf(code, "Line %d, which starts with %s, is %s and no record, so %s skipped. To load %s, %s",
-		first.Line, report.Quote(string(first.label())), what, outcome, them, setting.KeepTotals.On().Pass()).At("", first.Line)
+		first.Line, report.Quote(string(first.label())), what, outcome, them, setting.KeepTotals.On().Pass()).
+		At("", first.Line)
 }

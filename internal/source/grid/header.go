@@ -36,7 +36,9 @@ var headerRules = []rule[*firstRow]{
 	{"it has a year over numbers", -1, func(c *firstRow) bool { return c.years > 0 && c.wholes == 0 }},
 	{"it has a whole number over numbers", -2, func(c *firstRow) bool { return c.wholes > 0 }},
 	{"it has several in no order", -1, func(c *firstRow) bool { return c.wholes > 1 && !c.ascends() }},
-	{"it fits, and nothing else shows", -1, func(c *firstRow) bool { return c.fits > c.years+c.wholes && c.misfits == 0 }},
+	{"it fits, and nothing else shows", -1, func(c *firstRow) bool {
+		return c.fits > c.years+c.wholes && c.misfits == 0
+	}},
 	{"its words recur below", -1, func(c *firstRow) bool { return c.recurring(2) }},
 }
 

@@ -74,7 +74,8 @@ func (b *Block) settle(rows []held) {
 	t, f := b.table, &b.found
 	for i, row := range rows {
 		b.blanks(row.gap, row.Line)
-		headsRepeat := row.role == noteRow && slices.ContainsFunc(rows[i:], func(r held) bool { return r.role == repeatRow })
+		headsRepeat := row.role == noteRow &&
+			slices.ContainsFunc(rows[i:], func(r held) bool { return r.role == repeatRow })
 		switch {
 		case row.role == repeatRow:
 			b.skip()

@@ -40,11 +40,11 @@ func labelOf(text []byte, least totalLabel) totalLabel {
 	return noLabel
 }
 
-// Every row of a table is searched for labels, so two sieves come before any look at its words. Both are hash
-// tables of the labels' first and last bytes: sift asks for those alone, and hasLabelWord for the word's length too.
+// Every row of a table is searched for labels, so two sieves come before any look at its words. Both are hash tables
+// of the labels' first and last bytes: sift asks for those alone, and hasLabelWord for the word's length too.
 const hintBytes, hintBits = 4, 14
 
-var labelStarts, labelEnds [1 << hintBits]totalLabel
+var labelStarts, labelEnds, firstWords, lastWords [1 << hintBits]totalLabel
 
 // hint hashes the text's first bytes, whatever the case of ASCII letters.
 func hint(text []byte) uint32 {
@@ -71,7 +71,7 @@ func hasLabelWord(text []byte, least totalLabel) bool {
 		return bytes.EqualFold(text, []byte("sum"))
 	}
 	first, last := wordHints(text)
-	return labelStarts[first] >= least || labelEnds[last] >= least
+	return firstWords[first] >= least || lastWords[last] >= least
 }
 
 // wordHints hashes each end of the text with the number of ASCII letters there.
@@ -90,26 +90,26 @@ func wordHints(text []byte) (first, last uint32) {
 
 // fillHints is called before the first table is read, to spare the start of other commands.
 var fillHints = sync.OnceFunc(func() {
-	starts, ends := &labelStarts, &labelEnds
-	add := func(text string, label totalLabel) {
-		b := []byte(text)
-		if len(b) < hintBytes {
+	add := func(text []byte, label totalLabel) {
+		if len(text) < hintBytes {
 			return
 		}
-		first, last := wordHints(b)
-		starts[first], starts[hint(b)] = max(starts[first], label), max(starts[hint(b)], label)
-		ends[last], ends[hint(b[len(b)-hintBytes:])] = looseLabel, looseLabel
+		first, last := wordHints(text)
+		labelStarts[hint(text)], firstWords[first] = max(labelStarts[hint(text)], label), max(firstWords[first], label)
+		labelEnds[hint(text[len(text)-hintBytes:])], lastWords[last] = looseLabel, looseLabel
 	}
 	for label, set := range map[totalLabel]wordSet{bareLabel: totalWords, sureLabel: subtotalWords} {
 		for word := range set {
 			_, size := utf8.DecodeRuneInString(word)
 			for _, spelled := range []string{word, strings.ToUpper(word), strings.ToUpper(word[:size]) + word[size:]} {
-				add(strings.ReplaceAll(spelled, " ", "-"), label)
+				add([]byte(strings.ReplaceAll(spelled, " ", "-")), label)
 				for _, margin := range []string{"", " ", "  ", "   ", "    ", "*", "* ", "**", "** ", "*** "} {
-					add(margin+spelled, label)
+					add([]byte(margin+spelled), label)
 				}
-				add(spelled+" ", label)
-				add(spelled+":", label)
+				if len(spelled) < hintBytes {
+					add([]byte(spelled+" "), label)
+					add([]byte(spelled+":"), label)
+				}
 			}
 		}
 	}

@@ -37,7 +37,9 @@ func joinNames(rows []Row) (names []string) {
 // isRule matches a line such as Markdown and SQL consoles put below the names.
 // Dashes of one short length in every cell are rather missing values.
 func (r sampled) isRule() bool {
-	ruled := r.cellsWhere(func(_ int, text []byte) bool { return len(text) > 1 && len(bytes.Trim(text, "-=:+*_")) == 0 })
+	ruled := r.cellsWhere(func(_ int, text []byte) bool {
+		return len(text) > 1 && len(bytes.Trim(text, "-=:+*_")) == 0
+	})
 	return ruled == r.count && r.cellsWhere(func(_ int, text []byte) bool { return len(text) > 2 }) > 0
 }
 
@@ -52,7 +54,7 @@ func (s sample) headerLines() int {
 		if s[n].sameText(s[0].Row) || s[n].isRule() || !m.namesOnly() && !below.namesYears() || rest.wordsRecur() {
 			break
 		}
-		if s[n-1].spreadsOver(s[n]) || rest.isUnits() {
+		if s[n-1].spreadsOver(s[n]) || len(s[n].Cells) >= len(below.columns) && rest.isUnits() {
 			lines = n + 1
 		}
 	}
@@ -80,8 +82,8 @@ func (s sample) wordsRecur() bool {
 
 // unit matches what is bracketed, has a unit's symbol, or is a short abbreviation.
 var unit = regexp.MustCompile(`^(\(.+\)|\[.+\]|.*[%°µ²³\p{Sc}].*|\pL{1,4}\d?([/·*]\pL{1,4}\d?)+|\p{Ll}{1,2}|` +
-	`\p{Ll}?\p{Lu}\p{Ll}{0,2}|USD|EUR|GBP|CHF|JPY|pcs|ppm|min|sec|deg|lbs|mph|rpm|psi|bar|units?|count|days|hours|years|` +
-	`(?i:yyyy-mm-dd|dd/mm/yyyy|mm/dd/yyyy))$`)
+	`\p{Ll}?\p{Lu}\p{Ll}{0,2}|USD|EUR|GBP|CHF|JPY|pcs|ppm|min|sec|deg|lbs|mph|rpm|psi|bar|units?|` +
+	`count|days|hours|years|(?i:yyyy-mm-dd|dd/mm/yyyy|mm/dd/yyyy))$`)
 
 // isUnits reports whether the first row, which has words over typed columns, holds units and is no record.
 func (s sample) isUnits() bool {

@@ -68,8 +68,8 @@ func invent(seed uint64, messy bool) *export {
 	}
 	if e.oneIn(2) {
 		for range 1 + e.IntN(3) {
-			add(pick(e.Rand, []string{"Stock at the quay"}, []string{"# made by the till"}, []string{"Printed by:", "Ana"},
-				[]string{"Period: March"})...)
+			add(pick(e.Rand, []string{"Stock at the quay"}, []string{"# made by the till"},
+				[]string{"Printed by:", "Ana"}, []string{"Period: March"})...)
 		}
 		if e.oneIn(2) {
 			add("")
@@ -83,7 +83,8 @@ func invent(seed uint64, messy bool) *export {
 	}
 	headed := !messy || !e.oneIn(4) || slices.Max(columns) < firstTypedKind
 	if headed {
-		names := strings.Fields("id name title year total amount note date city code status source report count shelf bin")
+		names := strings.Fields("id name title year total amount note date city code status source " +
+			"report count shelf bin")
 		e.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		names[0] = pick(e.Rand, "", "", "", "#", "# ") + names[0]
 		add(names[:len(columns)]...)
@@ -170,8 +171,10 @@ func TestSubtotalsAreFoundAnywhere(t *testing.T) {
 	t.Parallel()
 	const records = 1000
 	for row, warns := range map[string]bool{
-		"North,Total,2000": true, "Total North,Quay,2000": true, "North Total,,2000": true, "** Summe **,Quay,2000": true,
-		"Sum,Quay,2000": true, "  Sous-total,Quay,7": true, "ИТОГО,,7": true, "North,Total,7": false, "Summer,Quay,2000": false,
+		"North,Total,2000": true, "Total North,Quay,2000": true, "North Total,,2000": true,
+		"** Summe **,Quay,2000": true,
+		"Sum,Quay,2000":         true, "  Sous-total,Quay,7": true, "ИТОГО,,7": true,
+		"North,Total,7": false, "Summer,Quay,2000": false,
 	} {
 		lines := slices.Concat([]string{"area,shop,sales"}, slices.Repeat([]string{"North,Quay,2"}, records),
 			[]string{row, "South,Bay,5", "South,Hill,6"})
@@ -193,7 +196,8 @@ func TestLongRunsOfOddRowsKeepEveryRow(t *testing.T) {
 		"notes": {"day,n,m\n2024-01-01,2,3\n2024-01-02,4,5\n", "see the other sheet"},
 		"nulls": {"n\n2\n3\n4", ""},
 	} {
-		lines := slices.Concat(strings.Split(c.top, "\n"), slices.Repeat([]string{c.odd}, 5000), strings.Split(c.top, "\n")[1:2])
+		top := strings.Split(c.top, "\n")
+		lines := slices.Concat(top, slices.Repeat([]string{c.odd}, 5000), top[1:2])
 		for _, chunkBytes := range []int{900, 1 << 20} {
 			fates := read(t, lines, reading.Options{SkipRows: new(0)}, chunkBytes).fates[4:]
 			if i := slices.Index(fates, skipped); i >= 0 {

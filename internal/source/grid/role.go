@@ -78,11 +78,12 @@ func (h *Header) isPlain(row Row, classifier *infer.Classifier) bool {
 		}
 	}
 	startsSo := func(names Row) bool { return len(names.text(0)) > 0 && bytes.HasSuffix(row.text(0), names.text(0)) }
-	if row.used() > len(h.columns) || slices.ContainsFunc(h.rows, startsSo) || phraseOf(row.text(0)).is(statisticWords) {
+	if row.used() > len(h.columns) || slices.ContainsFunc(h.rows, startsSo) ||
+		phraseOf(row.text(0)).is(statisticWords) {
 		return false
 	}
 	if typed < 0 {
-		return !row.Prose && row.filled() > 1
+		return !row.Prose && row.filled() > 1 && !phraseOf(row.text(0)).is(columnWords)
 	}
 	return kindOf(row.at(typed), classifier) == h.columns[typed].kind
 }
@@ -117,19 +118,20 @@ func (h *Header) isBeside(column int) bool {
 }
 
 func (h *Header) roleOf(j judged) role {
+	keyless := h.keyed && j.kind(0) == nothing && j.fits > 0
 	onlyNumbers := !slices.ContainsFunc(j.kinds, func(k kind) bool { return k > standIn && k != numbers })
 	switch {
 	case h.isRepeat(j.Row):
 		return repeatRow
 	case len(h.Names) == 1 || slices.Max(j.kinds) == nothing:
 		return dataRow
-	case j.total > noLabel || j.balance || h.keyed && j.kind(0) == nothing && j.fits > 0 && (onlyNumbers || j.misfits > 0):
+	case j.total > noLabel || j.balance || keyless && (onlyNumbers || j.misfits > 0):
 		return totalRow
 	case j.fits > 0 && phraseOf(j.label()).is(statisticWords):
 		return statisticRow
 	case h.isNote(j):
 		return noteRow
-	case j.namesOnly() || h.isVaried(j):
+	case j.namesOnly() || h.isVaried(j) || j.typed == 0 && j.wholeNames() > 1:
 		return namesRow
 	}
 	return dataRow

@@ -55,7 +55,8 @@ func (c *start) couldBeInTable(r sampled) bool {
 		misfit := func(r sampled) bool { return r.hasValues() && c.columns.compare(r).namesOnly() }
 		apart := c.row.afterBlank || !c.asWide(r) || r.isLabelled() || slices.ContainsFunc(c.above, misfit)
 		usual := 2*c.row.wholeNames() > c.row.count || c.row.hasUsualNames() && (c.row.afterBlank || !fitsAsRecord)
-		plain := c.header && (usual || c.misfits > 1 || r.isLabelled() && m.fits == 0 && (c.row.afterBlank || c.proved()))
+		noRecord := r.isLabelled() && m.fits == 0 && (c.row.afterBlank || c.proved())
+		plain := c.header && (usual || c.misfits > 1 || noRecord)
 		return !apart || !plain || c.row.isLabelled()
 	}
 	return true
@@ -91,7 +92,8 @@ func (c *start) couldBeNarrowStart(r sampled) bool {
 	phrase := r.count == 1 && bytes.ContainsRune(r.label(), ' ') && !r.hasUsualNames()
 	if len(r.Cells) == 1 { // the name of one column, whose values hold the delimiter
 		ragged := slices.ContainsFunc(c.body, func(b sampled) bool { return len(b.Cells) != len(c.row.Cells) })
-		return !c.row.hasUsualNames() && (ragged || c.row.Prose || len(c.above) == 1 && !bytes.ContainsRune(r.label(), ' '))
+		oneWord := len(c.above) == 1 && !bytes.ContainsRune(r.label(), ' ')
+		return !c.row.hasUsualNames() && (ragged || c.row.Prose || oneWord)
 	}
 	if !c.header {
 		return r.count > 1 || c.columns.compare(r).misfits == 0

@@ -50,12 +50,13 @@ func kindOfText(text []byte) kind {
 	digits := digitsIn(text)
 	user, host, _ := bytes.Cut(text, []byte("@"))
 	mail := len(user) > 0 && bytes.ContainsRune(host, '.')
+	web := bytes.Contains(text, []byte("://")) || bytes.HasPrefix(text, []byte("www."))
 	switch {
 	case isStandIn(text):
 		return standIn
 	case digits > 2 && 2*digits >= utf8.RuneCount(text):
 		return figures
-	case (mail || bytes.Contains(text, []byte("://")) || bytes.HasPrefix(text, []byte("www."))) && !bytes.ContainsRune(text, ' '):
+	case (mail || web) && !bytes.ContainsRune(text, ' '):
 		return addresses
 	}
 	return words
@@ -109,7 +110,9 @@ func (r sampled) cellsWhere(test func(column int, text []byte) bool) (n int) {
 
 // hasValues reports whether a cell holds what is seldom a name. Years often are.
 func (r sampled) hasValues() bool {
-	return r.cellsWhere(func(column int, text []byte) bool { return r.kinds[column] > figures && yearIn(text) == 0 }) > 0
+	return r.cellsWhere(func(column int, text []byte) bool {
+		return r.kinds[column] > figures && yearIn(text) == 0
+	}) > 0
 }
 
 // hasUsualNames reports whether at least half of the cells speak as columns' names do.

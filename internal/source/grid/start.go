@@ -38,27 +38,32 @@ var startRules = []rule[*start]{
 	{"it names typed columns", 4, (*start).proved},
 	{"it does so below a blank line", 4, func(c *start) bool { return c.proved() && c.row.afterBlank }},
 	{"a blank line is above it", 2, func(c *start) bool { return c.row.afterBlank }},
-	{"it has usual names", 2, func(c *start) bool { return c.header && c.row.hasUsualNames() && c.row.count > c.width/2 }},
-	{"it is underlined", 4, func(c *start) bool { return c.underlined }},
+	{"it has usual names", 2, func(c *start) bool {
+		return c.header && c.row.hasUsualNames() && c.row.count > c.width/2
+	}},
 
 	{"it is a lone cell", -6, func(c *start) bool { return c.row.count == 1 && c.width > 1 && !c.mayLackCells() }},
 	{"the rows below are wider", -6, func(c *start) bool { return c.row.width() < c.width && !c.mayLackCells() }},
 	{"it is labelled, or a sentence", -2, func(c *start) bool { return c.row.isLabelled() || c.isSentence(c.row) }},
-	{"it is a rule or a page's head", -6, func(c *start) bool { return c.header && (c.row.isRule() || c.row.isPageHead()) }},
+	{"it is a rule or a page's head", -6, func(c *start) bool {
+		return c.header && (c.row.isRule() || c.row.isPageHead())
+	}},
 	{"it has values among its names", -2, func(c *start) bool { return c.header && c.row.hasValues() }},
-	{"a row below has names and no values", -1, func(c *start) bool { return slices.ContainsFunc(c.body.top(), c.strange) }},
+	{"a row below has names and no values", -1, func(c *start) bool {
+		return slices.ContainsFunc(c.body.top(), c.strange)
+	}},
 	{"a row just below is plainly a header", -5, (*start).headerBelow},
-	{"it is in a list of details", -20, (*start).inList},
+	{"it is in a list of details", -30, (*start).inList},
 
 	{"details as wide as the table are above it", -2, func(c *start) bool { return c.skips(detail) > 0 }},
-	{"a stray row is above it", -1, func(c *start) bool { return c.skips(stray) > 0 }},
-	{"a table of stray rows is above it", -12, func(c *start) bool { return 2*c.skips(stray) > len(c.body)+8 }},
+	{"a table of stray rows is above it", -20, func(c *start) bool { return 2*c.skips(stray) > len(c.body)+8 }},
 	{"it is no header, below stray rows", -12, func(c *start) bool { return !c.header && c.skips(stray) > 1 }},
 	{"a header is above it", -5, func(c *start) bool { return c.skips(otherHeader) > 0 }},
 	{"a record is above it", -5, func(c *start) bool { return c.skips(record) > 0 }},
-	{"several records or headers are above it", -5, func(c *start) bool { return c.skips(record)+c.skips(otherHeader) > 2 }},
-	{"nothing but records are above it", -7, func(c *start) bool { return c.skips(record) > 1 && c.skips(otherHeader) == 0 }},
-	{"many records are above it", -20, func(c *start) bool { return c.skips(record) > 3 }},
+	{"nothing but records are above it", -7, func(c *start) bool {
+		return c.skips(record) > 1 && c.skips(otherHeader) == 0
+	}},
+	{"many such rows are above it", -12, func(c *start) bool { return c.skips(record)+c.skips(otherHeader) > 2 }},
 	{"the row just above groups or names its columns", -9, (*start).headerAbove},
 }
 
@@ -98,7 +103,7 @@ func (c *start) asideOf(r sampled) aside {
 		return title
 	case m.fits > m.misfits && (wide || m.misfits == 0 && len(r.Cells) >= c.width && !c.header):
 		return record
-	case wide && !r.hasValues():
+	case wide && (!r.hasValues() || !c.header && m.misfits > 0):
 		return otherHeader
 	case wide && m.misfits == 0:
 		return record
@@ -131,7 +136,8 @@ func (c *start) isRemark(r sampled) bool {
 func (r sampled) isPageHead() bool {
 	last := r.width() - 1
 	farEnd := last == len(r.Cells)-1 || phraseOf(r.text(last)).startsWith(pageWords)
-	return r.count == 2 && last > 1 && farEnd && r.kind(0) == words && r.kind(last) != numbers && digitsIn(r.text(last)) > 0
+	return r.count == 2 && last > 1 && farEnd && r.kind(0) == words &&
+		r.kind(last) != numbers && digitsIn(r.text(last)) > 0
 }
 
 // isComment tells a comment from a header, or a row, whose first cell starts with #.
@@ -169,10 +175,11 @@ func (c *start) mayLackCells() bool {
 	if len(r.Cells) < c.width || len(c.body) == 0 {
 		return false
 	}
+	allButIndex := r.width() == 2 && c.width == 2 && r.kind(0) == nothing
 	onlyNames := r.wholeNames() == r.count && r.kind(0) != nothing && !c.body[0].afterBlank &&
 		!c.body[0].hasUsualNames() && !c.body[0].isLabelled()
 	return !c.header && c.misfits == 0 && !c.body[0].afterBlank || c.lines > 1 && r.groups(c.rows[1]) ||
-		r.width() == 2 && c.width == 2 && r.kind(0) == nothing && !c.strange(c.body[0]) || onlyNames && !c.strange(c.body[0])
+		(allButIndex || onlyNames) && !c.strange(c.body[0])
 }
 
 // groups reports whether r has names that could each stand over some of those below:

@@ -66,7 +66,8 @@ func NewTable(h *Header, o reading.Options, pass *source.Pass) *Table {
 func (t *Table) MayStandOut(first []byte) bool {
 	h := t.header
 	return len(first) == len(t.firstName) && string(first) == string(t.firstName) ||
-		len(first) > len("null") && h.dated && first[0] > '9' || len(first) > 2 && first[0] == 0xEF && first[1] == 0xBB ||
+		len(first) > len("null") && h.dated && first[0] > '9' ||
+		len(first) > 2 && first[0] == 0xEF && first[1] == 0xBB ||
 		len(h.rows) > 1 && bytes.Equal(first, h.rows[1].at(0).Text) ||
 		len(h.rows) > 2 && bytes.Equal(first, h.rows[2].at(0).Text)
 }

@@ -25,19 +25,20 @@ var (
 		дата, сумма, описание, наименование, 日付, 金額, 摘要, 日期, 金额, 날짜, 금액`)
 
 	// detailWords start a detail about an export, as in "Generated,2024-01-31".
-	detailWords = wordsOf(`report, title, export, exported, generated, created, printed, downloaded, extracted, prepared,
-		updated, last updated, run, as of, as at, period, date, time, year, month, from, to, source, sources, data source,
-		note, notes, filter, filters, author, version, user, company, account, iban, currency, unit, units,
-		bericht, erstellt, exportiert, zeitraum, stand, quelle, datum, konto, kontonummer, währung,
-		rapport, période, compte, informe, fuente, cuenta, fonte, conto, bron, periode, källa, kilde, źródło, источник`)
+	detailWords = wordsOf(`report, title, export, exported, generated, created, printed, downloaded, extracted,
+		prepared, updated, last updated, run, as of, as at, period, date, time, year, month, from, to, source,
+		sources, data source, note, notes, filter, filters, author, version, user, company, account, iban,
+		currency, unit, units, bericht, erstellt, exportiert, zeitraum, stand, quelle, datum, konto, kontonummer,
+		währung, rapport, période, compte, informe, fuente, cuenta, fonte, conto, bron, periode, källa, kilde,
+		źródło, источник`)
 
 	// endWords start the last line of some reports, and pageWords a page's number.
 	endWords  = wordsOf(`end, eof, ende, fin`)
 	pageWords = wordsOf(`page, seite, página, pagina`)
 
 	// standIns are what people write in a typed column where they have no value. So is whatever starts with noValue.
-	standIns = wordsOf(`tba, tbc, tbd, none, nil, unknown, missing, pending, many, few, some, several, lots, free, error,
-		n.a, k.a, n.d, xx, xxx`)
+	standIns = wordsOf(`tba, tbc, tbd, none, nil, unknown, missing, pending, many, few, some, several, lots,
+		free, error, n.a, k.a, n.d, xx, xxx`)
 	noValue = wordsOf(`not, no`)
 
 	// totalWords label a total, but may be values too. subtotalWords can hardly be anything else.
@@ -50,8 +51,10 @@ var (
 		eindtotaal, subtotale, delsumma, 小計, 小计, 소계`)
 
 	// statisticWords label rows that go with a total, and balanceWords a statement's first and last rows.
-	statisticWords = wordsOf(`average, avg, mean, median, count, min, minimum, max, maximum, durchschnitt, mittelwert, moyenne`)
-	balanceWords   = wordsOf(`balance, saldo, solde, kontostand, anfangssaldo, endsaldo, beginsaldo, eindsaldo, остаток`)
+	statisticWords = wordsOf(`average, avg, mean, median, count, min, minimum, max, maximum, durchschnitt,
+		mittelwert, moyenne`)
+	balanceWords = wordsOf(`balance, saldo, solde, kontostand, anfangssaldo, endsaldo, beginsaldo, eindsaldo,
+		остаток`)
 )
 
 type wordSet map[string]bool
