@@ -47,7 +47,9 @@ var footerRules = []rule[ending]{
 		return e.role == noteRow && e.missing > 1 && credit
 	}},
 	{"it is a note that does not fit the table", 1, func(e ending) bool {
-		return e.role == noteRow && (e.misfits > 0 || e.short && (e.apart || readsAsNote(e.label())))
+		numbered := e.fits > 0 && e.apart
+		return e.role == noteRow && (e.misfits > 0 || e.isRule() || numbered ||
+			e.short && (e.apart || readsAsNote(e.label())))
 	}},
 }
 
@@ -81,7 +83,7 @@ func (t *Table) findEnd(rows []held) (skip, warn int) {
 		case row.role == totalRow && t.keepTotals && !t.pass.Rules.AllText():
 		case t.footerGiven > 0 && !t.keepTotals && i == len(rows)-1 && e.addsUp() && row.width() <= len(t.header.Names):
 			return i, len(rows)
-		case evidence >= enoughToSkip && !t.keepTotals && t.footerGiven == 0:
+		case evidence >= enoughToSkip && t.maySkip():
 			for i > 0 && row.role == totalRow && (rows[i-1].total >= bareLabel || rows[i-1].role == statisticRow) {
 				i--
 			}

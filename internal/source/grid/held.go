@@ -79,10 +79,10 @@ func (b *Block) settle(rows []held) {
 		switch {
 		case row.role == repeatRow:
 			b.skip()
-		case !t.keepTotals && (row.misplaced || b == t.late && row.Line == t.header.firstTotal):
+		case t.maySkip() && (row.misplaced || b == t.late && row.Line == t.header.firstTotal):
 			f.totals.add(1, row.Line)
 			b.skip()
-		case !t.keepTotals && headsRepeat:
+		case t.maySkip() && headsRepeat:
 			f.titles.add(1, row.Line)
 			b.skip()
 		default:

@@ -48,7 +48,6 @@ var startRules = []rule[*start]{
 	{"it is a rule or a page's head", -6, func(c *start) bool {
 		return c.header && (c.row.isRule() || c.row.isPageHead())
 	}},
-	{"it has values among its names", -2, func(c *start) bool { return c.header && c.row.hasValues() }},
 	{"a row below has names and no values", -1, func(c *start) bool {
 		return slices.ContainsFunc(c.body.top(), c.strange)
 	}},
@@ -122,9 +121,10 @@ func (c *start) skips(a aside) (n int) {
 	return n
 }
 
-// asWide reports whether a row fills most of the table's columns.
+// asWide reports whether a row fills most of the table's columns, or as many as its first row does.
 func (c *start) asWide(r sampled) bool {
-	return r.width() >= c.width && 2*r.count > c.width || r.count > 2 && 4*r.count >= 3*c.width
+	return r.width() >= c.width && 2*r.count > c.width || r.count > 2 && 4*r.count >= 3*c.width ||
+		r.count > 1 && r.count >= c.row.count && r.width() >= c.row.width()
 }
 
 // isRemark matches what has several cells but is plainly no part of the table.

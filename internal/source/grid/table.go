@@ -61,6 +61,9 @@ func NewTable(h *Header, o reading.Options, pass *source.Pass) *Table {
 	return t
 }
 
+// maySkip reports whether totals, titles and footers are left out. Whoever counts the footer has seen to that.
+func (t *Table) maySkip() bool { return !t.keepTotals && t.footerGiven == 0 }
+
 // MayStandOut reports whether a row that starts with this text needs a closer look:
 // it may repeat the header, or it has a word for a date. Every row goes through it.
 func (t *Table) MayStandOut(first []byte) bool {
@@ -173,9 +176,6 @@ func (t *Table) Finish() ([]report.Note, error) {
 	}
 	skip, warn := t.findEnd(last.rows)
 	above := t.found.rows
-	for i := range last.rows {
-		last.rows[i].misplaced = false // at the end, that is for findEnd to weigh
-	}
 	t.late.settle(last.rows[:skip])
 	for _, row := range last.rows[skip:] {
 		t.late.blanks(row.gap, row.Line)
