@@ -108,7 +108,7 @@ func TestTotalsAreSkippedOrGetAWarning(t *testing.T) {
 		cases = append(cases, messyCase{end, stock + "⏎" + end, stock + warning})
 	}
 	notes := "⏎Notes:," + strings.Repeat("⏎ok,", 10)
-	checkMessy(t, "t.csv", append(cases, messyCase{"a long footer", stock + "⏎" + notes, stock + notes + " !footer"}))
+	checkMessy(t, "t.csv", append(cases, messyCase{"a long footer", stock + "⏎" + notes, stock + " !footer_skipped"}))
 }
 
 func TestWhatOnlyTextLeavesInDoubtGetsAWarning(t *testing.T) {
