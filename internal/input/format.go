@@ -52,7 +52,7 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return "", report.Data.Errorf("unsupported_format", "the file is not a workbook: it reads as %s", found).
+	return "", report.Data.Errorf("damaged_file", "the file is not a workbook: it reads as %s", found).
 		Try("leave out %s", setting.Format)
 }
 

@@ -117,7 +117,7 @@ func TestFormatRefuses(t *testing.T) {
 		{zipped("mimetype", "", "encrypted-package", ""), "", unsupported, "encrypted workbook"},
 		{openDocumentFile, "csv", unsupported, "(.ods), not csv"},
 		{bareSheet, "parquet", unsupported, "(.xls), not parquet"},
-		{"a\tb\n1\t2\n", "xls", unsupported, "not a workbook: it reads as csv"},
+		{"a\tb\n1\t2\n", "xlsx", "damaged_file", "not a workbook: it reads as csv"},
 		{"<html><table><tr><td>1", "xls", unsupported, "HTML"},
 		{`<?xml version="1.0"?><ss:Workbook xmlns:ss="urn:schemas-microsoft-com:office:spreadsheet">`, "",
 			unsupported, "2003"},
