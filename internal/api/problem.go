@@ -76,6 +76,7 @@ var classStatuses = map[report.Class]int{
 	report.Missing:     http.StatusNotFound,
 	report.Conflict:    http.StatusConflict,
 	report.Data:        http.StatusUnprocessableEntity,
+	report.Setup:       http.StatusUnprocessableEntity,
 	report.Damage:      http.StatusInternalServerError,
 	report.Internal:    http.StatusInternalServerError,
 	report.Unsupported: http.StatusNotImplemented,
@@ -94,8 +95,8 @@ var ownStatuses = map[int][]string{
 	http.StatusInsufficientStorage:   {"disk_full"},
 	http.StatusServiceUnavailable:    {"storage_denied"},
 	http.StatusUnprocessableEntity: {
-		"cache_too_small", "catalog_mismatch", "file_changed", "file_not_found", "idempotency_key_reused", "merge_failed",
-		"out_of_memory", "query_timeout", "schema_drift", "table_elsewhere", "table_too_new", "unreadable_file",
+		"file_changed", "file_not_found", "idempotency_key_reused", "merge_failed", "out_of_memory", "query_timeout",
+		"schema_drift", "unreadable_file",
 	},
 }
 

@@ -103,7 +103,7 @@ func TestANewCodeHasTheStatusOfItsClass(t *testing.T) {
 	for class, status := range map[report.Class]int{
 		report.Usage: 400, report.Invalid: 400, report.Denied: 403, report.Missing: 404, report.Conflict: 409,
 		report.Data: 422, report.Damage: 500, report.Internal: 500, report.Unsupported: 501, report.Remote: 502,
-		report.Passing: 503,
+		report.Passing: 503, report.Setup: 422,
 	} {
 		if p := problemOf(class.Errorf("brand_new", "it failed")); p.Status != status || p.Code != "BrandNew" {
 			t.Errorf("%s gives %+v", class, p)

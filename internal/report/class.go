@@ -27,6 +27,8 @@ const (
 	Denied Class = "denied"
 	// Passing is a failure that may be gone at the next try: something is busy, full or out of reach.
 	Passing Class = "passing"
+	// Setup is a target, or a table in it, that is not as Lading needs it. Once that is mended, the request works.
+	Setup Class = "setup"
 	// Remote is the failure of another service, which only that service can explain.
 	Remote Class = "remote"
 	// Damage is stored data that is not as it was written.

@@ -84,7 +84,7 @@ func (p *project) Session(ctx context.Context) (remote.Session, error) {
 	if p.location == "" {
 		dataset, err := call(ctx, p, p.patience, p.client.Dataset(p.dataset).Metadata)
 		if statusOf(err) == http.StatusNotFound {
-			return nil, report.Data.Errorf("invalid_config", "BigQuery has no dataset %s in project %s", p.dataset, p.projectID).
+			return nil, report.Setup.Errorf("invalid_config", "BigQuery has no dataset %s in project %s", p.dataset, p.projectID).
 				Try("check project and dataset under load in the config file, or make the dataset: bq mk --dataset %s:%s", p.projectID, p.dataset)
 		} else if err != nil {
 			return nil, failure(ctx, "describe the dataset "+p.dataset, err)

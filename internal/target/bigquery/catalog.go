@@ -40,7 +40,7 @@ func (s *session) Columns(ctx context.Context, table schema.TableName) (columns 
 		return nil, err
 	}
 	unsupported := func(format string, args ...any) *report.Error {
-		return report.Data.Errorf("table_unsupported", "table %s %s", table, fmt.Sprintf(format, args...))
+		return report.Setup.Errorf("table_unsupported", "table %s %s", table, fmt.Sprintf(format, args...))
 	}
 	if len(found.Schema) == 0 {
 		return nil, unsupported("has no columns").Try("drop it, or load into a new table")
@@ -148,7 +148,7 @@ func (s *session) Replace(ctx context.Context, r remote.Replacement) error {
 		return replaced
 	}
 	if _, err := call(context.WithoutCancel(ctx), s.project, s.patience, func(ctx context.Context) (any, error) { return nil, regrant(ctx, grants, before) }); err != nil {
-		return errors.Join(report.Data.Errorf("grants_lost", "%s may have lost its grants when it was replaced: %s", s.table(r.Name), describe(err)).
+		return errors.Join(report.Setup.Errorf("grants_lost", "%s may have lost its grants when it was replaced: %s", s.table(r.Name), describe(err)).
 			Try("check that it grants %s", spellGrants(before)), replaced)
 	}
 	return replaced

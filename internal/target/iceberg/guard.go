@@ -39,14 +39,14 @@ func (c *collector) checkCatalog(s *survey) error {
 		}
 		folder := folderOf(file.key)
 		if s.noted[folder] && !s.inUse(folder) && !s.dropped[folder] {
-			return report.Conflict.Errorf("catalog_mismatch", "the catalog does not know the table in %s, so nothing was deleted", c.store.location(folder)).
+			return report.Setup.Errorf("catalog_mismatch", "the catalog does not know the table in %s, so nothing was deleted", c.store.location(folder)).
 				Try("name the catalog that goes with this warehouse, or restore it from a backup; if another program dropped the table, "+
 					"delete %s and gc will remove the rest", c.store.location(path.Join(tablesFolder, folder)))
 		}
 		// A commit that failed leaves a file one past the pointer, and never further.
 		stored, _ := parseMetadataName(file.key)
 		if known, _ := parseMetadataName(s.live[folder]); known > 0 && stored > known+1 && strings.HasSuffix(file.key, metadataSuffix) {
-			return report.Conflict.Errorf("catalog_mismatch", "%s is newer than the version that the catalog knows, so nothing was deleted", c.store.resolve(file.key)).
+			return report.Setup.Errorf("catalog_mismatch", "%s is newer than the version that the catalog knows, so nothing was deleted", c.store.resolve(file.key)).
 				Try("restore the latest catalog, or point this one at the table's latest metadata file")
 		}
 	}

@@ -102,7 +102,7 @@ func readLedger(d store, ref fileRef) (*ledger, error) {
 		return nil, err
 	}
 	if l.head.Format > ledgerFormat {
-		return nil, report.Unsupported.Errorf("table_too_new", "the ledger %s has format %d, and this Lading knows formats up to %d",
+		return nil, report.Setup.Errorf("table_too_new", "the ledger %s has format %d, and this Lading knows formats up to %d",
 			d.resolve(ref.Key), l.head.Format, ledgerFormat).Try("upgrade Lading")
 	}
 	if l.head.Index.Key == "" {

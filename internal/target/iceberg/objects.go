@@ -58,7 +58,7 @@ func (o *objects) find(location string) (string, error) {
 }
 
 func elsewhere(location, root string) error {
-	return report.Conflict.Errorf(codeElsewhere, "the catalog names %s, which is not in the warehouse %s", location, root).
+	return report.Setup.Errorf(codeElsewhere, "the catalog names %s, which is not in the warehouse %s", location, root).
 		Try("set LADING_WAREHOUSE, or warehouse.location in the config, to the warehouse that goes with this catalog")
 }
 

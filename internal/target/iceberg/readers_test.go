@@ -13,6 +13,7 @@ import (
 	ice "github.com/apache/iceberg-go"
 	sqlcatalog "github.com/apache/iceberg-go/catalog/sql"
 
+	"lading/internal/report"
 	"lading/internal/target"
 	tt "lading/internal/target/targettest"
 	"lading/internal/testenv"
@@ -151,6 +152,9 @@ func TestDeleteFilesAreRefused(t *testing.T) {
 	tt.WantCode(t, err, "unsupported_table")
 	_, err = f.Load(ctx, tt.Loading(target.Append, tt.Numbered(4, 4, "b")))
 	tt.WantCode(t, err, "unsupported_table")
+	if report.From(err).Class.Lasting() {
+		t.Error("a watch would blame its file, and not try again once the table is mended")
+	}
 }
 
 // testdata/format1 is a home folder of format 1. It must never be made again: later versions have to open it as it is.

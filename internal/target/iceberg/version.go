@@ -195,6 +195,6 @@ func (v *version) writable() error {
 }
 
 func (v *version) unsupported(feature string) error {
-	return report.Data.Errorf("unsupported_table", "table %s has %s, which Lading does not support", v.name, feature).
+	return report.Setup.Errorf("unsupported_table", "table %s has %s, which Lading does not support", v.name, feature).
 		Try("use the program that changed the table, or load into a new one")
 }

@@ -186,7 +186,7 @@ func (w *Warehouse) DataFiles(ctx context.Context, table *target.Table) ([]strin
 		return nil, err
 	}
 	if size := countBytes(files); size > w.localBytes() {
-		return nil, report.Passing.Errorf("cache_too_small", "table %s has %d MiB, and the local cache may hold %d MiB", v.name, (size-1)>>20+1, w.localBytes()>>20).
+		return nil, report.Setup.Errorf("cache_too_small", "table %s has %d MiB, and the local cache may hold %d MiB", v.name, (size-1)>>20+1, w.localBytes()>>20).
 			Try("raise LADING_CACHE_SIZE, or warehouse.cache_size in the config%s",
 				report.Asidef(", or query with %s", setting.Engine.To("trino")))
 	}

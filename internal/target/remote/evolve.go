@@ -117,7 +117,7 @@ func (p *publication) confirmShape(ctx context.Context) error {
 	if err != nil || slices.EqualFunc(stored[:min(len(stored), len(p.columns))], p.columns, p.keeps) {
 		return err
 	}
-	return report.Data.Errorf("table_unsupported", "table %s does not have the column types that were asked for", p.name).
+	return report.Setup.Errorf("table_unsupported", "table %s does not have the column types that were asked for", p.name).
 		Try("try again%s", report.Asidef(", and if it fails in the same way run %s", report.Run("check", "--live")))
 }
 

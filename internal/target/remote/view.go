@@ -66,7 +66,7 @@ func (w *Warehouse) refuseView(ctx context.Context, s Session, v *version) error
 	if view == nil || err != nil {
 		return err
 	}
-	refusal := report.Data.Errorf("table_unsupported", "%s is a view, and not a table", w.table(v.name)).Try("name a table")
+	refusal := report.Setup.Errorf("table_unsupported", "%s is a view, and not a table", w.table(v.name)).Try("name a table")
 	refusal.Cause = errView
 	return refusal
 }

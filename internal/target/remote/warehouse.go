@@ -138,7 +138,7 @@ func (w *Warehouse) Open(_ context.Context, location string) (io.ReadCloser, err
 	// Others can write to the ledger, so it chooses a name and never a folder.
 	file, err := os.Open(filepath.Join(w.config.Rejects, filepath.Base(location)))
 	if err != nil {
-		return nil, report.Data.Errorf("rejects_unavailable", "cannot read the load's rejects: %w", err).
+		return nil, report.Setup.Errorf("rejects_unavailable", "cannot read the load's rejects: %w", err).
 			Try("run the command on the machine, and with the home folder, that made the load")
 	}
 	return file, nil

@@ -120,7 +120,7 @@ func (s *session) Columns(ctx context.Context, table schema.TableName) (columns 
 		name, named := ownName(*row[0])
 		t, typed := parseType(*row[1])
 		if !named || !typed {
-			return nil, report.Data.Errorf("table_unsupported", "table %s has the column %s %s, which Lading cannot fill unchanged", table, quote(*row[0]), *row[1]).
+			return nil, report.Setup.Errorf("table_unsupported", "table %s has the column %s %s, which Lading cannot fill unchanged", table, quote(*row[0]), *row[1]).
 				Try("load into a new table, or give this one upper-case names and the types that Lading makes")
 		}
 		columns = append(columns, schema.Field{Name: name, Type: t})

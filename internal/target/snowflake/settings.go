@@ -118,5 +118,5 @@ func readTOML(path string, into any) error {
 }
 
 func invalid(format string, args ...any) *report.Error {
-	return report.Data.Errorf("invalid_connection", format, args...)
+	return report.Setup.Errorf("invalid_connection", format, args...)
 }

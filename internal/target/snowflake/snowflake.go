@@ -61,7 +61,7 @@ func newAccount(config Config) (*account, error) {
 	a := &account{azureAccounts: config.AzureAccounts, dryRun: config.DryRun, integration: typedName(config.StorageIntegration)}
 	a.database, a.schema = typedName(cmp.Or(config.Database, found.get("database"))), typedName(cmp.Or(config.Schema, found.get("schema")))
 	if a.database == "" || a.schema == "" {
-		return nil, report.Data.Errorf("invalid_config", "Snowflake needs a database and a schema to load into").
+		return nil, report.Setup.Errorf("invalid_config", "Snowflake needs a database and a schema to load into").
 			Try("set database and schema under load in the config file, or in the connection")
 	}
 	if a.dryRun != nil {
