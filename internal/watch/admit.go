@@ -20,6 +20,9 @@ func (v *visit) admit(ctx context.Context, file *input.File) ([]report.Note, err
 		return nil, err
 	}
 	if !v.appends() {
+		if err := v.inheritPlace(ctx, file); err != nil {
+			return nil, err
+		}
 		return nil, v.checkOrder(ctx)
 	}
 	if err := v.checkNotGrown(file); err != nil {
@@ -29,13 +32,14 @@ func (v *visit) admit(ctx context.Context, file *input.File) ([]report.Note, err
 	if last == nil || !last.Held {
 		return nil, nil
 	}
-	const overwritten = "file of this name was loaded before, and the table keeps its %d rows beside the new ones"
+	const overwritten = "file of this name was loaded before, and the table keeps its %s beside the new ones"
+	rows := report.Count(last.RowsLoaded, "row")
 	if v.config.Load.Strict {
-		return nil, report.Data.Errorf("strict", "another "+overwritten, last.RowsLoaded).
+		return nil, report.Data.Errorf("strict", "another "+overwritten, rows).
 			Try("rename the file, or %s", watchInOrder())
 	}
 	const warning = "Another " + overwritten + ". If it is a correction, %s"
-	return []report.Note{report.Warnf("file_overwritten", warning, last.RowsLoaded, watchInOrder())}, nil
+	return []report.Note{report.Warnf("file_overwritten", warning, rows, watchInOrder())}, nil
 }
 
 func watchInOrder() report.Text {
@@ -73,11 +77,15 @@ func (v *visit) checkNotGrown(file *input.File) error {
 	if hex.EncodeToString(hash.Sum(nil)) != last.SHA256 {
 		return nil
 	}
-	undo := report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID)
-	return report.Conflict.Errorf("file_grew",
-		"it has grown since its first %d rows were loaded, and appending it would repeat them", last.RowsLoaded).
-		Try("drop the new rows as a file of their own, %s, or take the earlier load back with: %s",
-			watchInOrder(), undo)
+	grew := report.Conflict.Errorf("file_grew", "it has grown since it was loaded, and appending it would repeat %s",
+		report.Count(last.RowsLoaded, "row"))
+	const split = "drop the new rows as a file of their own"
+	later := v.ledger.loads[slices.Index(v.ledger.loads, last)+1:] // which would have to be undone first
+	if slices.ContainsFunc(later, func(load *tables.Change) bool { return !load.Undone }) {
+		return grew.Try("%s, or %s", split, watchInOrder())
+	}
+	return grew.Try("%s, %s, or take the earlier load back with: %s", split, watchInOrder(),
+		report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID))
 }
 
 func (v *visit) lastOfName() *tables.Change {

@@ -18,6 +18,7 @@ import (
 
 // The ledger has each file's path as it was, or as it was typed for an import. A folder
 // may have moved since, and nothing in it says so: its files are known by name and bytes.
+// A file that has itself been renamed is known by its bytes and its modification time.
 
 // recognise reports whether the ledger accounts for the file, as far as can be told without reading it.
 func (v *visit) recognise() bool {
@@ -34,22 +35,46 @@ func (v *visit) recognise() bool {
 	case earlier.Undone && (earlier == last || !v.appends()):
 		r.State = Undone
 	case earlier != last || earlier.Drop == nil:
-		r.State, r.Rows, r.Reason = Skipped, 0, alreadyLoaded(earlier)
+		r.State, r.Rows, r.Reason = Skipped, 0, v.alreadyLoaded(earlier)
 	}
 	r.Against, r.attempts, r.retry = "", 0, time.Time{}
 	return true
 }
 
-func alreadyLoaded(earlier *tables.Change) *report.Error {
+// alreadyLoaded says why a file is skipped. Where the table may lack its rows all the same, it says how to load it.
+func (v *visit) alreadyLoaded(earlier *tables.Change) *report.Error {
 	verb := "loaded"
 	if earlier.Drop == nil {
 		verb = "imported"
 	}
-	return report.Conflict.Errorf("already_loaded", "these bytes were %s from %s", verb, report.Quote(earlier.File))
+	reason := report.Conflict.Errorf("already_loaded", "these bytes were %s from %s", verb, report.Quote(earlier.File))
+	mayBeNews := !v.appends() && earlier.Drop != nil && !v.sameVersion(earlier)
+	if mayBeNews || v.appends() && !earlier.Held {
+		reason.Try("load it all the same with: %s", v.importCommand())
+	}
+	return reason
 }
 
 func (v *visit) sameVersion(load *tables.Change) bool {
 	return load.Drop != nil && load.Bytes == v.drop.Size && load.Drop.Version == digest(v.drop.Version)
+}
+
+// movedFrom reports whether a load's file has left its path, and had this one's size and time.
+func (v *visit) movedFrom(load *tables.Change) bool {
+	if !v.bucket.IsLocal() || !v.sameVersion(load) {
+		return false
+	}
+	there, err := os.Stat(load.File)
+	return errors.Is(err, fs.ErrNotExist) ||
+		err == nil && (there.Size() != v.drop.Size || !there.ModTime().Equal(v.drop.ModTime))
+}
+
+// beforeRenaming returns the load that the file had under another name, if its bytes are the same, or nil.
+func (v *visit) beforeRenaming() *tables.Change {
+	if load := v.ledger.byVersion[digest(v.drop.Version)]; load != nil && !load.Undone && v.movedFrom(load) {
+		return load
+	}
+	return nil
 }
 
 // earlierLoad returns the load that makes another of the file's bytes a repeat, or nil.
@@ -79,7 +104,7 @@ func (v *visit) loadElsewhere() *tables.Change {
 			return nil
 		case load.SHA256 != v.record.SHA256:
 			superseded = superseded || watched && named
-		case watched && v.sameVersion(load) && gone(load.File): // it was moved, and kept its time
+		case v.movedFrom(load):
 			return load
 		case superseded:
 		case watched && named:
@@ -87,6 +112,9 @@ func (v *visit) loadElsewhere() *tables.Change {
 		case !watched && !load.Undone && (named || v.drop.ModTime.Before(load.Time)):
 			return load
 		}
+	}
+	if load := v.beforeRenaming(); load != nil && load.SHA256 == v.record.SHA256 {
+		return load
 	}
 	return nil
 }
@@ -106,7 +134,8 @@ func (v *visit) mayBeKnown() bool {
 	if v.appends() {
 		return v.ledger.sizes[v.drop.Size]
 	}
-	return slices.ContainsFunc(v.namesakes(), func(load *tables.Change) bool { return load.Bytes == v.drop.Size })
+	sameSize := func(load *tables.Change) bool { return load.Bytes == v.drop.Size }
+	return slices.ContainsFunc(v.namesakes(), sameSize) || v.beforeRenaming() != nil
 }
 
 // wasAt reports whether a folder of the ledger's may be the watched one, before it moved:

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"lading/internal/input"
 	"lading/internal/report"
-	"lading/internal/shell"
 	"lading/internal/tables"
 )
 
 // In a merge or a replace the last load wins, so a file must not land after one that came later.
 //
 // Names do not say which came later: a new file is news, whatever it is called. A file takes its
-// place in line when it is first tried, and keeps it while it fails, mended or not. It is overtaken
+// place in line when it is first tried, and keeps it while it fails, mended or renamed. It is overtaken
 // once a file with a later place has landed, for as long as that load is not undone. The files of
 // one pass came together, so among them names do decide.
 //
@@ -35,6 +35,9 @@ type failure struct {
 	Time   time.Time `json:"time"`
 	// NoTable tells a failure from before the table was made from one against a table that was dropped.
 	NoTable bool `json:"no_table,omitempty"`
+	// Version and SHA256 are those of a local file as it last failed, by which it is known under another name.
+	Version string `json:"version,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
 }
 
 // line is the order in which a folder's files came to one table.
@@ -46,6 +49,8 @@ type line struct {
 	// failed has the times of each name's failures, and told the last of them that the ledger has.
 	failed map[string][]time.Time
 	told   map[string]time.Time
+	// byVersion has the failures that the stores have a Version for.
+	byVersion map[string][]failure
 	// landed has the times of each name's loads, among the ledger's first so many.
 	landed  map[string][]time.Time
 	indexed int
@@ -57,7 +62,7 @@ func (w *Watcher) lineOf(ctx context.Context, l *ledger) *line {
 		return l.line
 	}
 	q := &line{
-		Watcher: w, ledger: l, folders: []string{w.folder()},
+		Watcher: w, ledger: l, folders: []string{w.folder()}, byVersion: map[string][]failure{},
 		failed: map[string][]time.Time{}, told: map[string]time.Time{}, landed: map[string][]time.Time{},
 	}
 	ours := map[string]bool{w.folder(): true}
@@ -78,7 +83,7 @@ func (w *Watcher) lineOf(ctx context.Context, l *ledger) *line {
 	for _, f := range w.store.failures[l.name.String()] {
 		sameTable := f.NoTable || !l.born.IsZero() && f.Time.After(l.born)
 		if sameTable && isOurs(f.Folder) {
-			q.failed[f.Name] = append(q.failed[f.Name], f.Time)
+			q.add(f)
 		}
 	}
 	for _, load := range l.loads { // a folder may have moved more than once
@@ -89,6 +94,13 @@ func (w *Watcher) lineOf(ctx context.Context, l *ledger) *line {
 	}
 	l.line = q
 	return q
+}
+
+func (q *line) add(f failure) {
+	q.failed[f.Name] = append(q.failed[f.Name], f.Time)
+	if f.Version != "" {
+		q.byVersion[f.Version] = append(q.byVersion[f.Version], f)
+	}
 }
 
 // nameOf returns the name that a load's file has in the folder, or nothing where it is from elsewhere.
@@ -175,17 +187,50 @@ func (q *line) overtakenBy(name string) map[string]time.Time {
 	return overtaken
 }
 
-// keepPlace notes that a file has failed, unless it is out already.
-func (q *line) keepPlace(name string) {
-	if q.isOut(name) {
+// keepPlace notes that the file has failed. One that was out already keeps the place that it had.
+func (v *visit) keepPlace(ctx context.Context) {
+	since := v.lineOf(ctx, v.ledger).waitingSince(v.drop.Key)
+	switch {
+	case since.IsZero():
+		since = time.Now().UTC()
+		if loads := v.ledger.loads; len(loads) > 0 && !since.After(loads[len(loads)-1].Time) { // by another clock
+			since = loads[len(loads)-1].Time.Add(time.Nanosecond)
+		}
+	case v.record.Time.Before(v.began): // this pass has not tried it
 		return
 	}
-	now := time.Now().UTC()
-	if loads := q.ledger.loads; len(loads) > 0 && !now.After(loads[len(loads)-1].Time) { // by another clock
-		now = loads[len(loads)-1].Time.Add(time.Nanosecond)
+	v.takePlace(ctx, since)
+}
+
+// inheritPlace gives a file that failed under another name the place that it had there.
+func (v *visit) inheritPlace(ctx context.Context, file *input.File) error {
+	q := v.lineOf(ctx, v.ledger)
+	for _, f := range q.byVersion[v.drop.Version] {
+		if q.isOut(v.drop.Key) || !q.isOut(f.Name) {
+			continue
+		}
+		hash, err := file.SHA256(ctx)
+		if err != nil {
+			return err
+		}
+		if hash == f.SHA256 {
+			v.takePlace(ctx, q.waitingSince(f.Name))
+		}
 	}
-	q.failed[name] = append(q.failed[name], now)
-	q.store.add(failure{q.ledger.name.String(), q.folder(), name, now, q.ledger.born.IsZero()})
+	return nil
+}
+
+func (v *visit) takePlace(ctx context.Context, since time.Time) {
+	f := failure{
+		Table: v.ledger.name.String(), Folder: v.folder(), Name: v.drop.Key, Time: since,
+		NoTable: v.ledger.born.IsZero() || since.Before(v.ledger.born),
+	}
+	if v.bucket.IsLocal() && !v.appends() {
+		f.Version = v.drop.Version
+		f.SHA256, _ = v.hashOf(ctx, v.drop) // a file that cannot be read is known by its name alone
+	}
+	v.lineOf(ctx, v.ledger).add(f)
+	v.store.add(f)
 }
 
 // checkOrder refuses a file that a later one has overtaken.
@@ -197,9 +242,8 @@ func (v *visit) checkOrder(ctx context.Context) error {
 	if later == "" {
 		return nil
 	}
-	force := append(report.Run("import", shell.Path(v.drop.url)), v.load().Flags()...)
 	return report.Conflict.Errorf(codeOvertaken,
 		"it failed earlier, and the later file %s has overtaken it, so its older rows would land over newer ones",
 		report.Quote(later)).
-		Try("remove it if the later files have all that it had, or force it in with: %s", force)
+		Try("remove it if the later files have all that it had, or force it in with: %s", v.importCommand())
 }

@@ -237,6 +237,76 @@ func TestRenamedSubfolderLoadsNothingAgain(t *testing.T) {
 	})
 }
 
+func (s *site) rename(from, to string) {
+	s.t.Helper()
+	check(s.t, os.MkdirAll(filepath.Dir(s.path(to)), 0o755))
+	check(s.t, os.Rename(s.path(from), s.path(to)))
+}
+
+func TestRenamedFileIsNotLoadedAgain(t *testing.T) {
+	inOrder(t, func(s *site) {
+		s.say("1.csv", "first")
+		s.say("2.csv", "second")
+		s.look(1, "1.csv=loaded 2.csv=loaded")
+		s.rename("1.csv", "1.done.csv")
+		s.lookTwice(1, "1.done.csv=skipped 2.csv=loaded")
+		s.says("second")
+
+		s.rename("2.csv", "old/2.csv") // and a newer file takes its name
+		s.say("2.csv", "the third")
+		s.lookTwice(1, "1.done.csv=skipped 2.csv=loaded old/2.csv=skipped")
+		s.says("the third")
+
+		s.undo()
+		s.rename("2.csv", "3.csv")
+		s.look(1, "1.done.csv=skipped 3.csv=loaded old/2.csv=skipped")
+		s.says("the third")
+	})
+}
+
+func TestRenamedFileStaysOvertaken(t *testing.T) {
+	inOrder(t, func(s *site) {
+		s.overtake()
+		s.config.Load.Evolve = true
+		s.rename("2.csv", "again.csv")
+		s.look(1, "1.csv=loaded 3.csv=loaded again.csv=failed:overtaken")
+		s.say("again.csv", "mended")
+		s.look(1, "1.csv=loaded 3.csv=loaded again.csv=failed:overtaken")
+		s.rename("again.csv", "retry/again.csv")
+		s.look(1, "1.csv=loaded 3.csv=loaded retry/again.csv=failed:overtaken")
+		s.says("third")
+
+		failed, err := os.Stat(s.path("retry/again.csv"))
+		check(s.t, err)
+		s.say("4.csv", "fourth") // other bytes, of the same size and time
+		check(s.t, os.Chtimes(s.path("4.csv"), failed.ModTime(), failed.ModTime()))
+		s.look(1, "1.csv=loaded 3.csv=loaded 4.csv=loaded retry/again.csv=failed:overtaken")
+		s.says("fourth")
+	})
+}
+
+func TestFileThatMayBeNewsIsSkippedWithAWayToLoadIt(t *testing.T) {
+	inOrder(t, func(s *site) {
+		s.say("1.csv", "first")
+		s.look(1, "1.csv=loaded")
+		var note string
+		s.config.Notify = func(receipt *load.Receipt) { note = receipt.Notes[0].Message }
+		offers := func() bool {
+			check(s.t, s.watcher().Once(s.t.Context()))
+			return strings.Contains(note, "lading import "+s.path("1.csv")+" --table sales --mode")
+		}
+		s.move(true)
+		if offers() {
+			s.t.Errorf("a moved file needs no remedy: %s", note)
+		}
+		s.move(false)
+		check(s.t, os.Chtimes(s.path("1.csv"), time.Time{}, time.Now().Add(-time.Hour)))
+		if !offers() {
+			s.t.Errorf("a copy has no remedy: %s", note)
+		}
+	})
+}
+
 func TestOtherFoldersWithTheSameNamesStayApart(t *testing.T) {
 	inOrder(t, func(s *site) {
 		s.overtake()

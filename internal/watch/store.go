@@ -97,15 +97,22 @@ func decode(content []byte) (file stored) {
 				continue
 			}
 			if folder, found := folderOf(r.Reason.File, r.Name); found {
-				file.Failures = append(file.Failures, failure{r.Table, folder, r.Name, r.Time, r.Against == noTable})
+				file.Failures = append(file.Failures, failure{
+					Table: r.Table, Folder: folder, Name: r.Name, Time: r.Time, NoTable: r.Against == noTable,
+				})
 			}
 		}
 	}
 	return file
 }
 
+// add takes the place of what the store had on the same failure.
 func (s *store) add(f failure) {
-	s.own, s.failures[f.Table], s.dirty = append(s.own, f), append(s.failures[f.Table], f), true
+	same := func(other failure) bool {
+		return other.Time.Equal(f.Time) && other.Name == f.Name && other.Table == f.Table
+	}
+	s.own, s.dirty = append(slices.DeleteFunc(s.own, same), f), true
+	s.failures[f.Table] = append(slices.DeleteFunc(s.failures[f.Table], same), f)
 }
 
 // save writes the records if they have changed, and were last written at least so long ago.

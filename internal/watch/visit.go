@@ -11,6 +11,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/shell"
 	"lading/internal/spec"
 	"lading/internal/tables"
 	"lading/internal/target"
@@ -51,7 +52,7 @@ func (w *Watcher) visit(ctx context.Context, d drop) {
 		}
 	}
 	if err == nil && v.record.State == Failed && !v.holdsBack() {
-		w.lineOf(ctx, v.ledger).keepPlace(d.Key)
+		v.keepPlace(ctx)
 	}
 	w.set(v.record)
 }
@@ -75,6 +76,11 @@ func (v *visit) load() spec.Load {
 	l := v.config.Load
 	l.Table = v.ledger.name
 	return l
+}
+
+// importCommand makes that load by hand.
+func (v *visit) importCommand() report.Command {
+	return append(report.Run("import", shell.Path(v.drop.url)), v.load().Flags()...)
 }
 
 // knownBad reports whether the file would fail as it did. Only an append is tried again when the table's
@@ -229,12 +235,18 @@ func (v *visit) block() {
 }
 
 func (v *visit) notifySkip() {
-	if r := v.record; r.State == Skipped {
-		v.notify(&load.Receipt{
-			Status: load.Skipped, Table: r.Table, LoadID: r.LoadID, File: v.drop.url, Bytes: r.Bytes, SHA256: r.SHA256,
-			Columns: []load.Column{}, Notes: []report.Note{report.Infof(r.Reason.Code, "Not loaded, because %s", r.Reason.Problem)},
-		})
+	r := v.record
+	if r.State != Skipped {
+		return
 	}
+	why := r.Reason.ProblemText()
+	if r.Reason.Remedy != "" {
+		why = report.Textf("%s. You can %s", why, r.Reason.RemedyText())
+	}
+	v.notify(&load.Receipt{
+		Status: load.Skipped, Table: r.Table, LoadID: r.LoadID, File: v.drop.url, Bytes: r.Bytes, SHA256: r.SHA256,
+		Columns: []load.Column{}, Notes: []report.Note{report.Infof(r.Reason.Code, "Not loaded, because %s", why)},
+	})
 }
 
 func (w *Watcher) notify(receipt *load.Receipt) {

@@ -185,6 +185,23 @@ func TestGrownFileWaitsForAnUndo(t *testing.T) {
 	s.lookTwice(3, "a.csv=loaded b.csv=loaded")
 }
 
+func TestGrownFileIsOfferedOnlyAnUndoThatWouldWork(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, target.Append)
+	s.drop("a.csv", 1)
+	s.drop("b.csv", 2)
+	s.look(2, "a.csv=loaded b.csv=loaded")
+	s.drop("a.csv", 1, 3)
+	s.drop("b.csv", 2, 4)
+	w := s.watcher()
+	check(t, w.Once(t.Context()))
+	for _, file := range w.Status().Files {
+		if isLast := file.Name == "b.csv"; strings.Contains(file.Reason.Remedy, "lading undo") != isLast {
+			t.Errorf("%s: %s", file.Name, file.Reason.Remedy)
+		}
+	}
+}
+
 func TestReplaceAndMergeTakeEachVersionOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, target.Replace)
@@ -303,6 +320,7 @@ func TestRetryingFollowsFromTheClass(t *testing.T) {
 	for class, want := range map[report.Class]string{
 		report.Data:        "1.csv=failed:any 2.csv=loaded",
 		report.Unsupported: "1.csv=failed:any 2.csv=loaded",
+		report.Setup:       "1.csv=loaded 2.csv=loaded",
 		report.Remote:      "1.csv=loaded 2.csv=loaded",
 		report.Internal:    "1.csv=loaded 2.csv=loaded",
 	} {
