@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"lading/internal/reading"
 	"lading/internal/schema"
 	"lading/internal/setting"
 )
@@ -48,6 +49,22 @@ func (l Load) Flags() (words []string) {
 	give(setting.Evolve, reflect.ValueOf(l.Evolve))
 	give(setting.Force, reflect.ValueOf(l.Force))
 	give(setting.Strict, reflect.ValueOf(l.Strict))
+	return words
+}
+
+// LimitFlags returns the arguments with which a command would raise the default limits to these.
+func LimitFlags(limits reading.Limits) (words []string) {
+	raise := func(name setting.Name, to, from int) {
+		if to > from {
+			words = append(words, name.String(), fmt.Sprint(to))
+		}
+	}
+	usual := reading.DefaultLimits()
+	raise(setting.MaxFieldBytes, limits.FieldBytes, usual.FieldBytes)
+	raise(setting.MaxRowBytes, limits.RowBytes, usual.Row())
+	raise(setting.MaxColumns, limits.Columns, usual.Columns)
+	raise(setting.MaxDepth, limits.Depth, usual.Depth)
+	raise(setting.MaxExpansion, limits.Expansion, usual.Expansion)
 	return words
 }
 

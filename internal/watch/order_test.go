@@ -11,6 +11,7 @@ import (
 
 	"lading/internal/input"
 	"lading/internal/load"
+	"lading/internal/reading"
 	"lading/internal/render"
 	"lading/internal/target"
 )
@@ -117,6 +118,20 @@ func TestOvertakenFileStaysOutUntilForced(t *testing.T) {
 		s.lookTwice(1, "0.csv=loaded 1.csv=loaded 2.csv=loaded 3.csv=loaded")
 		s.says("corrected")
 	})
+}
+
+func TestCommandThatForcesAFileHasTheRaisedLimits(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, target.Replace)
+	s.overtake()
+	s.config.Load.Evolve = true
+	s.config.Loader.Limits = reading.Limits{Columns: 20_000}.Or(reading.DefaultLimits())
+	w := s.watcher()
+	check(t, w.Once(t.Context()))
+	const want = "2.csv --table sales --mode replace --evolve --max-columns 20000"
+	if remedy := w.Status().Files[1].Reason.Remedy; !strings.HasSuffix(remedy, want) {
+		t.Errorf("the remedy is: %s", remedy)
+	}
 }
 
 func TestImportForcesAnOvertakenFile(t *testing.T) {

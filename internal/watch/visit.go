@@ -80,7 +80,8 @@ func (v *visit) load() spec.Load {
 
 // importCommand makes that load by hand.
 func (v *visit) importCommand() report.Command {
-	return append(report.Run("import", shell.Path(v.drop.url)), v.load().Flags()...)
+	flags := append(v.load().Flags(), spec.LimitFlags(v.config.Loader.Limits)...)
+	return append(report.Run("import", shell.Path(v.drop.url)), flags...)
 }
 
 // knownBad reports whether the file would fail as it did. Only an append is tried again when the table's
