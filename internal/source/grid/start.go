@@ -56,13 +56,15 @@ var startRules = []rule[*start]{
 
 	{"details as wide as the table are above it", -2, func(c *start) bool { return c.skips(detail) > 0 }},
 	{"a table of stray rows is above it", -20, func(c *start) bool { return 2*c.skips(stray) > len(c.body)+8 }},
-	{"it is no header, below stray rows", -12, func(c *start) bool { return !c.header && c.skips(stray) > 1 }},
+	{"it is no header, below other rows", -12, func(c *start) bool {
+		return !c.header && c.width > 2 && c.skips(stray)+c.skips(otherHeader)+c.skips(record) > 1
+	}},
 	{"a header is above it", -5, func(c *start) bool { return c.skips(otherHeader) > 0 }},
 	{"a record is above it", -5, func(c *start) bool { return c.skips(record) > 0 }},
 	{"nothing but records are above it", -7, func(c *start) bool {
 		return c.skips(record) > 1 && c.skips(otherHeader) == 0
 	}},
-	{"many such rows are above it", -12, func(c *start) bool { return c.skips(record)+c.skips(otherHeader) > 2 }},
+	{"many such rows are above it", -20, func(c *start) bool { return c.skips(record)+c.skips(otherHeader) > 2 }},
 	{"the row just above groups or names its columns", -9, (*start).headerAbove},
 }
 
