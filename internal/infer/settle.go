@@ -3,6 +3,7 @@ package infer
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"lading/internal/cell"
 	"lading/internal/reading"
@@ -74,8 +75,10 @@ var (
 		reading.DayFirst: "the day first", reading.MonthFirst: "the month first",
 	}
 
-	// pointCurrencies are written with a decimal point nearly everywhere, so that $3.459 raises no doubt.
-	pointCurrencies = []string{"$", "USD", "£"}
+	// fineCurrencies are priced with a point and three places often enough that $3.459 raises no doubt.
+	fineCurrencies = strings.Fields("$ USD £ BHD IQD JOD KWD LYD OMR TND BTC ETH USDT USDC")
+	// wholeCurrencies are written with no fraction and a point between thousands, as in Rp 15.000.
+	wholeCurrencies = strings.Fields("IDR VND ₫ CLP COP PYG ₲")
 
 	eitherMarkOption  = report.Textf("%s or %s", setting.DecimalSeparator.To("."), setting.DecimalSeparator.To(","))
 	eitherOrderOption = report.Textf("%s or %s",
@@ -91,6 +94,10 @@ func (d *decider) settleMark() {
 		return
 	}
 	proved, inFile := e.provedMark(), d.inFile.mark()
+	if proved == 0 && d.mark == 0 && d.groupsWholeCurrency() {
+		d.out.mark, d.markProved, d.markBorrowed = ',', true, true
+		return
+	}
 	followed := cmp.Or(inFile, d.pooled.provedMark(), d.inCommand.mark())
 	earlier := recall(d.file.Dialect, d.Memory.Marks, d.file.Memory.Marks, d.file.Given.Marks)
 	all := recall(d.file.Dialect, d.Memory.Marks, d.file.Memory.Marks, d.file.Given.Marks, d.Pool.conventions().Marks)
@@ -125,11 +132,28 @@ func (d *decider) settleMark() {
 	case followed == ',' && earlier.Choice == "" && e.seen.has(pointOrGroups):
 		warn("point_as_thousands", e.first(1<<pointOrGroups), "was read with the point as a thousands mark, "+
 			"because other columns have decimal commas. If it is a decimal point, %s", other)
-	case followed == 0 && all.Choice == "" && e.seen.has(pointOrGroups) && e.currency != 0 &&
-		!slices.Contains(pointCurrencies, e.currency.String()):
-		warn("decimal_separator_assumed", either, "was read with a decimal point, which nothing in this file proves, "+
+	case !d.doubtsThreePlaces():
+	case e.seen.has(namedCurrency) && d.Asked == nil && (d.Stored == nil || !d.Stored.Kind.Numeric()):
+		d.out.mark, d.markProved = 0, false
+	case d.Stored == nil || followed == 0 && all.Choice == "":
+		warn("decimal_separator_assumed", either, "was read with a decimal point, which nothing in this column proves, "+
 			"and few amounts have three places. If that is wrong, %s", other)
 	}
+}
+
+// doubtsThreePlaces reports whether amounts such as 1.200 kr would get a decimal point that their column never proved.
+func (d *decider) doubtsThreePlaces() bool {
+	e := d.Evidence
+	return d.out.mark == '.' && e.seen.has(pointOrGroups) && d.pooled.provedMark() == 0 && d.Memory.Marks == nil &&
+		e.currency != 0 && !slices.Contains(fineCurrencies, e.currency.String())
+}
+
+// groupsWholeCurrency reports whether the points can only be between thousands, whatever other columns have.
+// A column that has been read with a decimal point is left to go on so.
+func (d *decider) groupsWholeCurrency() bool {
+	e, hadPoint := d.Evidence, slices.ContainsFunc(d.Memory.Marks, func(h Habit) bool { return h.Choice == "." })
+	return e.seen&eitherMark == 1<<pointOrGroups && slices.Contains(wholeCurrencies, e.currency.String()) &&
+		d.pooled.provedMark() != '.' && !hadPoint
 }
 
 // usualMark is the mark where nothing else is known, or 0: 1.234 is a decimal,
@@ -143,13 +167,26 @@ func (d *decider) usualMark() byte {
 	return '.'
 }
 
+// customMark is the mark that most files like this one have.
+func (s Setting) customMark() byte {
+	if s.PointInDoubt {
+		return ','
+	}
+	return '.'
+}
+
+// unlikeEarlierFiles reports whether the table's files of no recorded dialect had another decimal mark
+// than this one has or would have, which is all there is to show that they were written elsewhere.
+func (d *decider) unlikeEarlierFiles() bool {
+	had := func(mark byte) bool { return slices.Contains(d.file.Memory.Marks, Habit{Choice: string(mark)}) }
+	mark := cmp.Or(d.inFile.mark(), d.mark, d.file.customMark())
+	return d.file.Dialect != "" && had('.'+','-mark) && !had(mark)
+}
+
 // assumeMark chooses a mark that nothing proves, and says whether the user must be told. A wrong mark is wrong
 // by a factor of a thousand, so another dialect's habit is followed only where it is this one's custom too.
 func (d *decider) assumeMark(r recollection) (mark byte, tell bool) {
-	habit, usual, custom := markOf(r.Choice), d.usualMark(), byte('.')
-	if d.file.PointInDoubt {
-		custom = ','
-	}
+	habit, usual, custom := markOf(r.Choice), d.usualMark(), d.file.customMark()
 	switch dialect := d.file.Dialect; {
 	case habit == 0:
 		return usual, false
@@ -187,7 +224,8 @@ func (d *decider) settleOrder() {
 	all := recall(d.file.Dialect, d.Memory.Orders, d.file.Memory.Orders, d.file.Given.Orders,
 		d.Pool.conventions().Orders)
 	d.out.order = cmp.Or(proved, orderOf(all.Choice))
-	d.orderBorrowed = proved == cell.NoOrder && all.Dialect.differs(d.file.Dialect)
+	d.orderBorrowed = proved == cell.NoOrder &&
+		(all.Dialect.differs(d.file.Dialect) || all.Choice != "" && all.Dialect == "" && d.unlikeEarlierFiles())
 
 	x := cmp.Or(e.first(1<<dateDayFirst|1<<dateMonthFirst), e.first(1<<dateEitherOrder))
 	read := orderWords[d.out.order]
