@@ -60,6 +60,7 @@ func BenchmarkAppend(b *testing.B) {
 		{name: "padded_code", want: "string", next: numbers("%06d", 200_000)},
 		{name: "long_id", want: "integer", next: numbers("1%018d", 1e18-1)},
 		{name: "small_decimal", want: "decimal(18,1)", next: numbers("%d.%d", 5, 9)},
+		{name: "compact_date", want: "integer", next: moment("20060102")},
 		{name: "sku", want: "string", next: numbers("SKU-%d", 99999)},
 		{name: "unit", want: "string", next: numbers("%d kg", 999)},
 		{name: "yes_no", want: "boolean", next: pick("Yes", "No")},

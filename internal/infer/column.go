@@ -21,6 +21,8 @@ type Reading struct {
 	currency cell.Currency
 	// percent reads 12.5% as 0.125.
 	percent bool
+	// labelled marks a header that names labels, under which it matters how every number is spelled.
+	labelled bool
 	// rules, unless nil, are the column's own, and stand in for the file's.
 	rules *Rules
 	// name is the column's, for remedies.
@@ -82,7 +84,8 @@ func NewColumn(rules *Rules, reading *Reading) *Column {
 
 // Reset starts a new batch.
 func (c *Column) Reset() {
-	c.Evidence = Evidence{examples: c.Evidence.examples[:0], opening: opening{packed: c.Evidence.opening.packed[:0]}}
+	e := &c.Evidence
+	*e = Evidence{examples: e.examples[:0], spellings: spellings{tenths: e.spellings.tenths[:0]}}
 	c.Misfits, c.refusals = c.Misfits[:0], 0
 	c.values.reset()
 }
@@ -93,15 +96,19 @@ func (c *Column) Append(firstRow int, cells []cell.Cell, lines []int64) {
 	if len(c.rules.nulls) > 0 {
 		c.blankNullWords(cells)
 	}
-	c.Evidence.opening.add(cells)
 	if c.reading == nil {
 		for i := range cells {
 			if cells[i].Kind != cell.Null {
 				c.observe(&cells[i], lines[i])
 			}
 		}
-		return
+	} else {
+		c.convertAll(firstRow, cells, lines)
 	}
+	c.addSpellings(cells)
+}
+
+func (c *Column) convertAll(firstRow int, cells []cell.Cell, lines []int64) {
 	c.values.padTo(firstRow)
 	c.values.reserve(len(cells))
 	for i := 0; i < len(cells); {

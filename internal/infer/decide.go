@@ -102,7 +102,7 @@ type decider struct {
 	out Decision
 	// markProved says that the mark is the user's, or follows from values rather than from a default.
 	markProved bool
-	// markBorrowed and orderBorrowed mark the habit of another dialect, which does not become one of this.
+	// markBorrowed and orderBorrowed mark a choice that says nothing of this dialect, and so is no habit of it.
 	markBorrowed, orderBorrowed bool
 	// markNotes and orderNotes are told only if the column turns out to hold numbers, or dates.
 	markNotes, orderNotes []report.Note
@@ -112,6 +112,7 @@ func (d *decider) decide() {
 	out := &d.out
 	out.Asked, out.Fixed = d.Asked != nil || d.Memory.Asked, d.Asked != nil || d.Stored != nil
 	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve
+	out.labelled = d.says(namesLabel)
 	out.percent = d.Percent || d.Asked == nil && d.Memory.Percent
 	switch {
 	case d.Stored != nil && (d.Asked == nil || !schema.Widens(*d.Stored, *d.Asked) || isBareDecimal(*d.Asked)):

@@ -27,9 +27,9 @@ type Evidence struct {
 	extents  [numberClasses]extent
 	currency cell.Currency
 	// inUnits is the magnitude of the numbers that have a currency or a percent sign.
-	inUnits  float64
-	examples []example
-	opening  opening
+	inUnits   float64
+	examples  []example
+	spellings spellings
 }
 
 // extent covers the numbers of one class, read with a decimal mark where they could be.
@@ -131,7 +131,7 @@ func (e *Evidence) Merge(later *Evidence, lineBase int64) {
 	}
 	e.seen, e.currency = e.seen|later.seen, cmp.Or(e.currency, later.currency)
 	e.inUnits += later.inUnits
-	e.opening.join(later.opening)
+	e.spellings.join(&later.spellings)
 	room := e.count
 	for _, x := range later.examples {
 		if room[x.tag]++; room[x.tag] <= kept(x.tag) {

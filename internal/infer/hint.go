@@ -27,7 +27,8 @@ var hints = [...]struct{ words, unless string }{
 			\pL*(anzahl|menge|betrag|bestand|preis|summe) stück saldo aantal bedrag antal belopp quantit[éeà] montant
 			nombre_de cantidad importe? importo precio quantidade valor ilość kwota количество сумма \pL*(数量|金额|金額)`,
 		unless: `is has had was can flag indicator enabled active include[sd]? including allow\pL* show applied
-			eligible required exempt in_stock out_of credit_card y_n yes_no \?`,
+			eligible required exempt in_stock out_of credit_card y_n yes_no \?
+			(id|code|ref|reference|cent(er|re))_$ sales_order_$ credit_note_$ tax_invoice_$ price_list_$`,
 	},
 	namesDuration: {
 		words: `min(ute)?s?_sec(ond)?s? mm?_ss min_(per_)?(km|mi|mile) minutes mins min_$ duration pace elapsed
@@ -35,9 +36,9 @@ var hints = [...]struct{ words, unless string }{
 		unless: `hh?_mm hours? hrs? start end`,
 	},
 	namesLabel: {
-		words: `version ver release revision clause section subsection chapter paragraph article wbs outline code
-			options choices answers tags ids`,
-		unless: `average avg mean rate ratio`,
+		words: `version (sub)?clause subsection paragraph wbs choices answers tags ids options_(picked|chosen|selected)
+			(ver|release|revision|section|chapter|article|outline|code|options)_(no|nr|num|number|id|ref|level|#|$)`,
+		unless: `average avg mean rate ratio cross`,
 	},
 }
 

@@ -2,10 +2,10 @@ package infer
 
 import (
 	"cmp"
-	"regexp"
+	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
-	"time"
 
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -42,57 +42,42 @@ func (d *decider) noteCode(code string, trait tag, why string, kind schema.Kind)
 }
 
 // doubtsCurrency reports whether values such as TOP 10 lack any other sign of being amounts.
+// A header is no such sign where every value has a hyphen, as the sales order SAR-2024 does.
 func (d *decider) doubtsCurrency() bool {
-	e := d.e
-	return e.seen.has(wordyCurrency) && e.seen&eitherMark == 0 && e.extent(d.out.mark).scale < 2 && !d.says(namesAmount)
-}
-
-var (
-	// outlineNumber has no zero after its point, unless alone, since counting never puts one there.
-	outlineNumber = regexp.MustCompile(`^\d+(\.(0|[1-9]\d?))?$`)
-	onePlace      = regexp.MustCompile(`^\d+\.\d$`)
-	anyDotted     = regexp.MustCompile(`^\d+(\.\d+)?$`)
-	shortList     = regexp.MustCompile(`^\d\d?(,[1-9]\d?)?$`)
-)
-
-func (d *decider) mayBeLabels() bool {
-	plainText := d.e.seen&(1<<fromText|1<<negative|1<<styled) == 1<<fromText
-	return plainText && d.out.mark == '.' && d.e.extent('.').scale >= 2
+	e, x := d.e, d.e.extent(d.out.mark)
+	hyphenated := e.seen.has(negative) && x.sum+x.magnitude < 0.5
+	return e.seen.has(wordyCurrency) && e.seen&eitherMark == 0 && x.scale < 2 && (hyphenated || !d.says(namesAmount))
 }
 
 // labelPair returns two values that show the column to count after its point, as clauses and versions do.
 func (d *decider) labelPair() (short, long string, found bool) {
-	if !d.mayBeLabels() {
+	e, s := d.e, &d.e.spellings
+	if !e.plainDigits() || !e.seen.has(fromText) || d.out.mark != '.' || e.seen&(1<<numberComma|1<<commaOrGroups) != 0 {
 		return "", "", false
 	}
-	values := d.e.opening.all(outlineNumber.MatchString)
-	for _, long := range values {
-		whole, fraction, _ := strings.Cut(long, ".")
-		if len(fraction) != 2 || fraction[1] != '0' || fraction == "50" || whole == "0" {
-			continue // measures are often typed as both 2.5 and 2.50
-		}
-		isNeighbour := func(v string) bool { return v+"0" == long || fraction == "10" && v == whole+".9" }
-		if i := slices.IndexFunc(values, isNeighbour); i >= 0 {
-			return values[i], long, !d.says(namesAmount) || d.says(namesLabel)
+	if !s.measured && e.places() <= mostPlaces {
+		if short, long, found = s.neighbours(); found {
+			return short, long, d.out.labelled || !d.says(namesAmount)
 		}
 	}
-	return d.unevenLabels()
+	// Under a header that names labels, it is enough that one scale would turn 1.2 into 1.20.
+	short, long = cmp.Or(s.byPlaces[:]...), cmp.Or(s.byPlaces[2], s.byPlaces[1], s.byPlaces[0])
+	return short, long, short != long && d.out.labelled && !d.says(namesAmount)
 }
 
-// unevenLabels finds 1.2 beside 1.12 under a header that names labels, where one scale would turn it into 1.20.
-func (d *decider) unevenLabels() (short, long string, found bool) {
-	if !d.says(namesLabel) || d.says(namesAmount) {
-		return "", "", false
+// neighbours finds 4.10 beside 4.1 or 4.9. It passes over 0.10 and 2.50, as measures are often typed both ways.
+func (s *spellings) neighbours() (short, long string, found bool) {
+	spell := func(tenths int) string { return fmt.Sprintf("%d.%d", tenths/10, tenths%10) }
+	for n := 10; n < len(s.tenths); n++ {
+		switch {
+		case !s.written(n, zeroEnded) || n%10 == 5:
+		case s.written(n, onePlace):
+			return spell(n), spell(n) + "0", true
+		case n%10 == 1 && s.written(n+8, onePlace):
+			return spell(n + 8), spell(n) + "0", true
+		}
 	}
-	places := func(text string) int { return len(text) - strings.IndexByte(text, '.') }
-	isWhole := func(text string) bool { return !strings.Contains(text, ".") }
-	dotted := slices.DeleteFunc(d.e.opening.all(anyDotted.MatchString), isWhole)
-	if len(dotted) == 0 {
-		return "", "", false
-	}
-	slices.SortStableFunc(dotted, func(a, b string) int { return places(a) - places(b) })
-	short, long = dotted[0], dotted[len(dotted)-1]
-	return short, long, places(short) < places(long)
+	return "", "", false
 }
 
 func (d *decider) looksLikeLabels() bool {
@@ -104,35 +89,29 @@ func (d *decider) looksLikeLabels() bool {
 	return found
 }
 
-// noteNumbering warns of what looksLikeLabels cannot keep as text: numbering in a
-// stored column, and a zero in the second place that first comes after the opening.
+// noteNumbering warns of what looksLikeLabels cannot keep as text: numbering in a stored column.
 func (d *decider) noteNumbering() {
 	if short, long, found := d.labelPair(); found {
 		d.tell(report.Warning, "labels", example{},
 			": %s beside %s looks like numbering, which its type does not keep "+
 				"as written. If it is, load the file into a table of its own, with %s",
 			report.Quote(short), report.Quote(long), setting.Type.Is(setting.For(d.Name, schema.String)))
-		return
-	}
-	if x := d.e.extent('.'); !d.mayBeLabels() || x.scale != 2 || x.neededScale != 1 || d.says(namesAmount) {
-		return
-	}
-	if values := d.e.opening.all(onePlace.MatchString); d.e.opening.ended && len(values) > openingValues/2 {
-		d.tell(report.Warning, "labels", example{},
-			": its first values have one place, and later ones a zero in the second. "+
-				"If 4.1 and 4.10 would differ here, %s", d.asType(schema.String).Pass())
 	}
 }
 
 // mayBeLists reports whether the column's commas could all stand between small numbers, as in 1,3.
 func (s Subject) mayBeLists(e *Evidence, file Setting) bool {
-	x := e.extent(',')
-	if file.PointInDoubt || e.provedMark() != ',' || e.seen&(1<<negative|1<<styled) != 0 || x.whole > 2 || x.scale > 2 {
+	x, spelled := e.extent(','), &e.spellings
+	if file.PointInDoubt || e.provedMark() != ',' || !e.plainDigits() || x.whole > 2 || x.scale > 2 {
 		return false
 	}
-	values := e.opening.all(shortList.MatchString)
-	notCents := func(text string) bool { return strings.IndexByte(text, ',') != len(text)-3 || len(text) < 3 }
-	return slices.ContainsFunc(values, notCents) && !s.says(namesAmount)
+	for n := 0; n < len(spelled.tenths); n += 10 {
+		if spelled.written(n, onePlace) {
+			return false // no item is 0, as in 1,0
+		}
+	}
+	allCents := spelled.byPlaces[0] == "" && !e.seen.has(numberBare)
+	return !spelled.measured && !allCents && !s.says(namesAmount)
 }
 
 func (d *decider) looksLikeLists() bool {
@@ -141,7 +120,7 @@ func (d *decider) looksLikeLists() bool {
 	}
 	why := "other columns have decimal points"
 	if cmp.Or(d.mark, d.inFile.mark(), d.inCommand.mark()) != '.' {
-		if why = "its header suggests"; d.inFile.comma || !d.says(namesLabel) {
+		if why = "its header suggests"; d.inFile.comma || !d.out.labelled {
 			return false
 		}
 	}
@@ -162,27 +141,21 @@ func (d *decider) looksLikeDurations() bool {
 	return true
 }
 
-// noteCompactDates offers the way to read eight digits as dates, where the first values all are.
+// noteCompactDates offers the way to read eight digits as dates, where all the values can be.
 func (d *decider) noteCompactDates() {
 	e := d.e
-	if !e.only(1<<numberBare) || e.seen&(1<<negative|1<<styled) != 0 || e.extents[numberBare].whole > 8 {
+	if !e.only(1<<numberBare) || e.seen&(1<<negative|1<<plusSign|1<<styled|1<<exponent|1<<codelikeExponent) != 0 ||
+		e.places() > 0 {
 		return
 	}
-	fits := func(layout string) bool {
-		return nil != e.opening.all(func(text string) bool {
-			day, err := time.Parse(layout, text)
-			return err == nil && (day.Year() >= 1900 && day.Year() <= 2100 || day.Year() == 9999)
-		})
+	fitting := ^e.spellings.notCompact & noCompactLayout
+	layout := bits.TrailingZeros8(fitting)
+	if layout > 0 && bits.OnesCount8(fitting) != 1 {
+		return
 	}
 	options := []setting.Use{d.asType(schema.Date)}
-	switch dayFirst, monthFirst := fits("02012006"), fits("01022006"); {
-	case fits("20060102"):
-	case dayFirst && !monthFirst:
-		options = append(options, setting.DateFormat.To("%d%m%Y"))
-	case monthFirst && !dayFirst:
-		options = append(options, setting.DateFormat.To("%m%d%Y"))
-	default:
-		return
+	if format := compactLayouts[layout].format; format != "" {
+		options = append(options, setting.DateFormat.To(format))
 	}
 	x := e.first(1 << numberBare)
 	d.tell(report.Info, "compact_dates", x, ": values such as %s may be dates. To read them so, %s", x,

@@ -51,7 +51,6 @@ func (p *Pool) around(own *Evidence, dialect Dialect) *Evidence {
 	})
 	pooled.Merge(own, 0)
 	pooled.Merge(&all, otherFile)
-	pooled.opening = all.opening
 	for t := range pooled.count {
 		pooled.count[t] = max(own.count[t], all.count[t])
 	}

@@ -54,7 +54,7 @@ func (w writer) inBatches(rules *Rules, r *Reading, cells []cell.Cell) (e *Evide
 // canonical returns the evidence without what may vary: the order of examples on one line, counts that nobody reads, and sums.
 func canonical(e *Evidence) Evidence {
 	c := *e
-	c.inUnits, c.opening.packed = 0, append([]uint64{}, e.opening.packed...)
+	c.inUnits, c.spellings = 0, spellings{} // these are gathered only while they can sway the decision
 	c.examples = slices.SortedFunc(slices.Values(e.examples), func(a, b example) int { return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.tag, b.tag)) })
 	for t := range tagCount {
 		if !countedTags.has(t) {
@@ -242,15 +242,46 @@ func TestNoAllocationPerCell(t *testing.T) {
 	}
 }
 
-func TestNumberingAfterTheOpeningGetsAWarning(t *testing.T) {
+func TestTheLastRowHasItsSayOnLookalikes(t *testing.T) {
 	t.Parallel()
 	rules, err := NewRules(reading.Options{})
 	must(t, err)
-	for last, want := range map[string]bool{"4.10": true, "4.2": false, "4.25": false} {
-		cells := append(slices.Repeat([]cell.Cell{textOf("4.1")}, 2*openingValues), textOf(last))
-		d := rules.Decide([]Subject{{Evidence: &carefully(rules, nil, cells).Evidence}}, Setting{})[0]
-		if got := slices.ContainsFunc(d.Notes, func(n report.Note) bool { return n.Code == "labels" }); got != want {
-			t.Errorf("with %s last, the notes are %v", last, d.Notes)
+	for _, c := range []struct{ name, many, last, want string }{
+		{"a", "4.1 4.25 7", "4.10", "string labels"},
+		{"a", "1.5 2 3.5 4.1 7.5", "4.10", "string labels"},
+		{"a", "4.10 4.25", "4.1", "string labels"},
+		{"a", "4.1 4.25", "5.10", "decimal(18,2)"},
+		{"a", "4.1 4.10", "3.05", "decimal(18,2)"},
+		{"a", "4.1 4.10", "4.100", "string labels"},
+		{"a", "4.1 4.10", "3.1416", "decimal(18,4)"},
+		{"a", "14.1 104.1 4.2 4.10", "4.1", "string labels"},
+		{"version", "22.04 20.04", "22.1", "string labels"},
+		{"options", "1,25 2,12", "1,3", "string comma_lists"},
+		{"options", "1,3 2", "1,05", "decimal(18,2) number_style"},
+		{"options", "1,3 2", "1,0", "decimal(18,1) number_style"},
+		{"a", "20240131", "20240201", "integer compact_dates"},
+		{"a", "20240131", "20241301", "integer"},
+		{"a", "20240131", "7", "integer"},
+		{"a", "01022024", "31012024", "string zero_padded compact_dates"},
+	} {
+		var cells []cell.Cell
+		for _, text := range strings.Fields(strings.Repeat(c.many+" ", 1000) + c.last) {
+			cells = append(cells, textOf(text))
+		}
+		decide := func(e *Evidence) Decision {
+			return rules.Decide([]Subject{{Name: c.name, Evidence: e}}, Setting{})[0]
+		}
+		guess := decide(&carefully(rules, nil, cells[:100]).Evidence)
+		for seed := range uint64(8) {
+			evidence, _, _ := newWriter(seed).inBatches(rules, &guess.Reading, cells)
+			d := decide(evidence)
+			got := d.Type.String()
+			for _, n := range d.Notes {
+				got += " " + n.Code
+			}
+			if got != c.want {
+				t.Errorf("%s of %s and then %s gives %s, want %s", c.name, c.many, c.last, got, c.want)
+			}
 		}
 	}
 }
