@@ -50,7 +50,7 @@ func (v *visit) alreadyLoaded(earlier *tables.Change) *report.Error {
 	reason := report.Conflict.Errorf("already_loaded", "these bytes were %s from %s", verb, report.Quote(earlier.File))
 	mayBeNews := !v.appends() && earlier.Drop != nil && !v.sameVersion(earlier)
 	if mayBeNews || v.appends() && !earlier.Held {
-		reason.Try("load it all the same with: %s", v.importCommand())
+		return reason.Try("load it all the same with: %s", v.importCommand())
 	}
 	return reason
 }
@@ -69,13 +69,8 @@ func (v *visit) movedFrom(load *tables.Change) bool {
 		err == nil && (there.Size() != v.drop.Size || !there.ModTime().Equal(v.drop.ModTime))
 }
 
-// beforeRenaming returns the load that the file had under another name, if its bytes are the same, or nil.
-func (v *visit) beforeRenaming() *tables.Change {
-	if load := v.ledger.byVersion[digest(v.drop.Version)]; load != nil && !load.Undone && v.movedFrom(load) {
-		return load
-	}
-	return nil
-}
+// lookalikes returns the loads of files that had this one's size and time, oldest first.
+func (v *visit) lookalikes() []*tables.Change { return v.ledger.byVersion[digest(v.drop.Version)] }
 
 // earlierLoad returns the load that makes another of the file's bytes a repeat, or nil.
 func (v *visit) earlierLoad() *tables.Change {
@@ -113,8 +108,10 @@ func (v *visit) loadElsewhere() *tables.Change {
 			return load
 		}
 	}
-	if load := v.beforeRenaming(); load != nil && load.SHA256 == v.record.SHA256 {
-		return load
+	for _, load := range slices.Backward(v.lookalikes()) { // it may have had another name
+		if load.SHA256 == v.record.SHA256 && !load.Undone && v.movedFrom(load) {
+			return load
+		}
 	}
 	return nil
 }
@@ -135,7 +132,7 @@ func (v *visit) mayBeKnown() bool {
 		return v.ledger.sizes[v.drop.Size]
 	}
 	sameSize := func(load *tables.Change) bool { return load.Bytes == v.drop.Size }
-	return slices.ContainsFunc(v.namesakes(), sameSize) || v.beforeRenaming() != nil
+	return slices.ContainsFunc(v.namesakes(), sameSize) || v.bucket.IsLocal() && len(v.lookalikes()) > 0
 }
 
 // wasAt reports whether a folder of the ledger's may be the watched one, before it moved:

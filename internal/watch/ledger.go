@@ -23,9 +23,11 @@ type ledger struct {
 	// loads are those of files, oldest first, and byBase has them by the last part of their paths.
 	loads  []*tables.Change
 	byBase map[string][]*tables.Change
-	// byFile has the last load under each path, byHash of each content, and byVersion of each Drop.Version.
-	byID, byFile, byHash, byVersion map[string]*tables.Change
-	sizes                           map[int64]bool
+	// byVersion has a watch's by their Drop.Version, which files that were written together may share.
+	byVersion map[string][]*tables.Change
+	// byFile has the last load under each path, and byHash the last of each content.
+	byID, byFile, byHash map[string]*tables.Change
+	sizes                map[int64]bool
 	// overtaken has the failures that the loads tell of.
 	overtaken []failure
 	// born is the time of the first change, and zero where there is no table.
@@ -94,7 +96,7 @@ func (w *Watcher) catchUp(ctx context.Context, l *ledger) error {
 func (l *ledger) index(history tables.History, columns schema.Schema, options reading.Options) {
 	l.loads, l.overtaken, l.born, l.line = nil, nil, time.Time{}, nil
 	l.byID, l.byFile, l.byHash = map[string]*tables.Change{}, map[string]*tables.Change{}, map[string]*tables.Change{}
-	l.byBase, l.byVersion, l.sizes = map[string][]*tables.Change{}, map[string]*tables.Change{}, map[int64]bool{}
+	l.byBase, l.byVersion, l.sizes = map[string][]*tables.Change{}, map[string][]*tables.Change{}, map[int64]bool{}
 	if len(history) > 0 {
 		l.born = history[0].Time
 	}
@@ -131,7 +133,7 @@ func (l *ledger) add(load *tables.Change) {
 	if load.Drop == nil {
 		return
 	}
-	l.byVersion[load.Drop.Version] = load
+	l.byVersion[load.Drop.Version] = append(l.byVersion[load.Drop.Version], load)
 	folder, _ := folderOf(load.File, load.Drop.Name)
 	for name, when := range load.Drop.Overtakes {
 		l.overtaken = append(l.overtaken, failure{Folder: folder, Name: name, Time: when})

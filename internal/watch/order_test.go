@@ -261,11 +261,15 @@ func (s *site) rename(from, to string) {
 func TestRenamedFileIsNotLoadedAgain(t *testing.T) {
 	inOrder(t, func(s *site) {
 		s.say("1.csv", "first")
-		s.say("2.csv", "second")
+		s.say("2.csv", "later")
+		together := time.Now().Add(-time.Hour) // so only their bytes tell them apart
+		for _, name := range []string{"1.csv", "2.csv"} {
+			check(s.t, os.Chtimes(s.path(name), together, together))
+		}
 		s.look(1, "1.csv=loaded 2.csv=loaded")
 		s.rename("1.csv", "1.done.csv")
 		s.lookTwice(1, "1.done.csv=skipped 2.csv=loaded")
-		s.says("second")
+		s.says("later")
 
 		s.rename("2.csv", "old/2.csv") // and a newer file takes its name
 		s.say("2.csv", "the third")
