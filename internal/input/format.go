@@ -48,12 +48,28 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 	if !reading.IsWorkbook(asked) {
 		return f.plainFormat(ctx, asked, o)
 	}
-	found, err := f.plainFormat(ctx, "", o)
+	return "", f.notAWorkbook(ctx, o)
+}
+
+// notAWorkbook says what a file is instead. It counts as a damaged workbook unless its first bytes name another format.
+func (f *File) notAWorkbook(ctx context.Context, o reading.Options) error {
+	c, err := f.content(ctx, false)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return "", report.Data.Errorf("damaged_file", "the file is not a workbook: it reads as %s", found).
-		Try("leave out %s", setting.Format)
+	head := c.peek(headSize)
+	isUnknown := c.container == "" && len(head) > 0 && recognise(head) == nil
+	c.release()
+	found, err := f.plainFormat(ctx, "", o)
+	if err == nil {
+		err = report.Data.Errorf("unsupported_format", "the file is not a workbook: it reads as %s", found).
+			Try("leave out %s", setting.Format)
+	}
+	refusal := report.From(err)
+	if isUnknown && refusal.Class == report.Data {
+		refusal.Code = "damaged_file"
+	}
+	return refusal
 }
 
 var workbooks = map[string]string{

@@ -34,7 +34,8 @@ var WorkbookStreams = []string{"Workbook", "Book"}
 // EncryptedWorkbook is the refusal of a workbook, of any format, that has a password.
 func EncryptedWorkbook() error {
 	return unsupported("an encrypted workbook",
-		"open it in a spreadsheet program, remove its password and its workbook protection, and save it again")
+		"open it in a spreadsheet program, and save it as CSV, or as .xlsx without a password; if it opens "+
+			"with no password, it is only protected, and Excel's Review > Protect Workbook turns that off")
 }
 
 // Workbook returns a file that Format calls a workbook, out of any gzip, zstd or zip file that it is in.
