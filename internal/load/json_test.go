@@ -10,10 +10,12 @@ import (
 func TestTableOfWholeDocumentsKeepsTakingThem(t *testing.T) {
 	w := newWarehouse(t)
 	const document = `{"status":"ok","result":{"items":[{"a":1},{"a":2}]}}`
-	// With no records in it, the first document is one row, as every such document once was.
-	w.load(`{"status":"ok","result":{"items":[]}}`, spec.Load{})
-	if r := w.load(document, spec.Load{}); r.RowsLoaded != 1 || len(r.Differences) > 0 {
-		t.Errorf("loaded %d rows, with the differences %v", r.RowsLoaded, r.Differences)
+	// With no objects in its list, the first document is one row, as every such document once was.
+	w.load(`{"status":"ok","result":{"items":[1]}}`, spec.Load{})
+	for _, next := range []string{document, `{"status":"ok","result":{"items":[]}}`} {
+		if r := w.load(next, spec.Load{}); r.RowsLoaded != 1 || len(r.Differences) > 0 {
+			t.Errorf("%s: loaded %d rows, with the differences %v", next, r.RowsLoaded, r.Differences)
+		}
 	}
 }
 

@@ -12,6 +12,9 @@ func (o *outline) choose() (*spot, error) {
 	if deep := o.deepList(tops); deep != nil && !o.file.Shallow {
 		return deep, nil
 	}
+	if empty := o.emptyList(); empty != nil && !o.file.Shallow {
+		return empty, nil
+	}
 	tooLong := func(s *spot) bool { return s.bytes > int64(o.file.Limits.FieldBytes) }
 	switch offered := o.offered(o.root); {
 	case len(tops) > 1:
@@ -41,6 +44,16 @@ func (o *outline) deepList(tops []*spot) *spot {
 		return deep
 	}
 	return nil
+}
+
+// emptyList returns the list of a page that has no records, or nil. As one row, such a page would pass for data.
+func (o *outline) emptyList() *spot {
+	isData := func(s *spot) bool { return !s.isAside() && !s.describing }
+	lists := filter(o.lists, isData)
+	if len(lists) != 1 || lists[0].count > 0 || o.crowded || o.root.isArray || o.root.facts || o.root.innerFacts {
+		return nil
+	}
+	return lists[0]
 }
 
 // yieldsTo reports whether an array of objects in the root is at least as likely to hold the records.

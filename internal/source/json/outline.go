@@ -128,7 +128,7 @@ func (o *outline) keep(s *spot) {
 		o.tops++
 	}
 	isRow := s.index >= 0 && (s.depth > 1 || o.root.objects == 0)
-	useful := s.objects+s.arrays > 0 || s.labels != nil || s.renumbered || s.count == 0 && wrapperNames[squeezed(s.name)]
+	useful := s.objects+s.arrays > 0 || s.labels != nil || s.renumbered || s.count == 0 && s.mayBeEmptyPage()
 	switch {
 	case isRow || !useful:
 	case len(o.lists) < mostLists || s.isTop() && o.tops <= mostLists:

@@ -79,6 +79,11 @@ func (s *spot) isAside() bool {
 	return s.lineage(func(at *spot) bool { return hasWord(at.name, asideWords) })
 }
 
+// mayBeEmptyPage reports whether an empty list is called as records are, or lies in a member that is.
+func (s *spot) mayBeEmptyPage() bool {
+	return wrapperNames[squeezed(s.name)] || s.depth == 2 && wrapperNames[squeezed(s.parent.name)]
+}
+
 // inElement reports whether the spot lies in an element of a list, and inOneOfMany whether that list has others.
 func (s *spot) inElement() bool { return s.lineage(func(at *spot) bool { return at.index >= 0 }) }
 
