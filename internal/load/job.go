@@ -59,27 +59,45 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	}
 	err := j.start(ctx, options)
 	if withLayout, remembered := j.ask.Memory.Layout(options); remembered {
-		j, err = j.orCloser(ctx, err, withLayout, false)
+		j, err = j.orCloser(ctx, err, alternative{options: withLayout, remembered: true})
 	}
-	if err == nil && j.layout.Options.Format == reading.JSON && options.RecordPath == "" && len(j.ask.Stored) > 0 {
-		j, err = j.orCloser(ctx, err, options, true)
+	if err != nil || len(j.ask.Stored) == 0 {
+		return j.orClose(err)
+	}
+	// A table's columns may have come from a plainer reading of files like this one.
+	found := j.layout.Options
+	if found.Format == reading.JSON && options.RecordPath == "" {
+		j, err = j.orCloser(ctx, err, alternative{options: options, shallow: true})
+	}
+	if found.HeaderLines > 1 && options.HeaderLines == 0 { // the header's last row alone
+		options.SkipRows, options.HeaderRow, options.HeaderLines = new(*found.SkipRows+found.HeaderLines-1), nil, 1
+		j, err = j.orCloser(ctx, err, alternative{options: options})
 	}
 	return j.orClose(err)
 }
 
+// alternative is another way to read a file. Unless the table remembers it, most of its columns must be the table's.
+type alternative struct {
+	options             reading.Options
+	shallow, remembered bool
+}
+
 // orCloser returns a job that reads the file another way, if this one failed or that
 // has more of the table's columns. Otherwise it returns this one, and its failure.
-func (j *job) orCloser(ctx context.Context, failure error, o reading.Options, shallow bool) (*job, error) {
+func (j *job) orCloser(ctx context.Context, failure error, way alternative) (*job, error) {
 	if failure == nil && plan.Matches(j.sample, j.ask) == len(j.ask.Stored) {
 		return j, nil
 	}
 	other := *j
-	other.source, other.shallow = nil, shallow
-	err := other.start(ctx, o)
+	other.source, other.shallow = nil, way.shallow
+	err := other.start(ctx, way.options)
 	score := plan.Matches(other.sample, other.ask)
-	if err != nil || failure == nil && score <= plan.Matches(j.sample, j.ask) || shallow && score <= 0 {
+	if err != nil || failure == nil && score <= plan.Matches(j.sample, j.ask) || !way.remembered && score <= 0 {
 		other.close()
 		return j, failure
+	}
+	if !way.remembered {
+		other.ask.Options = j.ask.Options // the table is not to remember it either
 	}
 	j.close()
 	return &other, nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"lading/internal/report"
+	"lading/internal/spec"
 )
 
 // messyCase is a file with ⏎ for its line ends. Its outcome is the table as CSV, then its warnings' codes; or the start of an error.
@@ -131,4 +132,13 @@ func TestJSONThatGivesNoColumnSaysWhy(t *testing.T) {
 		{"repeated key", `[{"a":1,"a":2}]`, "error: the key $.a twice"},
 		{"number past any type", `[{"a":1e400}]`, "a⏎1e400 !number_out_of_range"},
 	})
+}
+
+func TestTableNamedByAHeadersLastRowTakesItsNextFiles(t *testing.T) {
+	w := newWarehouse(t)
+	const header = "Region,Sales,\n,Q1,Q2\n"
+	w.load(",Q1,Q2\ne,2,3\n", spec.Load{})
+	w.load(header+"n,4,5\n", spec.Load{})
+	w.load("Report\n\n"+header+"s,6,7\n", spec.Load{})
+	w.holds("column_1 string, q1 integer, q2 integer|e,2,3|n,4,5|s,6,7")
 }
