@@ -47,6 +47,8 @@ type worker struct {
 	plainBytes int
 	// sized is set once the block has been told how large a chunk is.
 	sized bool
+	// misled is set once the worker has taken part of a very long row for rows, and has grown its buffers for those.
+	misled bool
 
 	buffer, data []byte
 	final        bool
@@ -85,7 +87,7 @@ func (w *worker) Take() (more bool, err error) {
 
 // Outsized implements source.Outsizer.
 func (w *worker) Outsized() bool {
-	return w.run.pass.Outsized(max(len(w.buffer), len(w.data)), w.run.chunker.size)
+	return w.misled || w.run.pass.Outsized(max(len(w.buffer), len(w.data)), w.run.chunker.size)
 }
 
 func (w *worker) Work() error {
@@ -186,6 +188,7 @@ func (w *worker) Deliver() error {
 		rowBytes := w.parser.limits.Row()
 		r.carry = source.Extend(r.carry, w.buffer, rowBytes)
 		if !w.final && len(r.carry) < min(int(r.nextTry.Load()), rowBytes) {
+			w.misled = w.data != nil
 			return nil
 		}
 		w.start(r.carry)
