@@ -2,6 +2,7 @@ package excel
 
 import (
 	"lading/internal/cell"
+	"lading/internal/plan"
 	"lading/internal/source/excel/book"
 	"lading/internal/source/grid"
 )
@@ -64,4 +65,21 @@ func (c *columns) spread(r book.Row, buffer []cell.Cell) grid.Row {
 		}
 	}
 	return grid.Row{Line: r.Line, Cells: buffer}
+}
+
+// fixedAsNumbers returns the places of the fields whose type is numeric whatever their values. The plan may be nil.
+func fixedAsNumbers(fields []plan.Field, p *plan.Plan) (places []int) {
+	if p == nil {
+		return nil
+	}
+	numeric := map[string]bool{}
+	for _, column := range p.Columns {
+		numeric[column.Key] = column.Fixed && column.Type.Kind.Numeric()
+	}
+	for at, field := range fields {
+		if numeric[field.Key] {
+			places = append(places, at)
+		}
+	}
+	return places
 }

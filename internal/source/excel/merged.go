@@ -2,6 +2,7 @@ package excel
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"sort"
 
@@ -31,30 +32,35 @@ func newMerged(header int64, rules *infer.Rules) merged {
 	return merged{header: header, bottoms: make([]int32, book.MostColumns), classifier: infer.NewClassifier(rules)}
 }
 
-// mergedHeaderLines counts the header's rows if it starts higher than was found, and is otherwise 0.
-// It does where a column of the body lacks a name, because that is merged down from what was taken for a title.
+// mergedHeaderLines counts the header's rows if it has one more than was found, and is otherwise 0. It has where a
+// column of the body lacks a name, the row above or below gives one, and a name is merged down through them all.
 func (sc *scan) mergedHeaderLines(first, last int64) (int, error) {
 	rowsFrom := func(line int64) int {
 		return sort.Search(len(sc.sampled), func(i int) bool { return sc.sampled[i].Line >= line })
 	}
-	has := func(column int32) func(book.Row) bool {
-		return func(r book.Row) bool {
-			_, found := slices.BinarySearchFunc(r.Cells, book.Cell{Column: column}, byColumn)
+	start, end := rowsFrom(first), rowsFrom(last+1)
+	isUnnamed := func(c book.Cell) bool {
+		has := func(r book.Row) bool {
+			_, found := slices.BinarySearchFunc(r.Cells, c, byColumn)
 			return found
 		}
+		return !slices.ContainsFunc(sc.sampled[start:end], has) && slices.ContainsFunc(sc.sampled[end:], has)
 	}
-	start, end := rowsFrom(first), rowsFrom(last+1)
-	if start == 0 || sc.sampled[start-1].Line != first-1 {
-		return 0, nil
-	}
-	for _, title := range sc.sampled[start-1].Cells {
-		used := has(title.Column)
-		if slices.ContainsFunc(sc.sampled[start:end], used) || !slices.ContainsFunc(sc.sampled[end:], used) {
+	for _, line := range []int64{first - 1, last + 1} {
+		beside := rowsFrom(line)
+		if beside == len(sc.sampled) || sc.sampled[beside].Line != line ||
+			!slices.ContainsFunc(sc.sampled[beside].Cells, isUnnamed) {
 			continue
 		}
 		merges, err := sc.reader.Merges()
-		reaching := book.Merge{Top: int32(first - 1), Bottom: int32(last), Column: title.Column}
-		if err != nil || slices.Contains(merges, reaching) {
+		through := map[int32]bool{}
+		for _, m := range merges {
+			if int64(m.Top) == min(line, first) && int64(m.Bottom) == max(line, last) {
+				through[m.Column] = true
+			}
+		}
+		spans := func(name book.Cell) bool { return through[name.Column] && (line > last || isUnnamed(name)) }
+		if err != nil || slices.ContainsFunc(sc.sampled[min(beside, start)].Cells, spans) {
 			return end - start + 1, err
 		}
 	}
@@ -110,10 +116,12 @@ func (m *merged) catchUp(sheet book.Scanner) error {
 	return err
 }
 
+var paddedCode = regexp.MustCompile(`^0\d+$`)
+
 // isAmount reports whether a value is one that is summed, even if it is stored as text.
 func (m *merged) isAmount(c book.Cell) bool {
-	if c.Kind == cell.JSONString {
-		return false // a padded code
+	if c.Kind == cell.JSONString || c.Format == nil && paddedCode.Match(c.Text) {
+		return false
 	}
 	return c.Kind == cell.Numeral || c.Format != nil && c.Format.IsDuration() ||
 		m.classifier.Family(c.Cell) == infer.Numbers

@@ -22,6 +22,10 @@ func TestMergedCells(t *testing.T) {
 			[]string{"g|n", "a|2", "b|", `c|<c t="str"><v>3</v></c>`, "d|"}, "B2:B3 B4:B5", "g string, n integer",
 			[]string{`"a",2`, `"b",null`, `"c",3`, `"d",null`},
 		},
+		"a padded code in each row": {
+			[]string{"g|n", `<c t="str"><v>007</v></c>|2`, "|3"}, "A2:A3", "g string, n integer",
+			[]string{`"007",2`, `"007",3`},
+		},
 		"a date in each row": {
 			[]string{"g|n", `<c s="1"><v>45351</v></c>|2`, "|3"}, "A2:A3", "g date, n integer",
 			[]string{`"2024-02-29",2`, `"2024-02-29",3`},
@@ -60,6 +64,11 @@ func TestNameMergedDownTheHeader(t *testing.T) {
 	} {
 		p := expect(t, content, reading.Options{}, columns, rows...)
 		expect(t, content, p.Options, columns, rows...)
+	}
+	ofText := book(rowsOf("Name|Address|", "|Town|Street", "Ida|Alby|High", "Wen|Bath|Low")).merged("A1:A2 B1:C1")
+	p := expect(t, ofText.zipped(), reading.Options{}, "name string, address_town string, address_street string")
+	if p.RowsRead != 2 {
+		t.Errorf("read %d rows", p.RowsRead)
 	}
 	inMargin := book(rowsOf("Stock", "|item|count", "|mug|2", "|jug|3")).merged("A1:A2").zipped()
 	expect(t, inMargin, reading.Options{}, stock, stockRows...)

@@ -121,6 +121,30 @@ func TestOpenDocumentRefusals(t *testing.T) {
 	expectLimits(t, spreadsheet("", odsRow(`number-rows-repeated="50"`, spaced, spaced)).zipped())
 }
 
+func TestOpenDocumentDollarWithoutASymbol(t *testing.T) {
+	t.Parallel()
+	const styles = `<currency-style name="N"><currency-symbol/><number/></currency-style>` +
+		`<style name="plain" family="table-cell" data-style-name="N"/>`
+	content := spreadsheet(styles, odsRow("", "price"),
+		odsRow("", `<table-cell style-name="plain" value-type="currency" value="2"/>`),
+		odsRow("", `<table-cell currency="EUR" value-type="currency" value="3"/>`)).zipped()
+	expectWarning(t, expect(t, content, reading.Options{}, "price integer"), "mixed_currencies", `"$" at A2`)
+}
+
+func TestSmallFilesThatStandForManyCells(t *testing.T) {
+	t.Parallel()
+	limits := reading.DefaultLimits()
+	limits.Expansion, limits.ExpansionAllowance = 10, 100_000
+	header := odsRow("", `<table-cell number-columns-repeated="50"><p>name</p></table-cell>`)
+	nulls := spreadsheet("", header, odsRow(`number-rows-repeated="1000"`, odsNumber("2"), odsNumber("3")))
+	expectError(t, nulls.zipped(), reading.Options{}, limits, "limit_exceeded", "--max-expansion")
+
+	// Each sheet is within the limit, and blank once it is trimmed.
+	spaces := strings.Repeat(odsRow("", ` <s c="60000"/>`)+`</table><table name="More">`, 3)
+	expectError(t, spreadsheet("", spaces, header).zipped(), reading.Options{}, limits, "limit_exceeded",
+		"--max-expansion")
+}
+
 func FuzzOpenDocument(f *testing.F) {
 	f.Add(`<number-style name="N"><number min-integer-digits="5">`+
 		`<embedded-text position="2">-</embedded-text></number>`+

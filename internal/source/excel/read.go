@@ -39,6 +39,8 @@ type scan struct {
 	header  *grid.Header
 	table   *grid.Table
 	merged  merged
+	// numeric has the places of the columns that the user or a table has made numbers.
+	numeric []int
 
 	remarks    remarks
 	currencies currencies
@@ -150,6 +152,7 @@ func (sc *scan) findTable() (firstLine int64, err error) {
 		sc.header.Names = append(sc.header.Names, make([]string, min(spareColumns, sc.limits.Columns-width))...)
 	}
 	sc.merged = newMerged(sc.line, sc.pass.Rules)
+	sc.numeric = fixedAsNumbers(sc.header.Fields(), sc.pass.Plan)
 	sc.table = grid.NewTable(sc.header, o, sc.pass)
 	return firstLine, nil
 }

@@ -71,6 +71,8 @@ func (w *workbook) glanceAt(ctx context.Context, sheet int, shapeOnly bool) (g g
 		return g, err
 	}
 	defer reader.Close()
+	reader.cells.Charge(w.glanced)
+	defer func() { w.glanced = reader.cells.Spent() }()
 	for reader.cells.ShapeOnly = shapeOnly; g.rows <= fewRows; g.rows++ {
 		r, err := reader.next()
 		if r.Line == 0 {

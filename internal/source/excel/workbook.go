@@ -32,6 +32,8 @@ type workbook struct {
 	// lastLines has the last row with anything in it of each sheet that was read
 	// to its end. Later passes stop there, short of any rows that are only formatted.
 	lastLines map[int]int64
+	// glanced is what the first rows of sheets have expanded to. They share one limit, as there may be thousands.
+	glanced int64
 }
 
 func openWorkbook(ctx context.Context, f source.File) (*workbook, error) {

@@ -90,6 +90,7 @@ func (w *worker) Take() (bool, error) {
 			return false, err
 		}
 		w.size += sc.survey(r)
+		sc.reader.cells.Repeats(max(sc.columns.width-len(r.Cells), 0)) // the nulls
 		w.rows, sc.line = append(w.rows, r), r.Line
 	}
 	if w.columns.width != sc.columns.width {
@@ -128,6 +129,11 @@ func (w *worker) add(r book.Row) {
 	}
 	spread := w.columns.spread(r, w.cells)
 	w.cells = spread.Cells
+	for _, at := range w.scan.numeric {
+		if at < len(w.cells) {
+			w.cells[at] = book.Unmasked(w.cells[at])
+		}
+	}
 	if spread.Blank() {
 		// A row of nothing but errors is a row of nulls, and its text keeps it from passing for a blank one.
 		w.cells[0] = cell.Cell{Text: []byte("#"), Kind: cell.Null}

@@ -25,10 +25,10 @@ type Builder struct {
 
 	limits reading.Limits
 	noTrim bool
-	// textLeft bounds the text of all cells, since many can stand for one long string.
-	textLeft   int64
-	calculated bool
-	err        error
+	// spent counts the text of all cells, which is bounded, since many can stand for one long string.
+	spent, allowed int64
+	calculated     bool
+	err            error
 
 	cells    []Cell
 	rowBytes int
@@ -38,7 +38,7 @@ type Builder struct {
 
 // NewBuilder returns a builder for one pass over a sheet of the file.
 func NewBuilder(f source.File) *Builder {
-	return &Builder{limits: f.Limits, noTrim: f.Options.NoTrim, textLeft: f.Limits.MostExpanded(f.Size)}
+	return &Builder{limits: f.Limits, noTrim: f.Options.NoTrim, allowed: f.Limits.MostExpanded(f.Size)}
 }
 
 // Text adds a cell of text.
@@ -117,8 +117,8 @@ func (b *Builder) Remark(column int, remark Remark) {
 	}
 }
 
-// Repeats accounts for so many cells that the file does not spell out, before they are added.
-func (b *Builder) Repeats(cells int) { b.charge(int64(cells) * copyBytes) }
+// Repeats accounts for so many cells that the file does not spell out.
+func (b *Builder) Repeats(cells int) { b.Charge(int64(cells) * copyBytes) }
 
 // Failed reports whether the row will end in an error, so that its other cells need not be read.
 func (b *Builder) Failed() bool { return b.err != nil }
@@ -137,7 +137,7 @@ func (b *Builder) Copies(cells []Cell, rows int64) error {
 	size := 0
 	for _, c := range cells {
 		size += len(c.Text)
-		b.charge(rows * int64(len(c.Text)+copyBytes))
+		b.Charge(rows * int64(len(c.Text)+copyBytes))
 	}
 	if size > b.limits.Row() && b.err == nil {
 		b.err = source.RowTooLong(b.limits)
@@ -145,14 +145,18 @@ func (b *Builder) Copies(cells []Cell, rows int64) error {
 	return b.err
 }
 
-func (b *Builder) charge(bytes int64) {
+// Spent returns what has counted towards the limit on expansion.
+func (b *Builder) Spent() int64 { return b.spent }
+
+// Charge counts bytes towards that limit.
+func (b *Builder) Charge(bytes int64) {
 	if b.err != nil {
 		return
 	}
-	b.textLeft -= bytes
-	if b.textLeft < 0 {
+	b.spent += bytes
+	if b.spent > b.allowed {
 		b.err = report.Data.Errorf("limit_exceeded",
-			"the sheet's text is more than %d times the size of the file", b.limits.Expansion).
+			"the workbook's cells are more than %d times the size of the file", b.limits.Expansion).
 			Try("raise %s if you trust the file", setting.MaxExpansion)
 	}
 }
@@ -175,7 +179,7 @@ func (b *Builder) add(column int, text []byte, kind cell.Kind, format *Format, r
 	if kind == cell.Text && !b.noTrim {
 		text = cell.Trim(text)
 	}
-	b.charge(int64(stored - len(text)))
+	b.Charge(int64(stored - len(text)))
 	if len(text) > 0 {
 		// Parsers may look past the end of a text, where later rows are being written.
 		b.keep(Cell{cell.Cell{Text: slices.Clip(text), Kind: kind}, format, int32(min(column, MostColumns)), remark})
@@ -183,7 +187,7 @@ func (b *Builder) add(column int, text []byte, kind cell.Kind, format *Format, r
 }
 
 func (b *Builder) keep(c Cell) {
-	b.charge(int64(len(c.Text)))
+	b.Charge(int64(len(c.Text)))
 	b.rowBytes += len(c.Text)
 	switch {
 	case b.err != nil:

@@ -3,10 +3,13 @@ package book
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/xuri/nfp"
+
+	"lading/internal/cell"
 )
 
 // mask is a code's placeholders, with any separators between them: 00000-0000.
@@ -119,4 +122,13 @@ func appendCode(dst []byte, number int64, mask string) []byte {
 		first--
 	}
 	return append(dst[:start], dst[first:]...)
+}
+
+// Unmasked takes the separators out of a code, for a column of numbers. Zeros that pad
+// it stay, since a number would lose them. Any other cell is returned as it is.
+func Unmasked(c cell.Cell) cell.Cell {
+	if c.Kind == cell.JSONString {
+		c.Text = slices.DeleteFunc(slices.Clone(c.Text), func(b byte) bool { return b-'0' > 9 })
+	}
+	return c
 }

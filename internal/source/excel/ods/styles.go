@@ -1,6 +1,7 @@
 package ods
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -108,7 +109,8 @@ func readDataStyle(d *zipxml.Document) *dataStyle {
 			section.WriteString(readLiteral(d))
 		case d.Is("currency-symbol"):
 			locale := d.Attribute("language") + "-" + d.Attribute("country")
-			section.WriteString("[$" + string(d.AppendText(nil)) + "-" + locale + "]")
+			// LibreOffice leaves out the plain $ of Excel's formats.
+			section.WriteString("[$" + cmp.Or(string(d.AppendText(nil)), "$") + "-" + locale + "]")
 		case d.Is("map") && len(style.others) < mostOthers:
 			condition := excelCondition.Replace(d.Attribute("condition"))
 			style.others = append(style.others, conditional{condition, d.Attribute("apply-style-name")})
