@@ -102,7 +102,7 @@ type decider struct {
 	out Decision
 	// markProved says that the mark is the user's, or follows from values rather than from a default.
 	markProved bool
-	// markBorrowed and orderBorrowed mark a choice that says nothing of this dialect, and so is no habit of it.
+	// markBorrowed and orderBorrowed mark the habit of another dialect, which does not become one of this.
 	markBorrowed, orderBorrowed bool
 	// markNotes and orderNotes are told only if the column turns out to hold numbers, or dates.
 	markNotes, orderNotes []report.Note

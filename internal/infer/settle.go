@@ -94,8 +94,8 @@ func (d *decider) settleMark() {
 		return
 	}
 	proved, inFile := e.provedMark(), d.inFile.mark()
-	if proved == 0 && d.mark == 0 && d.groupsWholeCurrency() {
-		d.out.mark, d.markProved, d.markBorrowed = ',', true, true
+	if proved == 0 && d.mark == 0 && d.groupsAmounts() {
+		d.out.mark, d.markProved = ',', true
 		return
 	}
 	followed := cmp.Or(inFile, d.pooled.provedMark(), d.inCommand.mark())
@@ -148,12 +148,15 @@ func (d *decider) doubtsThreePlaces() bool {
 		e.currency != 0 && !slices.Contains(fineCurrencies, e.currency.String())
 }
 
-// groupsWholeCurrency reports whether the points can only be between thousands, whatever other columns have.
-// A column that has been read with a decimal point is left to go on so.
-func (d *decider) groupsWholeCurrency() bool {
-	e, hadPoint := d.Evidence, slices.ContainsFunc(d.Memory.Marks, func(h Habit) bool { return h.Choice == "." })
-	return e.seen&eitherMark == 1<<pointOrGroups && slices.Contains(wholeCurrencies, e.currency.String()) &&
-		d.pooled.provedMark() != '.' && !hadPoint
+// groupsAmounts reports whether the points in amounts are between thousands, whatever other columns have: by their
+// currency, or by the column's habit in this dialect. One that has been read with a decimal point is left to go on so.
+func (d *decider) groupsAmounts() bool {
+	e, marks := d.Evidence, d.Memory.Marks
+	if e.currency == 0 || e.seen&eitherMark != 1<<pointOrGroups || d.pooled.provedMark() == '.' ||
+		slices.ContainsFunc(marks, func(h Habit) bool { return h.Choice == "." }) {
+		return false
+	}
+	return slices.Contains(wholeCurrencies, e.currency.String()) || slices.Contains(marks, Habit{d.file.Dialect, ","})
 }
 
 // usualMark is the mark where nothing else is known, or 0: 1.234 is a decimal,

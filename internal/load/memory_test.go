@@ -108,6 +108,13 @@ func TestMemoryHoldsForFilesOfOneDialect(t *testing.T) {
 			},
 			"id integer, d date|1,2024-04-03|2,2024-03-04",
 		},
+		"amounts keep their own mark beside another column's": {
+			[]step{
+				{text: "r,a,b\n4.5,Rp15.000,1.200.000 kr\n"},
+				{text: "r,a,b\n4.6,Rp1.150.000,3.200 kr\n"},
+			},
+			"r decimal(18,1), a integer, b integer|4.5,15000,1200000|4.6,1150000,3200",
+		},
 		"percent": {
 			[]step{
 				{text: "id,n\n1,12.5%\n", options: asking("n", "percent")},
