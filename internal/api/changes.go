@@ -3,7 +3,10 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"io"
+	"regexp"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"lading/internal/schema"
 	"lading/internal/state"
@@ -31,23 +34,30 @@ func (r *tableRoutes) drop(ctx context.Context, in *Changing) (*nothing, error) 
 
 // Undo names the change to take back.
 type Undo struct {
-	LoadID loadID `json:"loadId,omitempty" doc:"Its id in the history. It is refused unless it is the last one."`
-}
-
-// loadID refuses null and "", which a script sends by mistake and would get any change undone for.
-type loadID string
-
-func (id *loadID) UnmarshalJSON(text []byte) error {
-	if json.Unmarshal(text, (*string)(id)) != nil || *id == "" {
-		return errors.New("loadId must be the id of a change")
-	}
-	return nil
+	LoadID string `json:"loadId,omitempty" doc:"Its id in the history. It is refused unless it is the last one."`
 }
 
 type undoInput struct {
 	Changing
 	Repeatable
-	Body *Undo
+	undo Undo
+}
+
+// loadField finds loadId and its likely misspellings, as a key of JSON or of a form.
+var loadField = regexp.MustCompile(`(?i)\b(load|load.?id|id)["']?\s*[:=]`)
+
+// Resolve reads the body. Callers may send anything there, which is ignored unless it sets out to name a change:
+// a slip in that must not get some other change undone.
+func (in *undoInput) Resolve(ctx huma.Context) []error {
+	const mostBytes = 1 << 20
+	body, err := io.ReadAll(io.LimitReader(ctx.BodyReader(), mostBytes))
+	if err == nil && !loadField.Match(body) {
+		return nil
+	}
+	if err != nil || json.Unmarshal(body, &in.undo) != nil || in.undo.LoadID == "" {
+		return []error{&huma.ErrorDetail{Location: "body", Message: `expected {"loadId": "ID"}, with the id of a change`}}
+	}
+	return nil
 }
 
 func (r *tableRoutes) undo(ctx context.Context, in *undoInput) (*reply[Change], error) {
@@ -55,10 +65,7 @@ func (r *tableRoutes) undo(ctx context.Context, in *undoInput) (*reply[Change], 
 	if err != nil {
 		return nil, err
 	}
-	id := ""
-	if in.Body != nil {
-		id = string(in.Body.LoadID)
-	}
+	id := in.undo.LoadID
 	claim, err := in.claim(ctx, r.state, id+in.Version, state.NewID())
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -86,7 +87,7 @@ func (s *Server) addRoutes() error {
 	route(api, state.Read, "GET /tables/{name}/rejects", "List the rejected rows", tables.listRejects)
 	route(api, state.Read, "GET /tables/{name}/rejects/download", "Download the rejected rows",
 		tables.downloadRejects, givesFile)
-	route(api, state.Write, "POST /tables/{name}/undo", "Take back the last change", tables.undo, anyContentType)
+	route(api, state.Write, "POST /tables/{name}/undo", "Take back the last change", tables.undo)
 	route(api, state.Write, "POST /tables/{name}/alter", "Convert columns to other types", tables.alter)
 	route(api, state.Write, "DELETE /tables/{name}/alter", "Stop converting columns", tables.stopAltering)
 
@@ -94,8 +95,10 @@ func (s *Server) addRoutes() error {
 	route(api, state.Read, "GET /query/download", "Download the result of SQL", sql.download, givesFile)
 	route(api, state.Read, "GET /watches", "List the drop folders and their files", watchRoutes(c.Watchers).list)
 
-	documentForm(api, "/files/upload")
-	documentForm(api, "/connections/{id}/file")
+	documentBody(api, "/files/upload", "multipart/form-data", formSchema)
+	documentBody(api, "/connections/{id}/file", "multipart/form-data", formSchema)
+	documentBody(api, "/tables/{name}/undo", "application/json",
+		config.Components.Schemas.Schema(reflect.TypeFor[Undo](), true, ""))
 	for path, ended := range map[string]string{"/files/upload": "201", "/files/{id}/import": "200", "/connections/{id}/file": "200"} {
 		responses := api.OpenAPI().Paths[prefix+path].Post.Responses
 		responses["202"] = new(*responses[ended])
@@ -165,27 +168,19 @@ func answers(status int) func(*huma.Operation) {
 	return func(op *huma.Operation) { op.DefaultStatus = status }
 }
 
-// anyContentType reads a body as JSON whatever it is called, for a route that most callers send none to.
-func anyContentType(op *huma.Operation) {
-	op.Middlewares = append(op.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
-		r, _ := humago.Unwrap(ctx)
-		r.Header.Del("Content-Type")
-		next(ctx)
-	})
+// documentBody describes a body that the handler reads itself. It changes a
+// copy of the operation, since huma would read whole any body that it knew of.
+func documentBody(api huma.API, path, contentType string, body *huma.Schema) {
+	item := api.OpenAPI().Paths[prefix+path]
+	item.Post = new(*item.Post)
+	item.Post.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{contentType: {Schema: body}}}
 }
 
-// documentForm describes a body that the handler streams itself. It changes a
-// copy of the operation, since huma would read whole any body that it knew of.
-func documentForm(api huma.API, path string) {
-	item := api.OpenAPI().Paths[prefix+path]
-	op := new(*item.Post)
-	item.Post = op
-	op.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"multipart/form-data": {Schema: &huma.Schema{
-		Type:                 huma.TypeObject,
-		Description:          "The file, and any of Settings or Options as further fields. Lists and objects are given as JSON.",
-		Properties:           map[string]*huma.Schema{fileField: {Type: huma.TypeString, Format: "binary"}},
-		AdditionalProperties: &huma.Schema{Type: huma.TypeString},
-	}}}}
+var formSchema = &huma.Schema{
+	Type:                 huma.TypeObject,
+	Description:          "The file, and any of Settings or Options as further fields. Lists and objects are given as JSON.",
+	Properties:           map[string]*huma.Schema{fileField: {Type: huma.TypeString, Format: "binary"}},
+	AdditionalProperties: &huma.Schema{Type: huma.TypeString},
 }
 
 func givesFile(op *huma.Operation) {
