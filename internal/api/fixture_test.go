@@ -144,10 +144,10 @@ func (w *stallingWarehouse) Begin(ctx context.Context, base *target.Table, chang
 func (w *stallingWarehouse) Alter(ctx context.Context, base *target.Table, columns schema.Schema,
 	convert func(arrow.RecordBatch) (arrow.RecordBatch, error), entry target.Entry,
 ) (target.Entry, error) {
-	if err := w.stall(ctx); err != nil {
-		return target.Entry{}, err
-	}
-	return w.Warehouse.Alter(ctx, base, columns, convert, entry)
+	return w.Warehouse.Alter(ctx, base, columns, func(rows arrow.RecordBatch) (arrow.RecordBatch, error) {
+		_ = w.stall(ctx) // the conversion goes on, so it is the warehouse that must stop short of committing
+		return convert(rows)
+	}, entry)
 }
 
 type logBuffer struct {

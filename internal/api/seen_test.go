@@ -51,6 +51,8 @@ func TestAWholeImportDoesWhatItSaysAndNoMore(t *testing.T) {
 	s.Call("POST", whole+"none", "{}").Is(200, "id="+done.At("id"))
 	s.Call("POST", whole+s.version("b"), "{}").Is(409, "code=FileInUse")
 	s.Call("POST", whole, `{"table": "shops", "mode": "replace"}`).Is(409, "code=FileInUse")
+	replace := fmt.Sprintf(`{"connectionId": %q}`, s.Get("/tables/shops").At("connection.id"))
+	s.Call("POST", whole, replace).Is(409, "detail=the file has been sent to table main.b already, with other settings")
 	s.Get("/tables/shops").Is(200, "rows=4")
 }
 
@@ -97,7 +99,7 @@ func TestUndoTakesBackTheNamedChangeOrNone(t *testing.T) {
 		t.Errorf("the remedy is %q", refused.At("remedy"))
 	}
 	s.Call("POST", undo, named("other")).Is(404, "code=NoSuchLoad")
-	for _, slip := range []string{named(""), `{"loadId": null}`, `{"load_id": "x"}`} {
+	for _, slip := range []string{named(""), `{"loadId": null}`, `{"load_id": "x"}`, "loadId=x", `{"loadId": x}`} {
 		s.Call("POST", undo, slip).Is(422, "code=InvalidRequest")
 	}
 	keyed, seen := s.With("Idempotency-Key", "once"), "?tableVersion="+s.version("t")
@@ -106,8 +108,9 @@ func TestUndoTakesBackTheNamedChangeOrNone(t *testing.T) {
 	}
 	keyed.Call("POST", undo, named(ids[3])).Is(422, "code=IdempotencyKeyReused")
 	s.Call("POST", undo, named(ids[4])).Is(409, "code=AlreadyUndone")
-	s.With("Content-Type", "text/plain").Call("POST", undo, "{}").Is(200, "undoes="+ids[3])
-	s.Call("POST", undo, "").Is(200, "undoes="+ids[2])
+	s.With("Content-Type", "text/plain").Call("POST", undo, "please").Is(200, "undoes="+ids[3])
+	s.Call("POST", undo, `{"reason": "a bad load"}`).Is(200, "undoes="+ids[2])
+	s.Call("POST", undo, "").Is(200, "undoes="+ids[1])
 }
 
 func TestAnAlterCanBeStopped(t *testing.T) {

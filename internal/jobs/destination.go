@@ -2,12 +2,14 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"lading/internal/connections"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
+	"lading/internal/spec"
 	"lading/internal/state"
 	"lading/internal/target"
 )
@@ -69,7 +71,11 @@ func (s *Service) refusal(ctx context.Context, table *target.Table, i Import) er
 	if err := table.CheckUncaptured(); err != nil {
 		return err
 	}
-	return i.Check()
+	err := i.Check()
+	if errors.Is(err, spec.ErrKey) {
+		return report.From(err).Try("give both, or neither")
+	}
+	return err
 }
 
 // TakenNames is the set of the tables' names.

@@ -73,6 +73,15 @@ func (s *Service) enqueue(ctx context.Context, o Order, d destination) (*state.J
 // earlierJob answers a repeated import. A replace that has itself been replaced
 // or undone is refused, since its receipt would pass for the table's present state.
 func (s *Service) earlierJob(ctx context.Context, o Order) (*state.Job, error) {
+	j, err := s.State.Job(ctx, o.Upload.JobID)
+	if report.HasCode(err, "no_such_job") {
+		return nil, inUse("has been sent to another warehouse")
+	} else if err != nil {
+		return nil, err
+	}
+	if j, err = s.ifSame(j, o); err != nil {
+		return nil, err
+	}
 	if o.Upload.Status == state.Imported && o.ConnectionID != "" && o.Mode == target.Replace {
 		c, err := s.Connections.Get(ctx, o.ConnectionID)
 		if err != nil {
@@ -82,13 +91,7 @@ func (s *Service) earlierJob(ctx context.Context, o Order) (*state.Job, error) {
 			return nil, inUse("has been imported, and the table has changed since")
 		}
 	}
-	j, err := s.State.Job(ctx, o.Upload.JobID)
-	if report.HasCode(err, "no_such_job") {
-		return nil, inUse("has been sent to another warehouse")
-	} else if err != nil {
-		return nil, err
-	}
-	return s.ifSame(j, o)
+	return j, nil
 }
 
 // ifSame returns the upload's job only where it does what the order asks.
