@@ -182,6 +182,25 @@ func TestPagesAppendABatchToOneTable(t *testing.T) {
 	b.holdsCrates("252")
 }
 
+func TestPagesAppendForAsLongAsTheTableHasTheColumnsShown(t *testing.T) {
+	t.Parallel()
+	b := withCrates(t)
+	b.drop(b.write("one.csv", oneCrate))
+	b.choose("Import into", "main.crates")
+	b.see("#import", "Append 1 row")
+	b.server.Call("POST", "/tables/crates/alter", `{"columnTypes": {"id": "string"}}`).Is(200)
+	b.expectRefusal("/import")
+	b.click("Append 1 row")
+	b.see("#outcome .error", "has changed")
+	b.holdsCrates("250")
+
+	b.see("#import", "Append 1 row")
+	b.loadBehindItsBack()
+	b.click("Append 1 row")
+	b.see("#receipt", "1 row landed in crates")
+	b.holdsCrates("252")
+}
+
 func TestPagesChangeOnlyTheTableThatTheyShowed(t *testing.T) {
 	t.Parallel()
 	for name, prepare := range map[string]func(*browser) (confirm string){

@@ -33,7 +33,7 @@ export class Entry {
   stage = "paused";
   /** The SHA-256 of the file, once the server has it all. */
   checksum = "";
-  /** The version of the table that the file was last looked over against. @type {string | undefined} */
+  /** The last preview of the file against its table. @type {Preview | undefined} */
   seen;
   #cancel = () => {};
   #list;
@@ -146,7 +146,7 @@ export class Entry {
   async #look() {
     const preview = await api.preview(this.#id, this.#request());
     if (preview.error) throw new api.Failure(preview.error);
-    this.seen = preview.tableVersion;
+    this.seen = preview;
     return preview;
   }
 

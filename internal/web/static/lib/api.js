@@ -98,14 +98,25 @@ export const preview = (id, settings, signal) =>
   call("POST", at`/files/${id}/preview?rows=20&text=true`, settings, signal);
 
 /**
- * Imports under these settings alone. A new table needs no version, since it is refused wherever there is one.
- * @param {string} id @param {T.Settings} settings
- * @param {string | undefined} version of the table, as the preview gave it
+ * Imports under these settings alone.
+ * @param {string} id @param {T.Settings} settings @param {T.Preview} [seen] the preview that was shown
  * @returns {Promise<T.Job>}
  */
-export function startImport(id, settings, version = "") {
-  const seen = settings.mode === "create" ? "" : version;
-  return call("POST", at`/files/${id}/import?wait=0&whole=true&tableVersion=${seen}`, settings);
+export async function startImport(id, settings, seen) {
+  const version = seen && await dependsOnVersion(settings, seen) ? seen.tableVersion : "";
+  return call("POST", at`/files/${id}/import?wait=0&whole=true&tableVersion=${version}`, settings);
+}
+
+/**
+ * A new table is refused wherever there is one. An append does what was shown for as long as its table has those
+ * columns, whatever rows have come: tied to a version, it might never land in a table that a drop folder keeps busy.
+ * @param {T.Settings} settings @param {T.Preview} seen
+ */
+async function dependsOnVersion({ mode, evolve }, seen) {
+  if (mode !== "append" || evolve || !seen.tableExists) return mode !== "create";
+  /** @param {{columns: T.Column[]}} holder */
+  const shape = ({ columns }) => JSON.stringify(columns.map(({ name, type }) => [name, type]).sort());
+  return table(seen.table).then((now) => shape(now) !== shape(seen), () => true);
 }
 
 /** @type {(id: string) => Promise<T.Job>} */

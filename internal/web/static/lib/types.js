@@ -21,7 +21,7 @@
 /**
  * @typedef {{name: string, column?: string, value?: string, offer?: boolean, blank?: boolean,
  *   verb?: boolean}} Use a setting in a message
- * @typedef {{words?: string, setting?: Use, command?: string[], aside?: Part[]}} Part of a message; one field is set
+ * @typedef {{words?: string, setting?: Use, command?: string[], lead?: "run" | "with", aside?: Part[]}} Part
  * @typedef {{level: "info" | "warning", code: string, column?: string, line?: number, message: string,
  *   parts?: Part[]}} Note
  * @typedef {{line: number, column?: string, reason: string, raw: string, file?: string}} Reject
@@ -40,8 +40,8 @@
  * @typedef {{columns: PreviewColumn[], previewRows: Record<string, Value>[], totalRows: number,
  *   totalRowsEstimated: boolean, profiledRows: number, rowsRejected: number, rowsSkipped: number, format: string,
  *   options: Options, notes: Note[], rejects: Reject[], differences: Difference[], tableExists: boolean,
- *   rawLines: string[], sheets: string[], error?: Problem, tableVersion: string, tableRows: number,
- *   rowsReplaced: number, rowsReplacedExact: boolean}} Preview
+ *   rawLines: string[], sheets: string[], error?: Problem, table: string, tableVersion: string,
+ *   tableRows: number, rowsReplaced: number, rowsReplacedExact: boolean}} Preview
  */
 
 /**

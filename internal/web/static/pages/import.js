@@ -78,7 +78,7 @@ async function importAsShown(visit) {
   const { preview, problem, request } = draft;
   importButton.disabled = problem !== undefined;
   if (!preview || problem || draft.settings !== clicked || workbench.hidden || isAsking()) return;
-  const proceed = () => runImport(visit, () => api.startImport(draft.file.id, request, preview.tableVersion));
+  const proceed = () => runImport(visit, () => api.startImport(draft.file.id, request, preview));
   if (removesRows(request)) askToRemove(draft, preview, proceed);
   else await proceed();
 }
@@ -163,7 +163,7 @@ async function runImport(visit, begin) {
     if (job.status === "COMPLETED" && job.receipt) {
       const again = async () => {
         await draft.change({ force: true });
-        await runImport(visit, () => api.startImport(draft.file.id, draft.request, draft.preview?.tableVersion));
+        await runImport(visit, () => api.startImport(draft.file.id, draft.request, draft.preview));
       };
       const repeatable = job.receipt.status === "skipped" && draft.settings.mode === "append"
         && fullName(draft.table) === job.table;
