@@ -55,7 +55,7 @@ func (g *gate) admit(x *exchange) error {
 	// Another site can point its own name at this address. With tokens that gains it nothing.
 	if !guarded && !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 		return report.Denied.Errorf("forbidden_host", "a server without tokens answers only to localhost, and not to %s", report.Quote(r.Host)).
-			Try("use localhost or 127.0.0.1, or make a token with: %s", report.Run("token", "create", "NAME"))
+			Try("use localhost or 127.0.0.1, or make a token %s", report.Run("token", "create", "NAME").With())
 	}
 	if strings.HasPrefix(r.URL.Path, apiPaths) {
 		x.Header().Set("Cache-Control", "no-store")
@@ -151,7 +151,7 @@ func (c caller) may(role state.Role, r *http.Request) error {
 		return unauthenticated()
 	case !c.Role.Allows(role):
 		return report.Denied.Errorf("forbidden", "this needs the role %s, and the token %s has %s", role, report.Quote(c.Name), c.Role).
-			Try("ask for a token made with: %s", report.Run("token", "create", "NAME", "--role", string(role)))
+			Try("ask for a token made %s", report.Run("token", "create", "NAME", "--role", string(role)).With())
 	case c.session != "" && !reads && subtle.ConstantTimeCompare([]byte(r.Header.Get(csrfHeader)), []byte(c.csrfToken())) != 1:
 		return report.Denied.Errorf("csrf_failed", "a request that is signed in by cookie lacks its %s header", csrfHeader).Try("reload the page")
 	}

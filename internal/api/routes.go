@@ -177,8 +177,9 @@ func documentBody(api huma.API, path, contentType string, body *huma.Schema) {
 }
 
 var formSchema = &huma.Schema{
-	Type:                 huma.TypeObject,
-	Description:          "The file, and any of Settings or Options as further fields. Lists and objects are given as JSON.",
+	Type: huma.TypeObject,
+	Description: "The file, and any of Settings or Options as further fields. " +
+		"Lists and objects are given as JSON.",
 	Properties:           map[string]*huma.Schema{fileField: {Type: huma.TypeString, Format: "binary"}},
 	AdditionalProperties: &huma.Schema{Type: huma.TypeString},
 }

@@ -43,6 +43,9 @@ func TestPagesHaveWordsForEverySettingAndCommand(t *testing.T) {
 		Said    []string
 		Applied map[string]json.RawMessage
 		Aside   string
+		Led     string
+		Quoting string
+		Either  string
 	}
 	b.compute(&seen, `(lib) => {
 		const text = (problem, taker) =>
@@ -63,8 +66,14 @@ func TestPagesHaveWordsForEverySettingAndCommand(t *testing.T) {
 			said.push(text({remedyParts: [{words: "run "}, {command: [verb, "t", "--flag"]}]}));
 		}
 		const aside = (part) => ({aside: [{words: ", or "}, part]});
-		return {said, applied, aside: text({remedyParts: [{words: "wait"}, aside({setting: {name: "all-sheets"}}),
-			aside({command: ["gc"]}), aside({setting: {name: "sheet", verb: true}})]})};
+		const led = text({remedyParts: [{command: ["undo", "t"], lead: "run"}, {words: ", or start over "},
+			{command: ["drop", "t"], lead: "with"}]});
+		const quoting = text({detail: "a bill of lading number --x is no integer", remedy: ""});
+		const either = text({remedyParts: [{setting: {name: "date-order", value: "dmy", verb: true}}, {words: " or "},
+			{setting: {name: "date-order", value: "mdy"}}]});
+		return {said, applied, led, quoting, either,
+			aside: text({remedyParts: [{words: "wait"}, aside({setting: {name: "all-sheets"}}),
+				aside({command: ["gc"]}), aside({setting: {name: "sheet", verb: true}})]})};
 	}`)
 	for _, said := range seen.Said {
 		if foreignWords.MatchString(said) {
@@ -73,6 +82,15 @@ func TestPagesHaveWordsForEverySettingAndCommand(t *testing.T) {
 	}
 	if seen.Aside != "It failed.Wait, or set “Sheet”." {
 		t.Errorf("asides read %q", seen.Aside)
+	}
+	if seen.Led != "It failed.Use “Undo” on the table's page, or start over with “Delete” on the table's page." {
+		t.Errorf("commands read %q", seen.Led)
+	}
+	if seen.Quoting != "A bill of lading number --x is no integer." {
+		t.Errorf("a user's words read %q", seen.Quoting)
+	}
+	if seen.Either != "It failed.Set “Date order” to “Day first” or “Month first”." {
+		t.Errorf("a choice reads %q", seen.Either)
 	}
 	if len(seen.Applied) < 30 {
 		t.Errorf("only %d settings have a button", len(seen.Applied))
@@ -102,8 +120,11 @@ func TestPagesFoldAwayTheFlagsOfAStoredAnswer(t *testing.T) {
 		for (const {error, receipt} of jobs) {
 			document.querySelector("main").append(error ? lib.problemNotice(error) : lib.warningNotice(receipt.notes[0]));
 		}
+		document.querySelector("main").append(
+			lib.problemNotice({code: "UnknownColumn", detail: "--rename names no column", remedy: "check the name"}));
 		return true;
 	}`, jobs)
+	b.see(".error", "Unknown column")
 	b.see(".warning", "Ambiguous date order, in column day")
 	b.see(".error", "Line 3", "the row has 3 fields")
 	b.speaksItsOwnWords()

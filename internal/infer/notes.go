@@ -67,7 +67,7 @@ func (d *decider) offer(options ...setting.Use) report.Text {
 	if d.file.Table == "" {
 		return text
 	}
-	return text.Add(report.Asidef(" or, once the file is loaded, run: %s", d.alter(options...)))
+	return text.Add(report.Asidef(" or, once the file is loaded, %s", d.alter(options...).Do()))
 }
 
 // noteType tells what the decided type does to the values.
@@ -134,7 +134,7 @@ func (d *decider) noteNumbers() {
 
 // noteUnits warns where the stored numbers would not show that they are in different units.
 func (d *decider) noteUnits() {
-	e, takeBack := d.e, report.Asidef(" If that is a mistake, run: %s", report.Run("undo", d.file.Table))
+	e, takeBack := d.e, report.Asidef(" If that is a mistake, %s", report.Run("undo", d.file.Table).Do())
 	x, before := e.first(1<<withCurrency), d.Memory.Currency
 	switch named := e.first(1 << namedCurrency); {
 	case before != "" && e.currency != 0 && before != e.currency.String():
@@ -241,7 +241,7 @@ func (d *decider) noteSettled() {
 		return
 	}
 	d.tell(report.Warning, "column_can_be_typed", example{}, " is text because earlier files could be read in two ways, and this load settles which. "+
-		"To convert it, run: %s", d.alter(d.asType(kind), option))
+		"To convert it, %s", d.alter(d.asType(kind), option).Do())
 }
 
 func (d *decider) noteAmbiguousOrder() {

@@ -117,7 +117,9 @@ func TestAJobRunsWhatItWasGiven(t *testing.T) {
 	}
 	f.set(j, `settings = 'edited'`)
 	got := f.finish(j, state.Completed, "").Receipt
-	same := func(a, b load.Column) bool { return a.Name == b.Name && a.SourceName == b.SourceName && a.Type.Equal(b.Type) }
+	same := func(a, b load.Column) bool {
+		return a.Name == b.Name && a.SourceName == b.SourceName && a.Type.Equal(b.Type)
+	}
 	if len(got.Columns) != 3 || !slices.EqualFunc(got.Columns, foreseen.Columns, same) {
 		t.Errorf("the stored receipt has the columns %v, and the preview %v", got.Columns, foreseen.Columns)
 	}

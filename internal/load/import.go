@@ -118,7 +118,7 @@ func (j *job) noteLoad(done *outcome[*staged], pool *pooling) {
 	r.Rejects = done.output.first
 	if r.RowsRejected > 0 {
 		where := report.Textf("They are kept aside.%s",
-			report.Asidef(" To list or export them, run: %s", report.Run("rejects", r.Table)))
+			report.Asidef(" To list or export them, %s", report.Run("rejects", r.Table).Do()))
 		r.Notes = append(r.Notes, done.output.note(where))
 	}
 }

@@ -43,7 +43,7 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 	if others := differingOptions(j.Options, held.Options); len(others) > 0 {
 		undo := report.Run("undo", r.Table, setting.Load.String(), held.ID)
 		r.Notes = append(r.Notes, report.Warnf("skipped_with_other_options", "That load had other options (%s), and these were not applied. "+
-			"To load the file with them, first take it out with: %s", report.Join(others, ", "), undo))
+			"To load the file with them, first take it out %s", report.Join(others, ", "), undo.With()))
 	}
 	if *j.receipt = *r; j.Strict {
 		return r.strictError()

@@ -75,7 +75,7 @@ func (d Difference) Note(table string) report.Note {
 		note = report.Infof("column_missing", "Column %s; it is null in these rows.", d)
 	case d.Kind == Widened && d.Needed.Kind == schema.String:
 		note = report.Warnf("column_became_text", "Column %s, so it is now text.%s",
-			d, report.Asidef(" To take that back, run: %s", report.Run("undo", table)))
+			d, report.Asidef(" To take that back, %s", report.Run("undo", table).Do()))
 	case d.Kind == Widened:
 		note = report.Infof("column_widened", "Column %s; it was widened.", d)
 	}

@@ -179,7 +179,7 @@ func (r Request) checkAsked(f namedField, stored *schema.Field) error {
 		alter := report.Run("alter", r.Table, setting.Type.String(), f.name+"="+asked.String())
 		return report.Data.Errorf("type_conflict", "%s asks for %s, but table %s has %s", setting.Type, asked,
 			r.Table, stored.Type).
-			At(f.name, 0).Try("leave out %s, or convert the column first with: %s", setting.Type, alter)
+			At(f.name, 0).Try("leave out %s, or convert the column first %s", setting.Type, alter.With())
 	}
 	return nil
 }

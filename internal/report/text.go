@@ -14,11 +14,13 @@ import (
 // Text is a message whose remedies are still data. A Voice spells it.
 type Text []Part
 
-// Part is a stretch of a Text. Exactly one field is set.
+// Part is a stretch of a Text. Exactly one field is set, but for Lead.
 type Part struct {
 	Words   string       `json:"words,omitempty"`
 	Setting *setting.Use `json:"setting,omitempty"`
 	Command Command      `json:"command,omitempty"`
+	// Lead is the word that brings a Command in. It suits a line to type, so a front end with buttons may have its own.
+	Lead string `json:"lead,omitempty"`
 	// Aside is left out by a front end that lacks one of its settings or commands.
 	Aside Text `json:"aside,omitempty"`
 }
@@ -30,6 +32,12 @@ type Command []string
 func Run(words ...string) Command { return words }
 
 func (c Command) String() string { return Text{{Command: c}}.String() }
+
+// Do says to run the command.
+func (c Command) Do() Text { return Text{{Command: c, Lead: "run"}} }
+
+// With names the command as the means to what the sentence has said.
+func (c Command) With() Text { return Text{{Command: c, Lead: "with"}} }
 
 // mark stands on both sides of a part's number while fmt works. No user's text can hold it.
 var mark = rand.Text()

@@ -51,6 +51,9 @@ func (t Text) spell(v Voice, said []Span) (_ []Span, hasAll bool) {
 				next = strings.ToUpper(next[:1]) + next[1:]
 			}
 		case part.Command != nil:
+			if part.Lead != "" {
+				said = append(said, Span{Text: part.Lead + ": "})
+			}
 			next, has = v.Command(part.Command)
 		case part.Aside != nil:
 			if longer, usable := part.Aside.spell(v, said); usable {

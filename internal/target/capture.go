@@ -168,8 +168,8 @@ func CheckMaterialized(table *Table, source schema.Schema) error {
 	for _, column := range table.Columns {
 		if i := source.Index(column.Name); i < 0 || !source[i].Type.Equal(column.Type) {
 			return report.Conflict.Errorf("schema_drift", "table %s has the column %s (%s), and its source does not", table.Name, column.Name, column.Type).
-				Try("run %s, and the next load will make it again from %s",
-					report.Run("drop", table.Name.String()), LogName(table.Name))
+				Try("%s, and the next load will make it again from %s",
+					report.Run("drop", table.Name.String()).Do(), LogName(table.Name))
 		}
 	}
 	return nil

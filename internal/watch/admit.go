@@ -84,8 +84,8 @@ func (v *visit) checkNotGrown(file *input.File) error {
 	if slices.ContainsFunc(later, func(load *tables.Change) bool { return !load.Undone }) {
 		return grew.Try("%s, or %s", split, watchInOrder())
 	}
-	return grew.Try("%s, %s, or take the earlier load back with: %s", split, watchInOrder(),
-		report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID))
+	return grew.Try("%s, %s, or take the earlier load back %s", split, watchInOrder(),
+		report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID).With())
 }
 
 func (v *visit) lastOfName() *tables.Change {

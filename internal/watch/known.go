@@ -50,7 +50,7 @@ func (v *visit) alreadyLoaded(earlier *tables.Change) *report.Error {
 	reason := report.Conflict.Errorf("already_loaded", "these bytes were %s from %s", verb, report.Quote(earlier.File))
 	mayBeNews := !v.appends() && earlier.Drop != nil && !v.sameVersion(earlier)
 	if mayBeNews || v.appends() && !earlier.Held {
-		return reason.Try("load it all the same with: %s", v.importCommand())
+		return reason.Try("load it all the same %s", v.importCommand().With())
 	}
 	return reason
 }

@@ -245,5 +245,5 @@ func (v *visit) checkOrder(ctx context.Context) error {
 	return report.Conflict.Errorf(codeOvertaken,
 		"it failed earlier, and the later file %s has overtaken it, so its older rows would land over newer ones",
 		report.Quote(later)).
-		Try("remove it if the later files have all that it had, or force it in with: %s", v.importCommand())
+		Try("remove it if the later files have all that it had, or force it in %s", v.importCommand().With())
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -80,8 +81,11 @@ func flattensRemedy(node ast.Node) bool {
 	if method, ok := call.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "String" {
 		return isRemedy(method.X)
 	}
-	given := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return isRemedy(arg) })
-	return given && memberOf("fmt", call.Fun) != ""
+	isFormat := slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return strings.Contains(literal(arg), "%") })
+	return slices.ContainsFunc(call.Args, func(arg ast.Expr) bool {
+		field, isField := arg.(*ast.SelectorExpr)
+		return isRemedy(arg) && memberOf("fmt", call.Fun) != "" || isFormat && isField && field.Sel.Name == "Problem"
+	})
 }
 
 func isName(node ast.Node, name string) bool {
@@ -116,27 +120,55 @@ func TestEverySettingAndCommandHasWords(t *testing.T) {
 	}
 }
 
+var (
+	// Words are told from the keys and headers that code uses by the space beside them.
+	foreignWords = regexp.MustCompile(`(^|[^\w-])--[a-z]|\blading [a-z]|` +
+		`[\s.][a-z]{2,}[A-Z][a-z]\w*($|[ ,;.=:)])|^[a-z]{2,}[A-Z][a-z]\w* `)
+	excused = regexp.MustCompile(strings.Join([]string{
+		`curl's -F|zstd -d|bq mk`, // other programs' flags
+		`^lading version`,         // a Parquet file's created_by
+		// For requests that the pages never make.
+		`in camelCase|leave out connectionId|targetTableName both|and targetSchema|tableVersion is given`,
+	}, "|"))
+)
+
+// faultIn says how a node would put another front end's words on a page, if it would.
+func faultIn(node ast.Node) string {
+	if word := foreignWords.FindString(literal(node)); word != "" && !excused.MatchString(literal(node)) {
+		return fmt.Sprintf("spells %q by hand: %s", word, literal(node))
+	}
+	if flattensRemedy(node) {
+		return "spells a remedy for the command line: give it, or its error's ProblemText, to report.Textf"
+	}
+	return ""
+}
+
 // Whatever its code, a message is made of the source's strings and of settings and commands as data.
 // So if no string spells a flag, a command line or a field of the API, no page can.
 func TestNoMessageForThePagesSpellsAFlagOrAField(t *testing.T) {
 	t.Parallel()
-	neverOnAPage := []string{"cli", "config", "home", "replicate", "source/database", "source/mysql", "testenv"}
-	excused := regexp.MustCompile(strings.Join([]string{
-		`curl's -F|zstd -d|bq mk`,                                   // other programs' flags
-		`in camelCase|leave out connectionId|name and targetSchema`, // for requests that the pages never make
-		`^lading version`,                                           // a Parquet file's created_by
-	}, "|"))
-	foreign := regexp.MustCompile(`(^|[\s(])--[a-z]|\blading [a-z]|[a-z] [a-z]+[A-Z][a-z]+([ ,;.]|$)`)
+	neverOnAPage := regexp.MustCompile(`^(cli|config|replicate|source/mysql)$|test`)
 	inspectSource(t, func(pkg string, node ast.Node, place func() token.Position) bool {
-		if _, isField := node.(*ast.Field); isField || commandIn(node) != nil || slices.Contains(neverOnAPage, pkg) {
+		if _, isField := node.(*ast.Field); isField || commandIn(node) != nil || neverOnAPage.MatchString(pkg) {
 			return false
 		}
-		if word := foreign.FindString(literal(node)); word != "" && !excused.MatchString(literal(node)) {
-			t.Errorf("%s spells %q by hand: %s", place(), word, literal(node))
-		}
-		if flattensRemedy(node) {
-			t.Errorf("%s spells a remedy for the command line: use report.Textf", place())
+		if fault := faultIn(node); fault != "" {
+			t.Errorf("%s %s", place(), fault)
 		}
 		return true
 	})
+}
+
+func TestTheScanFindsEachWayToSpellAFlagOrAField(t *testing.T) {
+	t.Parallel()
+	for _, source := range []string{
+		`"pass --evolve"`, `"pass '--evolve'"`, `"run lading undo"`, `"set targetTableName"`,
+		`"set options.dateOrder=dmy"`, `"columnTypes is wrong"`,
+		`setting.Evolve.String()`, `fmt.Sprintf("pass %s", setting.Mode.Is("merge"))`,
+		`fmt.Errorf("%s", report.Run("undo").Do())`, `report.Warnf("code", "because %s", failure.Problem)`,
+	} {
+		if node, err := parser.ParseExpr(source); err != nil || faultIn(node) == "" {
+			t.Errorf("%s passes: %v", source, err)
+		}
+	}
 }

@@ -64,7 +64,7 @@ var wordings = [...]struct {
 	},
 	book.OutsideTable: {
 		code: "cells_outside_table", what: "beside the table",
-		outcome: report.Textf("The column has no header. To leave it out, give its name to %s.", setting.Exclude),
+		outcome: report.Textf("The column has no header. It can be left out with %s.", setting.Exclude),
 	},
 	book.MergedValue: {
 		code: "merged_values", what: "merged with one above", quiet: true,

@@ -17,13 +17,16 @@ export function partsOr(parts, spelled) {
   return parts ?? [{ words: spelled }];
 }
 
+const [flags, commands] = [settingWords, commandWords].map((words) => Object.keys(words).join("|"));
+const inFlags = new RegExp(`(^|[\\s(])(--(${flags})|lading (${commands}))\\b`);
+
 /**
  * Folds away a message that was stored without parts, and so is known only as the command line spelled it.
  * @param {Part[] | undefined} parts @param {string} spelled
  * @returns {HTMLElement | false} false for any other message
  */
 export function foldedIfInFlags(parts, spelled) {
-  return !parts && /\s(--|lading )[a-z]/.test(` ${spelled}`)
+  return !parts && inFlags.test(spelled)
     && h("details", {}, h("summary", {}, "As worded for the command line"), spelled);
 }
 
@@ -69,11 +72,14 @@ function spell(parts, makeButton) {
   /** @type {(string | HTMLElement)[]} */
   const said = [];
   let text = "";
-  for (const { words = "", setting, command } of usable(parts)) {
-    text += command ? commandPhrase(command) : words;
+  /** @type {Use | undefined} */
+  let last;
+  for (const { words = "", setting, command, lead } of usable(parts)) {
+    text += command ? commandPhrase(command, lead) : words;
     if (!setting) continue;
     const control = makeButton(setting);
-    const phrase = !control ? settingPhrase(setting) : setting.verb ? "choose " : "";
+    const phrase = !control ? settingPhrase(setting, last) : setting.verb ? "choose " : "";
+    last = setting;
     text += text.endsWith(". ") ? capital(phrase) : phrase;
     if (!control) continue;
     said.push(text, control);
@@ -93,14 +99,15 @@ function isOnPages({ setting, command }) {
   return !command || Boolean(commandWords[command[0]]);
 }
 
-/** Makes words of a name that the pages have none for. @param {string} name such as no_header */
-function titleOf(name) {
-  return name[0].toUpperCase() + name.slice(1).replace(/[-_]/g, " ");
+/** Makes words of a name that the pages have none for. @param {string} name such as no_header or BadRow */
+export function titleOf(name) {
+  return name[0].toUpperCase() + name.slice(1).replace(/[-_]|(?=[A-Z])/g, " ").toLowerCase();
 }
 
-/** @param {string[]} command */
-function commandPhrase([verb]) {
-  return commandWords[verb] ?? `Lading's “${verb}” command on the server`;
+/** @param {string[]} command @param {Part["lead"]} lead */
+function commandPhrase([verb], lead) {
+  const phrase = commandWords[verb] ?? `Lading's “${verb}” command on the server`;
+  return lead ? `${lead === "run" ? "use" : lead} ${phrase}` : phrase;
 }
 
 /** @param {Use} use */
@@ -109,11 +116,13 @@ function offerLabel({ name, value = "", column = "" }) {
   return offer?.(value, column) ?? (value ? `${label}: ${valueLabel(name, value)}` : label);
 }
 
-/** @param {Use} use */
-function settingPhrase({ name, column, value, blank, verb }) {
+/** @param {Use} use @param {Use} [last] the one before it in the message, to which it may only add another value */
+function settingPhrase({ name, column, value, blank, verb }, last) {
+  const isAlternative = !verb && last?.name === name && last.column === column && last.value && !last.blank;
+  if (isAlternative && value && !blank) return `“${valueLabel(name, value)}”`;
   const { label, kind, elsewhere } = settingWords[name] ?? { label: titleOf(name) };
   const named = `“${label}”${elsewhere ? ` (${elsewhere})` : ""}`;
-  if (name === "exclude") return `${verb ? "untick" : "no tick at"} ${named}${value && !blank ? ` for ${value}` : ""}`;
+  if (name === "exclude") return `${verb ? "untick" : "the tick"} ${named}${value && !blank ? ` for ${value}` : ""}`;
   const whose = column && !blank ? `${named} of ${column}` : named;
   if (!value || blank) return `${!verb ? "" : kind === "switch" ? "choose " : "set "}${whose}`;
   return `${verb ? `set ${whose}` : `${whose} set`} to “${valueLabel(name, value)}”`;

@@ -1,6 +1,6 @@
 // Errors, warnings and notes, each with what to do next.
 
-import { advise, adviseOn, foldedIfInFlags, offersOf, partsOr, plainly } from "./advice.js";
+import { advise, adviseOn, foldedIfInFlags, offersOf, partsOr, plainly, titleOf } from "./advice.js";
 import { h, icon } from "./dom.js";
 import { number, sentence } from "./format.js";
 
@@ -19,9 +19,10 @@ export function actions(...buttons) {
 }
 
 /** What is wrong, and where. @param {Problem} problem */
-export function complaint({ line, column, detail, detailParts }) {
+export function complaint({ code, line, column, detail, detailParts, remedyParts }) {
   const place = [line && `Line ${number(line)}`, column && `column ${column}`].filter(Boolean).join(", ");
-  return (place && `${place}: `) + plainly(partsOr(detailParts, detail));
+  const isFolded = foldedIfInFlags(detailParts ?? remedyParts, detail); // with the remedy
+  return (place && `${place}: `) + (isFolded ? titleOf(code) : plainly(partsOr(detailParts, detail)));
 }
 
 /** Puts a page's own remedy in place of the server's. @param {Problem} problem @param {string} remedy */
@@ -30,9 +31,9 @@ export function withRemedy(problem, remedy) {
 }
 
 /** What to do about a problem. @param {Problem} problem @param {Taker} [taker] */
-export function remedyOf({ remedy = "", remedyParts }, taker) {
-  if (!remedy) return false;
-  return foldedIfInFlags(remedyParts, remedy) || h("p", {}, advise(partsOr(remedyParts, remedy), taker));
+export function remedyOf({ detail, detailParts, remedy = "", remedyParts }, taker) {
+  return foldedIfInFlags(detailParts ?? remedyParts, remedy ? `${detail}: ${remedy}` : detail)
+    || !!remedy && h("p", {}, advise(partsOr(remedyParts, remedy), taker));
 }
 
 /** @param {Problem} problem @param {{taker?: Taker, extra?: Child}} [more] extra are further buttons */

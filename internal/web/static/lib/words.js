@@ -110,7 +110,7 @@ export const settingWords = {
     label: "Mode", choices: [["create", "New table"], ["append", "Append"], ["replace", "Replace"], ["merge", "Merge"]],
   },
   "key": { label: "Key" },
-  "evolve": { label: "Change the table to fit", kind: "switch" },
+  "evolve": { label: "Accept the difference", kind: "switch" },
   "force": { label: "Import it again", kind: "switch" },
   "strict": { label: "Allow no warnings", elsewhere: onCommandLine },
   "dry-run": { label: "Dry run", elsewhere: onCommandLine },
