@@ -100,7 +100,7 @@ func TestPagesImportWhatTheirOwnTabShows(t *testing.T) {
 	other.expectRefusal("/import")
 	other.click("Replace with 1 row")
 	other.click("Replace them")
-	other.see("#outcome .error", "imported")
+	other.see("#outcome .error", "sent to table main.one already")
 	other.speaksItsOwnWords()
 	b.holdsCrates("250")
 }
