@@ -27,6 +27,14 @@ func (s Sum) Plus(other Sum) Sum {
 	return s
 }
 
+// Minus returns the sum without some of its numbers.
+func (s Sum) Minus(part Sum) Sum {
+	for i := range s.byMark {
+		s.byMark[i] -= part.byMark[i]
+	}
+	return s
+}
+
 // Zero reports whether the sum is 0.
 func (s Sum) Zero() bool { return s.byMark[0] == 0 }
 

@@ -221,6 +221,10 @@ func (b *Block) Prepare(raw func(row int) string) error {
 		return raw(row)
 	}
 	b.takeBack(textOf)
+	if b.inRow > 0 && b.waiting > 0 {
+		row := b.rowAt(b.waiting - 1)
+		b.found.last = lastRecord{shortCells(row), place{row.Line, b.found.rows}}
+	}
 	b.flush(0)
 	err := b.batch.Prepare(textOf)
 	rejected := map[int64]bool{}

@@ -16,6 +16,10 @@ type ending struct {
 	apart bool
 	// Of its numbers, so many equal the sums of the records above, and so many of those are not zero.
 	numbers, sums, telling int
+	// usual says that it is right below the records, with all its fields, and starts with no more text than they do.
+	usual bool
+	// small says that each of its numbers is at most half of the sum above.
+	small bool
 	// records counts the rows above it.
 	records int64
 }
@@ -34,11 +38,15 @@ var footerRules = []rule[ending]{
 	{"it is labelled as a total", 1, func(e ending) bool {
 		return e.total >= bareLabel || e.total > noLabel && e.misfits+e.missing > 0
 	}},
+	{"but it is a whole record, too small for one", -1, func(e ending) bool {
+		return e.total == bareLabel && !e.apart && e.small && e.misfits+e.missing == 0 && e.count > e.numbers+1
+	}},
 	{"it is a balance, set apart", 2, func(e ending) bool { return e.balance && e.apart }},
 	{"it has names and no values", 1, func(e ending) bool { return e.role == namesRow && (e.apart || e.misfits > 1) }},
 	{"it is a note, set apart", 1, func(e ending) bool { return e.role == noteRow && e.apart }},
 	{"it reads as a note", 1, func(e ending) bool {
-		return e.role == noteRow && (e.Prose || e.isLabelled() || readsAsNote(e.label()))
+		return e.role == noteRow && (e.Prose || e.isLabelled() || isMarkedNote(e.label()) ||
+			hasManyWords(e.label()) && (!e.usual || e.misfits > 0))
 	}},
 	{"it gives a source or a date", 1, func(e ending) bool {
 		before, after, _ := bytes.Cut(e.label(), []byte(":"))
@@ -71,13 +79,15 @@ func (t *Table) findEnd(rows []held) (skip, warn int) {
 		above[column] = t.loaded(column)
 	}
 	for i, row := range rows {
-		numbers := sumsOf(row.sampled, classifier)
+		numbers := claimedSums(row.sampled, classifier)
 		maps.DeleteFunc(numbers, func(c int, _ infer.Sum) bool {
 			return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(c)]
 		})
 		e := ending{held: row, apart: row.gap > 0 && !t.header.spaced, numbers: len(numbers)}
 		e.records = t.found.rows + int64(i)
 		e.sums, e.telling = numbers.agreeing(infer.Sum.Equals, above)
+		e.usual = !e.apart && !row.short && row.kind(0) > nothing && len(row.text(0)) <= t.header.longestKey
+		e.small = numbers.below(above)
 		evidence := weigh(footerRules, e)
 		switch {
 		case row.role == totalRow && t.keepTotals && !t.pass.Rules.AllText():

@@ -19,8 +19,10 @@ type habits struct {
 	keyed, dated bool
 	// labels are the first columns in which a total's label may stand, and amounts the first that it may sum.
 	labels, amounts []int
-	// firstTotal is the line of a totals row that comes before all records, or 0.
-	firstTotal int64
+	// longestKey is the length of the longest first cell.
+	longestKey int
+	// firstRecord is the first row below the header, and firstTotal the same if it is known for a total.
+	firstRecord, firstTotal Row
 }
 
 func habitsOf(s sample, width int, spaced bool) habits {
@@ -31,6 +33,12 @@ func habitsOf(s sample, width int, spaced bool) habits {
 	h.keyed = rows.count(func(r sampled) bool { return r.kind(0) == nothing }) <= 1+len(rows)/10
 	h.dated = h.columns.kind(0) == dates &&
 		rows.count(func(r sampled) bool { return r.kind(0) == dates && r.text(0)[0] > '9' }) == 0
+	if len(s) > 0 {
+		h.firstRecord = shortCells(s[0].Row)
+	}
+	for _, r := range rows {
+		h.longestKey = max(h.longestKey, len(r.text(0)))
+	}
 	for i, c := range h.columns[:min(len(h.columns), width)] {
 		if (i == 0 || c.kind <= words) && len(h.labels) < mostLabels {
 			h.labels = append(h.labels, i)
@@ -125,7 +133,7 @@ func (h *Header) roleOf(j judged) role {
 		return repeatRow
 	case len(h.Names) == 1 || slices.Max(j.kinds) == nothing:
 		return dataRow
-	case j.total > noLabel || j.balance || keyless && (onlyNumbers || j.misfits > 0):
+	case j.total > noLabel || j.balance || keyless && (onlyNumbers || j.misfits > 0) || j.sameText(h.firstTotal):
 		return totalRow
 	case j.fits > 0 && phraseOf(j.label()).is(statisticWords):
 		return statisticRow
@@ -142,7 +150,7 @@ func (h *Header) isNote(j judged) bool {
 	case j.fits > 0 && j.misfits == 0: // a record, unless it is a numbered footnote
 		return j.width() == 2 && h.cells > 3 && j.kind(0) == numbers && bytes.ContainsRune(j.text(1), ' ')
 	case j.count == 1:
-		return j.misfits > 0 || j.missing > 0 && j.typed > 0 || readsAsNote(j.label())
+		return j.misfits > 0 || j.missing > 0 && j.typed > 0 || j.missing > 1 || readsAsNote(j.label())
 	case j.count == 2 && (j.misfits > 0 || j.typed > 0 && h.cells > 2):
 		return h.cells > 3 || j.isLabelled() || j.isKnownDetail()
 	}

@@ -202,7 +202,9 @@ func (c *start) headerBelow() bool {
 	for i, r := range c.body[:min(len(c.body), nextRows)] {
 		names := map[string]bool{}
 		for column := range r.kinds {
-			names[string(r.text(column))] = true
+			if text := r.text(column); len(text) == 0 || digitsIn(text[:1]) == 0 { // 15s is a format or a value
+				names[string(text)] = true
+			}
 		}
 		m := c.columns.compare(r)
 		if c.strange(r) && m.misfits > 1 && m.misfits == m.typed && len(names) >= c.width && !c.body[i:].wordsRecur() {

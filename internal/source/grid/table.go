@@ -38,6 +38,7 @@ type findings struct {
 	// sure counts loaded rows that are surely totals, as far as the first in each block.
 	sure     tally
 	suspects []suspect
+	last     lastRecord
 }
 
 // place locates a row by its line, and by its number among those that are not blank.
@@ -75,15 +76,19 @@ func (t *Table) MayStandOut(first []byte) bool {
 		len(h.rows) > 2 && bytes.Equal(first, h.rows[2].at(0).Text)
 }
 
+func (t *Table) startLate() {
+	if t.late == nil {
+		t.late = t.NewBlock()
+		t.late.Reset()
+	}
+}
+
 // join takes rows that a block held, as the block would have had it known the rows before.
 func (t *Table) join(r run, lineBase int64) error {
 	if !r.open() {
 		return nil
 	}
-	if t.late == nil {
-		t.late = t.NewBlock()
-		t.late.Reset()
-	}
+	t.startLate()
 	for _, row := range r.rows {
 		row.Line += lineBase
 		row.gap += t.late.run.gap
@@ -161,21 +166,25 @@ func (t *Table) deliver(b *Block, lineBase int64) error {
 	if b.Rows() > 0 {
 		f.lastLine = next.lastLine + lineBase
 	}
+	if next.rows > 0 {
+		f.last = lastRecord{next.last.Row, place{next.last.line + lineBase, next.last.row + f.rows}}
+	}
 	f.rows += next.rows
 	return b.batch.Deliver(lineBase)
 }
 
 // Finish ends the pass once every block is delivered, and returns the notes on the table's shape.
 func (t *Table) Finish() ([]report.Note, error) {
-	if t.late == nil {
-		return t.notes(nil, ""), nil
-	}
+	t.startLate()
 	last, err := t.deliverLate()
 	if err != nil {
 		return nil, err
 	}
 	skip, warn := t.findEnd(last.rows)
-	above := t.found.rows
+	above, what := t.found.rows, ""
+	if f := &t.found; f.foreign.row == 0 && t.sumsTheRest(f.last.Row) {
+		f.foreign, what = f.last.place, roleNames[totalRow]
+	}
 	t.late.settle(last.rows[:skip])
 	for _, row := range last.rows[skip:] {
 		t.late.blanks(row.gap, row.Line)
@@ -185,7 +194,6 @@ func (t *Table) Finish() ([]report.Note, error) {
 	if _, err := t.deliverLate(); err != nil {
 		return nil, err
 	}
-	what := ""
 	if f := &t.found; warn < skip && (f.foreign.row == 0 || f.foreign.line >= last.rows[warn].Line) {
 		f.foreign, what = place{last.rows[warn].Line, above + int64(warn) + 1}, roleNames[last.rows[warn].role]
 	}

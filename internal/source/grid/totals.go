@@ -3,6 +3,7 @@ package grid
 import (
 	"slices"
 
+	"lading/internal/cell"
 	"lading/internal/infer"
 )
 
@@ -18,6 +19,16 @@ func sumsOf(r sampled, classifier *infer.Classifier) sums {
 		if seen := classifier.Observe(r.Cells[column]); seen.Numeric() {
 			found[column] = seen.Sum()
 		}
+	}
+	return found
+}
+
+// claimedSums returns the numbers of a row that may be sums. The first of many cells is rather the row's own
+// number, and that 3 is 1 + 2 shows nothing.
+func claimedSums(r sampled, classifier *infer.Classifier) sums {
+	found := sumsOf(r, classifier)
+	if r.count > 2 {
+		delete(found, 0)
 	}
 	return found
 }
@@ -41,37 +52,92 @@ func (s sums) agreeing(relation func(number, sum infer.Sum) bool, columns sums) 
 	return all, telling
 }
 
+// below reports whether every number is positive, and at most half of its column's sum.
+func (s sums) below(columns sums) bool {
+	for column, number := range s {
+		if !columns[column].Covers(number.Plus(number)) {
+			return false
+		}
+	}
+	return len(s) > 0
+}
+
 // plainlyTotal reports whether a row's label and shape make it a total, whatever its numbers are.
 func (j judged) plainlyTotal() bool {
 	return j.total == sureLabel || j.misplaced || j.total > noLabel && (j.misfits > 0 || j.missing > 1) ||
 		j.total == bareLabel && j.missing > 0
 }
 
-// findFirstTotal returns the line of a totals row above the first record, or 0. It has to be known before any row is
+// needsNoLabel reports whether a row's numbers equal the sums of so many rows beyond chance. A column with few
+// values shows nothing, since there a payment that is made twice is the sum of all others.
+func (h *Header) needsNoLabel(r Row, numbers, columns sums, rows int64) bool {
+	const fewestRows, fewestDigits = 3, 5
+	agreeing, digits := 0, 0
+	for c, number := range numbers {
+		if !number.Zero() && number.Equals(columns[c]) && c < len(h.columns) && h.columns[c].filled {
+			agreeing, digits = agreeing+1, digits+digitsIn(r.text(c))
+		}
+	}
+	return rows >= fewestRows && digits >= fewestDigits && agreeing >= min(len(numbers), 2)
+}
+
+// findFirstTotal returns a totals row above the first record, or no row. It has to be known before any row is
 // loaded, so where the sample is not the whole table, a number need only be as large as the sum of the sample's.
-func (h *Header) findFirstTotal(s sample, whole bool, classifier *infer.Classifier) int64 {
-	if len(s) < 3 || s[0].total == noLabel {
-		return 0
+func (h *Header) findFirstTotal(s sample, whole bool, classifier *infer.Classifier) Row {
+	if len(s) < 3 {
+		return Row{}
 	}
 	first := h.judge(s[0].Row, classifier)
-	below, relation := sums{}, infer.Sum.Equals
+	if first.total == noLabel && first.missing == 0 {
+		return Row{}
+	}
+	below, rows, relation := sums{}, int64(0), infer.Sum.Equals
 	for _, r := range s[1:] {
 		if r.total >= bareLabel && !whole {
-			return 0 // it is one of many
+			return Row{} // it is one of many
 		}
 		if r.total < bareLabel {
 			below.add(sumsOf(r, classifier))
+			rows++
 		}
 	}
 	if !whole && (first.total >= bareLabel || first.plainlyTotal()) {
 		relation = infer.Sum.Covers
 	}
-	numbers := sumsOf(first.sampled, classifier)
+	numbers := claimedSums(first.sampled, classifier)
 	all, telling := numbers.agreeing(relation, below)
-	if telling > 1 || telling > 0 && (all == len(numbers) || first.total >= bareLabel) {
-		return first.Line
+	addsUp := telling > 1 || telling > 0 && (all == len(numbers) || first.total >= bareLabel)
+	if first.total > noLabel && addsUp || whole && telling > 1 && h.needsNoLabel(first.Row, numbers, below, rows) {
+		return first.Clone()
 	}
-	return 0
+	return Row{}
+}
+
+// lastRecord is the last row that was loaded with nothing to set it apart.
+type lastRecord struct {
+	Row
+	place
+}
+
+// shortCells copies no more of a row than could be numbers, since it may be huge.
+func shortCells(row Row) Row {
+	row.Cells = slices.Clone(row.Cells)
+	for i, c := range row.Cells {
+		if len(c.Text) > longestPhrase {
+			row.Cells[i] = cell.Cell{}
+		}
+	}
+	return row.Clone()
+}
+
+// sumsTheRest reports whether a loaded row is the total of all others, whatever its label.
+func (t *Table) sumsTheRest(row Row) bool {
+	classifier := infer.NewClassifier(t.pass.Rules)
+	numbers, rest := claimedSums(classify(row, classifier), classifier), sums{}
+	for column, number := range numbers {
+		rest[column] = t.loaded(column).Minus(number)
+	}
+	return !t.keepTotals && t.header.needsNoLabel(row, numbers, rest, t.found.rows-1)
 }
 
 // mostSuspects bounds the rows that are tried as subtotals by their numbers, so that a column
@@ -99,7 +165,8 @@ func (b *Block) watch(rows int) {
 			b.append(from, slot)
 			from = slot
 			above := b.table.sumsBy(func(column int) infer.Sum { return b.fields[column].Sum() })
-			f.suspects = append(f.suspects, suspect{j.Line, j.plainlyTotal(), sumsOf(j.sampled, b.classifier), above})
+			numbers := claimedSums(j.sampled, b.classifier)
+			f.suspects = append(f.suspects, suspect{j.Line, j.plainlyTotal(), numbers, above})
 		}
 	}
 	b.append(from, rows)
@@ -130,6 +197,9 @@ func (b *Block) labelled(rows int) (slots []int) {
 func (t *Table) firstSubtotal() int64 {
 	const fewestLines = 3 // from one total to the next
 	f := &t.found
+	if first := t.header.firstRecord; f.totals.firstLine != first.Line && t.sumsTheRest(first) {
+		return first.Line
+	}
 	suspects := append([]suspect{{}}, f.suspects...)
 	suspects = append(suspects, suspect{line: f.lastLine + 1, above: t.sumsBy(t.loaded)})
 	// summed reports whether a row's numbers are the sums of the rows between two suspects.

@@ -144,12 +144,17 @@ func maskOf(text []byte) string {
 	}, string(text))
 }
 
-// readsAsNote matches a sentence, a label with a colon, a marked note and a count of rows, where a name would be data.
-func readsAsNote(text []byte) bool {
-	const sentence = 4 // words
+// readsAsNote matches what is worded as a note, where a name would be data.
+func readsAsNote(text []byte) bool { return hasManyWords(text) || isMarkedNote(text) }
+
+func hasManyWords(text []byte) bool { return len(bytes.Fields(text)) > 3 }
+
+// isMarkedNote matches a label with a colon, a note after a mark, a detail and a count of rows.
+func isMarkedNote(text []byte) bool {
 	first, _ := utf8.DecodeRune(text)
-	p, words := phraseOf(text), len(bytes.Fields(text))
-	return words >= sentence || strings.ContainsRune("*#(©_=※", first) || bytes.HasPrefix(text, []byte("--")) ||
-		bytes.ContainsAny(text, ":：。") || words > 1 && p.startsWith(detailWords) || p.startsWith(endWords) ||
+	p := phraseOf(text)
+	return strings.ContainsRune("*#(©_=※", first) || bytes.HasPrefix(text, []byte("--")) ||
+		bytes.ContainsAny(text, ":：。") || bytes.ContainsRune(text, ' ') && p.startsWith(detailWords) ||
+		p.startsWith(endWords) ||
 		first-'0' < 10 && (bytes.Contains(p, []byte(" row")) || bytes.Contains(p, []byte(" record")))
 }
