@@ -59,6 +59,7 @@ var startRules = []rule[*start]{
 	{"it is no header, below other rows", -12, func(c *start) bool {
 		return !c.header && c.width > 2 && c.skips(stray)+c.skips(otherHeader)+c.skips(record) > 1
 	}},
+	{"it is one of a few long rows in a narrower table", -12, (*start).overflows},
 	{"a header is above it", -5, func(c *start) bool { return c.skips(otherHeader) > 0 }},
 	{"a record is above it", -5, func(c *start) bool { return c.skips(record) > 0 }},
 	{"nothing but records are above it", -7, func(c *start) bool {
@@ -215,15 +216,28 @@ func (c *start) headerBelow() bool {
 }
 
 // inList reports whether the row is inside a list of labels and their values, above a table of two columns
-// whose first is typed.
+// whose first is typed. A list with no known label has to be longer.
 func (c *start) inList() bool {
-	const fewRows = 4
-	pairs := slices.Concat(c.above, c.rows[:min(max(fewRows-len(c.above), 2), len(c.rows))])
-	if len(pairs) < fewRows || c.width != 2 || c.columns.kind(0) <= words || c.row.wholeNames() > 1 {
+	const fewRows, moreRows = 4, 6
+	if c.width != 2 || c.columns.kind(0) <= words || c.row.wholeNames() > 1 {
 		return false
 	}
-	return pairs.count(func(r sampled) bool { return r.kind(0) == words }) == len(pairs) &&
-		pairs.count(func(r sampled) bool { return r.isKnownDetail() || r.isLabelled() }) > 0
+	rows := slices.Concat(c.above, c.rows)
+	end := slices.IndexFunc(rows, func(r sampled) bool { return r.kind(0) != words })
+	known := rows[:max(end, 0)].count(func(r sampled) bool { return r.isKnownDetail() || r.isLabelled() }) > 0
+	return end > len(c.above)+1 && (end >= moreRows || known && end >= fewRows)
+}
+
+// overflows reports whether the row is no plain header, and rows of its width are no more than the narrower ones
+// that run on into it. They are then the bad rows of that table.
+func (c *start) overflows() bool {
+	if c.row.afterBlank || c.proved() || c.header && c.row.hasUsualNames() {
+		return false
+	}
+	narrower := c.above.count(func(r sampled) bool {
+		return r.count > 1 && len(r.Cells) < c.width && !r.isLabelled() && !c.isSentence(r)
+	})
+	return narrower >= c.rows.count(func(r sampled) bool { return len(r.Cells) >= c.width })
 }
 
 // headerAbove reports whether the row just above has a better claim to be the header, or its first line.
