@@ -39,6 +39,12 @@ func (u *user) lockFile(name string) func() {
 	return servedLock(u.t, "sqlite", filepath.Join(u.home, name)+"?_pragma=busy_timeout(60000)", "BEGIN IMMEDIATE")
 }
 
+// loadsBegun counts leases. Each load that begins takes one, which a dead server leaves behind.
+func (u *user) loadsBegun() int {
+	leases, _ := filepath.Glob(filepath.Join(u.home, "warehouse", ".leases", "*"))
+	return len(leases)
+}
+
 func TestServeResumesAnUpload(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -87,7 +93,7 @@ func TestServeFinishesAJobOnceAfterAKill(t *testing.T) {
 			file := s.File("killed.csv", rowsCSV(1, 1000, ""), "mode=create", "name=Survivor")
 			releaseCatalog, releaseState := u.lockFile("catalog.db"), func() {}
 			job := s.Job(file)
-			s.Running(job)
+			s.Until("the load has begun", func() bool { return u.loadsBegun() > 0 })
 			if landed {
 				releaseState = u.lockFile("state.db")
 				releaseCatalog()
@@ -117,11 +123,8 @@ func TestServeGivesUpOnlyOnAJobThatKeepsKillingIt(t *testing.T) {
 	files := []string{s.File("a.csv", "n\n1\n"), s.File("b.csv", "n\n2\n")}
 	release := u.lockFile("catalog.db")
 	jobs := []string{s.Job(files[0]), s.Job(files[1])}
-	killAfter := func(loads int) { // each load that begins takes a lease, which a dead server leaves behind
-		s.Until("the loads have begun", func() bool {
-			leases, _ := filepath.Glob(filepath.Join(u.home, "warehouse", ".leases", "*"))
-			return len(leases) >= loads
-		})
+	killAfter := func(loads int) {
+		s.Until("the loads have begun", func() bool { return u.loadsBegun() >= loads })
 		s.stop(syscall.SIGKILL)
 	}
 	killAfter(2)
