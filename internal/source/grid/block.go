@@ -32,6 +32,8 @@ type Block struct {
 	waiting    int
 	lines      []int64
 
+	// late marks the table's own block, whose rows come in order and so need no anchor.
+	late bool
 	// anchored says that the block has met a record, on the line anchor.
 	// opening is what came before that, and run what is held now.
 	anchored     bool
@@ -65,7 +67,7 @@ func (b *Block) Reset() {
 	b.batch.Reset()
 	clear(b.raws)
 	b.waiting, b.inRow, b.found, b.Text, b.shorts = 0, 0, findings{}, b.Text[:0], b.shorts[:0]
-	b.anchored, b.opening, b.run = b == b.table.late, run{}, run{}
+	b.anchored, b.opening, b.run = b.late, run{}, run{}
 }
 
 // Full reports whether the block should be delivered before more is added.

@@ -79,7 +79,7 @@ func (b *Block) settle(rows []held) {
 		switch {
 		case row.role == repeatRow:
 			b.skip()
-		case t.maySkip() && (row.misplaced || b == t.late && row.Line == t.header.firstTotal.Line):
+		case t.maySkip() && (row.misplaced || b.late && row.Line == t.header.firstTotal.Line):
 			f.totals.add(1, row.Line)
 			b.skip()
 		case t.maySkip() && headsRepeat:

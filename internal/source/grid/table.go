@@ -79,6 +79,7 @@ func (t *Table) MayStandOut(first []byte) bool {
 func (t *Table) startLate() {
 	if t.late == nil {
 		t.late = t.NewBlock()
+		t.late.late = true
 		t.late.Reset()
 	}
 }
