@@ -15,7 +15,7 @@ test:
 	bash scripts/test.sh
 
 test-quick:
-	go test -short -vet=off ./...
+	go test -short -vet=off $$(go list ./... | grep -v /e2e)
 
 test-race:
 	go test -short -vet=off -race $(addprefix ./internal/,$(CONCURRENT))
