@@ -49,6 +49,10 @@ linters:
             - {pkg: lading/internal/part, desc: *sources}
             - {pkg: lading/internal/load, desc: *sources}
             - {pkg: lading/internal/query, desc: *sources}
+        readers:
+          files: ["**/internal/{input,source}/**", "!**/internal/input/fetch/**", "!$test"]
+          deny:
+            - {pkg: lading/internal/bucket, desc: "the clouds' libraries would double the time to link a reader's tests"}
         targets:
           files: ["**/internal/target/**", "!$test"]
           deny:

@@ -14,6 +14,7 @@ import (
 
 	"lading/internal/bucket"
 	"lading/internal/report"
+	"lading/internal/testenv"
 )
 
 // cutOff is a response that breaks off after so many bytes.
@@ -70,6 +71,7 @@ func isolate(t *testing.T) {
 }
 
 func TestCutStreams(t *testing.T) {
+	testenv.Slow(t) // it waits out every pause between tries
 	content, other := noise(100_000), noise(100_001)[1:]
 	for _, c := range []struct {
 		name, code string

@@ -9,6 +9,7 @@ import (
 	"lading/internal/bucket"
 	"lading/internal/glob"
 	"lading/internal/input"
+	"lading/internal/input/fetch"
 	"lading/internal/load"
 	"lading/internal/report"
 )
@@ -49,7 +50,7 @@ func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*
 		return a.openObject(ctx, path, config)
 	}
 	if bucket.IsWebURL(path) {
-		return input.Download(ctx, path, config)
+		return fetch.URL(ctx, path, config)
 	}
 	file, err := interruptible(ctx, func() (*input.File, error) { return input.Open(path, config) })
 	switch {

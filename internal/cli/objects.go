@@ -7,6 +7,7 @@ import (
 
 	"lading/internal/bucket"
 	"lading/internal/input"
+	"lading/internal/input/fetch"
 	"lading/internal/report"
 )
 
@@ -78,5 +79,5 @@ func (a *app) openObject(ctx context.Context, url string, config input.Config) (
 	case err != nil:
 		return nil, err
 	}
-	return input.FromObject(ctx, b, object, config)
+	return fetch.Object(ctx, b, object, config)
 }

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"lading/internal/bucket"
 	"lading/internal/reading"
 	"lading/internal/report"
 )
@@ -75,6 +74,28 @@ func Open(path string, c Config) (*File, error) {
 		return nil, inFile(path, report.Data.Errorf("not_a_file", "this is a device, not a file").
 			Try("name a file, or pipe the data to standard input"))
 	}
+}
+
+// OpenAsListed is Open, but fails with the code "file_changed" unless the file still has this size and time.
+func OpenAsListed(path string, size int64, modified time.Time, c Config) (*File, error) {
+	f, err := Open(path, c)
+	if err == nil && (f.Size != size || !f.modified.Equal(modified)) {
+		_ = f.Close()
+		return nil, changed()
+	}
+	return f, err
+}
+
+// Version is one version of a file that is kept elsewhere.
+type Version interface {
+	handle
+	// Unchanged fails if another version has taken its place.
+	Unchanged() error
+}
+
+// FromVersion returns a File that reads v where it is, and closes it.
+func FromVersion(name string, size int64, v Version, c Config) *File {
+	return &File{Name: name, Size: size, file: v, config: c}
 }
 
 // Spool copies r to a temporary file that has no name, so that it cannot
@@ -150,7 +171,7 @@ func (f *File) SHA256(ctx context.Context) (string, error) {
 // since it was opened, or if two passes read different bytes.
 func (f *File) Unchanged() error {
 	switch file := f.file.(type) {
-	case *bucket.Ranges:
+	case Version:
 		if err := file.Unchanged(); err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// handle is what a File needs of its bytes: an *os.File, a *shelved or a *bucket.Ranges.
+// handle is what a File needs of its bytes: an *os.File, a *shelved or a Version.
 type handle interface {
 	ReadAt(p []byte, offset int64) (int, error)
 	Close() error

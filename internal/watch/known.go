@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"lading/internal/input"
+	"lading/internal/input/fetch"
 	"lading/internal/report"
 	"lading/internal/tables"
 )
@@ -162,7 +163,7 @@ func (w *Watcher) hashOf(ctx context.Context, d drop) (string, error) {
 
 func (w *Watcher) open(ctx context.Context, d drop) (*input.File, error) {
 	loader := w.config.Loader
-	return input.FromObject(ctx, w.bucket, d.Object, input.Config{Limits: loader.Limits, TempDir: loader.TempDir})
+	return fetch.Object(ctx, w.bucket, d.Object, input.Config{Limits: loader.Limits, TempDir: loader.TempDir})
 }
 
 // folder is the watched location, as the ledger's paths begin.

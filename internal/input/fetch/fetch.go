@@ -1,34 +1,32 @@
-package input
+// Package fetch opens inputs that are kept elsewhere: in an object store, or behind
+// a URL. It stands apart from input so that the readers need no cloud's library.
+package fetch
 
 import (
 	"context"
 	"io"
 
 	"lading/internal/bucket"
+	"lading/internal/input"
 	"lading/internal/report"
 )
 
-// FromObject returns a File that reads one version of an object, which came
+// Object returns a File that reads one version of an object, which came
 // from the bucket's Stat or a listing. Nothing is copied to disk: each pass
 // streams the object, and fails with the code "file_changed" if that version is
 // gone. The bucket must stay open, and ctx live, for as long as the File is read.
-func FromObject(ctx context.Context, b *bucket.Bucket, object bucket.Object, c Config) (*File, error) {
-	if !b.IsLocal() {
-		return &File{Name: b.URL(object.Key), Size: object.Size, file: b.Ranges(ctx, object), config: c}, nil
+func Object(ctx context.Context, b *bucket.Bucket, object bucket.Object, c input.Config) (*input.File, error) {
+	if b.IsLocal() {
+		return input.OpenAsListed(b.URL(object.Key), object.Size, object.ModTime, c)
 	}
-	f, err := Open(b.URL(object.Key), c)
-	if err == nil && (f.Size != object.Size || !f.modified.Equal(object.ModTime)) {
-		_ = f.Close()
-		return nil, changed()
-	}
-	return f, err
+	return input.FromVersion(b.URL(object.Key), object.Size, b.Ranges(ctx, object), c), nil
 }
 
-// Download copies what an http or https URL gives to a spool. The File's name
+// URL copies what an http or https URL gives to a spool. The File's name
 // has no password and no query.
-func Download(ctx context.Context, url string, c Config) (*File, error) {
+func URL(ctx context.Context, url string, c input.Config) (*input.File, error) {
 	body := &watchedReader{Reader: bucket.Fetch(ctx, url)}
-	f, err := Spool(ctx, bucket.Redact(url), body, c)
+	f, err := input.Spool(ctx, bucket.Redact(url), body, c)
 	if report.HasCode(err, "spool_failed") && body.failure != nil {
 		return nil, body.failure
 	}
