@@ -83,6 +83,7 @@ func (a *app) query(ctx context.Context, sql, engine, format string) error {
 		a.out.write(text)
 		text = text[:0]
 	}
+	const linedUpRows = 1000 // a table's widths suit at least so many, however small the batches are
 	var rows int64
 	for batch, err := range result.Batches() {
 		if err != nil {
@@ -95,6 +96,9 @@ func (a *app) query(ctx context.Context, sql, engine, format string) error {
 			text = render.AppendJSONLines(text, result.Columns, batch)
 		default:
 			table.AddBatch(batch)
+			if rows < linedUpRows {
+				continue
+			}
 		}
 		if emit(); a.out.err != nil {
 			return nil
