@@ -5,6 +5,7 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/spec"
+	"lading/internal/target"
 )
 
 func TestTableOfWholeDocumentsKeepsTakingThem(t *testing.T) {
@@ -34,4 +35,15 @@ func TestSkippedRowsOfJSONArrays(t *testing.T) {
 	if r.RowsLoaded != 1 || r.RowsSkipped != 1 || r.Columns[0].Name != "a" {
 		t.Errorf("loaded %d rows and skipped %d, under %v", r.RowsLoaded, r.RowsSkipped, r.Columns)
 	}
+}
+
+func TestAnEmptyListOfRecordsAddsNothingAndReplacesNothing(t *testing.T) {
+	w := newWarehouse(t)
+	w.load(`[{"id":2,"name":"a"}]`, spec.Load{})
+	w.warns(w.load(`[]`, spec.Load{}), "no_rows")
+	w.warns(w.load(`{"total":0,"items":[]}`, spec.Load{Mode: target.Merge, Key: []string{"id"}}), "no_rows")
+	w.refuse(`[ ]`, spec.Load{Mode: target.Replace}, "schema_difference")
+	w.refuse(`[{}]`, spec.Load{}, "schema_difference")
+	w.load(`[{"id":3,"name":"b"}]`, spec.Load{})
+	w.holds("id integer, name string|2,a|3,b")
 }

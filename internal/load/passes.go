@@ -10,6 +10,7 @@ import (
 	"lading/internal/report"
 	"lading/internal/setting"
 	"lading/internal/source"
+	"lading/internal/target"
 )
 
 // output is where one pass puts its rows.
@@ -86,6 +87,9 @@ func (j *job) settle(ctx context.Context, pass *source.Pass) (settled *plan.Plan
 	}
 	if settled.Outgrows(pass.Plan) {
 		return j.settle(ctx, j.newPass(settled, nil))
+	}
+	if len(j.layout.Fields) == 0 && pass.Counts().Read == 0 && j.Mode != target.Replace {
+		settled.Differences = nil // an empty list says nothing of its columns
 	}
 	j.describe(settled)
 	return settled, j.refusal(settled)
