@@ -137,7 +137,7 @@ func previewOf(seen *jobs.Preview, asText bool) Preview {
 		Columns: make([]PreviewColumn, len(seen.Profile)), PreviewRows: []json.RawMessage{},
 		TotalRows: seen.RowsRead, TotalRowsEstimated: seen.Estimated, ProfiledRows: seen.Profiled,
 		RowsRejected: seen.RowsRejected, RowsSkipped: seen.RowsSkipped, Format: seen.Format, Options: Options(seen.Options),
-		Notes: spoken(seen.Notes, voice{}), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
+		Notes: list(report.NotesIn(seen.Notes, voice{})), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
 		RawLines: list(seen.RawLines), Sheets: list(seen.Sheets),
 		Table: seen.Table, TableExists: seen.TableExists(), TableVersion: seen.TableVersion, TableRows: seen.StoredRows,
 		RowsReplaced: replaces.Rows, RowsReplacedExact: replaces.Exact,

@@ -91,6 +91,6 @@ func receiptOf(r *load.Receipt) *Receipt {
 		Columns:  each(r.Columns, func(c load.Column) LoadedColumn { return LoadedColumn{columnOf(c.Field), c.Nulls} }),
 		RowsRead: r.RowsRead, RowsLoaded: r.RowsLoaded, RowsRejected: r.RowsRejected, RowsSkipped: r.RowsSkipped,
 		RowsReplaced: r.RowsReplaced, TableRows: r.TableRows,
-		Notes: spoken(r.Notes, voice{}), Differences: list(r.Differences), Rejects: list(r.Rejects),
+		Notes: list(report.NotesIn(r.Notes, voice{})), Differences: list(r.Differences), Rejects: list(r.Rejects),
 	}
 }

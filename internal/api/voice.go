@@ -113,7 +113,3 @@ func (v voice) Command(c report.Command) (spelled string, has bool) {
 	}
 	return spelled, true
 }
-
-func spoken(notes []report.Note, v report.Voice) []report.Note {
-	return each(notes, func(n report.Note) report.Note { return n.In(v) })
-}

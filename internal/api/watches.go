@@ -60,7 +60,7 @@ func (r watchRoutes) list(context.Context, *nothing) (*reply[WatchList], error) 
 func watchedFileOf(f watch.File) WatchedFile {
 	file := WatchedFile{
 		Name: f.Name, Size: f.Bytes, Status: f.State, Table: f.Table, Rows: f.Rows, Time: f.Time.UTC(),
-		Notes: spoken(f.Warnings, config.Voice{}),
+		Notes: list(report.NotesIn(f.Warnings, config.Voice{})),
 	}
 	if f.Reason != nil {
 		reason := f.Reason.In(config.Voice{})
