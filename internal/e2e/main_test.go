@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "lading/internal/cli" // or go test would keep a cached result after the program has changed
 	"lading/internal/testenv"
 )
 
