@@ -49,8 +49,11 @@ func StartMariaDB(t testing.TB, settings ...string) *MySQL {
 	return m
 }
 
+// mysqlFlags gives each server, and each preparation of one, a temporary folder of its own:
+// a server that starts deletes any temporary tables that it finds there.
 func mysqlFlags(data string, settings []string) []string {
-	flags := []string{"--no-defaults", "--datadir=" + data, "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0",
+	flags := []string{"--no-defaults", "--datadir=" + data, "--tmpdir=" + filepath.Dir(data),
+		"--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0",
 		"--innodb-doublewrite=0", "--innodb-use-native-aio=0", "--performance-schema=OFF"}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--user=root")
@@ -78,7 +81,7 @@ func (m *MySQL) start(t testing.TB, server, data string, settings []string) {
 	m.Port = FreePort(t)
 	// The socket's path is relative to the data folder, since a test's own may be too long for one.
 	settings = append([]string{"bind-address=127.0.0.1", "port=" + strconv.Itoa(m.Port), "socket=server.sock", "init-file=" + first,
-		"tmpdir=" + filepath.Dir(data), "max-allowed-packet=64M", "server-id=1", "log-bin=binlog", "sync-binlog=0",
+		"max-allowed-packet=64M", "server-id=1", "log-bin=binlog", "sync-binlog=0",
 		"binlog-format=ROW", "binlog-row-image=FULL", "binlog-row-metadata=FULL"}, settings...)
 	Start(t, exec.Command(server, mysqlFlags(data, settings)...), syscall.SIGKILL, func() error {
 		return m.Client("/mysql", "--execute", "SELECT 1").Run()
