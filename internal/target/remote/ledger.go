@@ -91,19 +91,9 @@ func (w *Warehouse) recordsOf(name schema.TableName) string {
 
 // look reads the ledger before the table, so that a guard on the record vouches for all of it.
 func (w *Warehouse) look(ctx context.Context, s Session, name schema.TableName) (*version, error) {
-	ledger, err := s.Columns(ctx, ledgerOf(name))
+	v, err := w.lookAtLedger(ctx, s, name)
 	if err != nil {
 		return nil, err
-	}
-	v := &version{name: name, hasLedger: ledger != nil}
-	if v.hasLedger {
-		last, err := w.records(ctx, s, name, "ORDER BY seq DESC LIMIT 1")
-		if err != nil {
-			return nil, err
-		}
-		if len(last) > 0 {
-			v.head = last[0]
-		}
 	}
 	v.stored, err = s.Columns(ctx, name)
 	if v.stored != nil || report.HasCode(err, "table_unsupported") {
@@ -119,8 +109,16 @@ func (w *Warehouse) look(ctx context.Context, s Session, name schema.TableName) 
 	if v.head.Intent != nil {
 		known = slices.Concat(known, v.head.Intent.Columns)
 	}
+	columns, allKnown := w.refine(v.stored, known)
+	if !allKnown { // someone made such a column by hand, or a load has since the record was read
+		if again, err := w.lookAtLedger(ctx, s, name); err != nil {
+			return nil, err
+		} else if again.head.Number != v.head.Number {
+			return w.look(ctx, s, name)
+		}
+	}
 	if unpublished := v.head.Intent != nil && v.head.Columns == nil && v.rows == 0; !unpublished {
-		v.columns = w.refine(v.stored, known)
+		v.columns = columns
 	}
 	// A table that someone has dropped or emptied holds none of its loads.
 	if v.head.Number == 0 || v.columns == nil || v.rows == 0 && v.head.Rows > 0 {
@@ -129,27 +127,43 @@ func (w *Warehouse) look(ctx context.Context, s Session, name schema.TableName) 
 	return v, nil
 }
 
+// lookAtLedger returns a version with only its head.
+func (w *Warehouse) lookAtLedger(ctx context.Context, s Session, name schema.TableName) (*version, error) {
+	ledger, err := s.Columns(ctx, ledgerOf(name))
+	v := &version{name: name, hasLedger: ledger != nil}
+	if err != nil || !v.hasLedger {
+		return v, err
+	}
+	last, err := w.records(ctx, s, name, "ORDER BY seq DESC LIMIT 1")
+	if len(last) > 0 {
+		v.head = last[0]
+	}
+	return v, err
+}
+
 // forgotten returns the record as one after which the table's history starts anew.
 func (r record) forgotten() record {
 	return record{Number: r.Number, Origin: r.Number + 1, Since: r.Number + 1, Intent: r.Intent}
 }
 
 // refine replaces each stored column with the first known one that is stored that way.
-func (w *Warehouse) refine(stored, known schema.Schema) schema.Schema {
+func (w *Warehouse) refine(stored, known schema.Schema) (_ schema.Schema, allKnown bool) {
 	byName := map[string]schema.Schema{}
 	for _, column := range known {
 		name := w.dialect.Identifier(column.Name)
 		byName[name] = append(byName[name], column)
 	}
-	columns := slices.Clone(stored)
+	columns, allKnown := slices.Clone(stored), true
 	for i, column := range stored {
 		candidates := byName[w.dialect.Identifier(column.Name)]
 		if j := slices.IndexFunc(candidates, func(c schema.Field) bool { return w.keeps(column, c) }); j >= 0 {
 			columns[i] = candidates[j]
+		} else {
+			allKnown = false
 		}
 		columns[i].ID = i + 1
 	}
-	return columns
+	return columns, allKnown
 }
 
 // keeps reports whether a stored column is the one that would be made for column.

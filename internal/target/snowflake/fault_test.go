@@ -12,6 +12,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/target"
+	"lading/internal/target/remote"
 	"lading/internal/target/snowflake/snowtest"
 	tt "lading/internal/target/targettest"
 	"lading/internal/testenv"
@@ -196,6 +197,26 @@ func TestWritersStayOutOfARewrite(t *testing.T) {
 		t.Errorf("a load in the old types gave %v", err)
 	}
 	f.Want(t, old, widening.Rows)
+}
+
+func TestAFirstLoadLandsThoughAnotherMakesTheTableWhileItLooks(t *testing.T) {
+	t.Parallel()
+	f, first, second := newFixture(t), tt.Numbered(1, 2, "first"), tt.Numbered(3, 4, "second")
+	racer := tt.Must(f.Stage(t.Context(), tt.Loading(target.Append, first)))
+	late := tt.Must(f.Stage(t.Context(), tt.Loading(target.Append, second)))
+	var sawLedger, raced atomic.Bool
+	f.Intercept(func(s *snowtest.Statement) {
+		if sawLedger.Load() && raced.CompareAndSwap(false, true) {
+			if _, err := racer.Publish(t.Context()); err != nil {
+				t.Error(err)
+			}
+		}
+		if strings.Contains(strings.ToLower(s.SQL), remote.Ledger) {
+			sawLedger.Store(true)
+		}
+	})
+	tt.Must(late.Publish(t.Context()))
+	f.Want(t, first, second)
 }
 
 func TestFloatsAreNotRoundedIntoText(t *testing.T) {
