@@ -32,13 +32,14 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["**/internal/{schema,shell,setting,report,reading,cell}/**", "!$test"]
+          files: ["**/internal/{schema,shell,setting,report,reading,recipe,cell}/**", "!$test"]
           allow:
             - lading/internal/schema
             - lading/internal/report
             - lading/internal/setting
             - lading/internal/shell
             - lading/internal/reading
+            - lading/internal/recipe
             - lading/internal/cell
           deny:
             - {pkg: lading/, desc: "the foundations import only each other"}

@@ -123,8 +123,9 @@ func (s *Settings) splitTable(c changes) error {
 // importOf says what the settings ask for a file. A merge may still lack its key, as settings come in steps.
 func (s Settings) importOf(fileName string) (i jobs.Import, err error) {
 	i = jobs.Import{ConnectionID: s.ConnectionID, Name: s.Name, Description: s.Description, Load: spec.Load{
-		Mode: target.Mode(s.Mode), Key: s.Key, Evolve: s.Evolve, Force: s.Force, Strict: s.Strict, Options: s.options(),
+		Mode: target.Mode(s.Mode), Key: s.Key, Evolve: s.Evolve, Force: s.Force, Strict: s.Strict,
 	}}
+	i.Options = s.options()
 	if s.ConnectionID != "" {
 		i.Mode = cmp.Or(i.Mode, target.Replace)
 	}

@@ -23,9 +23,9 @@ fit, the table stays as it was.`,
 			return a.alter(ctx, args[0], seen, flags)
 		}),
 	})
-	command.Flags().Var(pairs{&flags.options.Types, "COL=TYPE"}, "type", "a column and its new type; repeatable")
+	command.Flags().Var(pairs{&flags.recipe.Options.Types, "COL=TYPE"}, "type", "a column and its new type; repeatable")
 	addSeenFlag(command, &seen)
-	addSections(command, valueSection(&flags.options))
+	addSections(command, valueSection(&flags.recipe.Options))
 	return command
 }
 

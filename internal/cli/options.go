@@ -6,6 +6,7 @@ import (
 
 	"lading/internal/load"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/schema"
 	"lading/internal/spec"
 	"lading/internal/target"
@@ -13,14 +14,15 @@ import (
 
 // readFlags are the flags of every command that reads a file.
 type readFlags struct {
-	options reading.Options
+	recipe  recipe.Recipe
 	limits  reading.Limits
 	workers int
 	strict  bool
 }
 
 func (r *readFlags) addTo(command *cobra.Command) {
-	addSections(command, optionSections(&r.options)...)
+	addSections(command, optionSections(&r.recipe.Options)...)
+	addSections(command, feedSection(&r.recipe))
 	command.Flags().BoolVar(&r.strict, "strict", false, "fail on any warning")
 	addSections(command, section("Limits", func(f *pflag.FlagSet) {
 		addLimitFlags(f, &r.limits)
@@ -44,7 +46,7 @@ func (r *readFlags) asked(t *tableFlags) (l spec.Load) {
 		l = spec.Load{Mode: target.Mode(t.mode), Key: t.key, Evolve: t.evolve, Force: t.force, Seen: t.seen}
 		l.Table, _ = schema.ParseTableName(t.table) // checked before the command runs, if it was given
 	}
-	l.Options, l.Strict = r.options, r.strict
+	l.Recipe, l.Strict = r.recipe, r.strict
 	return l
 }
 
@@ -99,6 +101,18 @@ func valueSection(o *reading.Options) *pflag.FlagSet {
 		f.BoolVar(&o.CutNanoseconds, "cut-nanoseconds", false, "accept times finer than microseconds, and cut them")
 		f.StringVar(&o.DecimalSeparator, "decimal-separator", "", "the `CHAR` before a fraction: . or ,")
 		f.StringVar(&o.Decimals, "decimals", "", "the `KIND` of number for fractions: exact (the default) or float")
+	})
+}
+
+func feedSection(r *recipe.Recipe) *pflag.FlagSet {
+	return section("Feeds", func(f *pflag.FlagSet) {
+		f.StringSliceVar(&r.SourceColumns, "source-columns", nil,
+			"add `COLS` that say where a row came from: file, sheet, line, loaded_at")
+		f.StringVar(&r.PathColumns, "path-columns", "",
+			"add columns from the end of the path, by a `PATTERN` such as 'sales_{month}.csv', or hive")
+		f.StringArrayVar(&r.Explode, "explode", nil,
+			"make a row of each element of the JSON array at `PATH`; repeatable for an array inside it")
+		f.StringVar(&r.Select, "select", "", "load the result of this `SQL`, which sees the typed rows as file")
 	})
 }
 

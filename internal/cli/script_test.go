@@ -149,14 +149,14 @@ func TestEveryPartOfALoadHasAFlag(t *testing.T) {
 		schema.TableName{Namespace: "shop", Name: "sales"}, target.Merge,
 	}
 	var want spec.Load
-	for _, fields := range []any{&want.Options, &want} {
-		for _, value := range reflect.ValueOf(fields).Elem().Fields() {
+	for _, fields := range []any{&want.Options, &want.Recipe, &want} {
+		for field, value := range reflect.ValueOf(fields).Elem().Fields() {
 			for _, sample := range samples {
 				if reflect.TypeOf(sample) == value.Type() {
 					value.Set(reflect.ValueOf(sample))
 				}
 			}
-			if value.IsZero() {
+			if value.IsZero() && field.Name != "Columns" { // which only a recipe gives
 				t.Fatalf("no sample of %s", value.Type())
 			}
 		}

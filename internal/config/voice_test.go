@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/target"
@@ -13,18 +14,19 @@ import (
 
 func TestAnOfferedKeyDoesWhatItsFlagWould(t *testing.T) {
 	t.Parallel()
+	with := func(o reading.Options) spec.Load { return spec.Load{Recipe: recipe.Recipe{Options: o}} }
 	for use, want := range map[setting.Use]spec.Load{
 		setting.Evolve.On():              {Evolve: true},
 		setting.Mode.To(target.Replace):  {Mode: target.Replace},
-		setting.SkipRows.To(2):           {Options: reading.Options{SkipRows: new(2)}},
-		setting.KeepTotals.On():          {Options: reading.Options{KeepTotals: true}},
-		setting.DecimalSeparator.To(","): {Options: reading.Options{DecimalSeparator: ","}},
-		setting.Sheet.To("2024"):         {Options: reading.Options{Sheet: "2024"}},
-		setting.Null.To("null"):          {Options: reading.Options{Nulls: []string{"null"}}},
-		setting.Null.To(""):              {Options: reading.Options{Nulls: []string{""}}},
-		setting.Type.To(setting.For("a: b", "decimal(9,2)")): {
-			Options: reading.Options{Types: map[string]string{"a: b": "decimal(9,2)"}},
-		},
+		setting.SkipRows.To(2):           with(reading.Options{SkipRows: new(2)}),
+		setting.KeepTotals.On():          with(reading.Options{KeepTotals: true}),
+		setting.DecimalSeparator.To(","): with(reading.Options{DecimalSeparator: ","}),
+		setting.Sheet.To("2024"):         with(reading.Options{Sheet: "2024"}),
+		setting.Null.To("null"):          with(reading.Options{Nulls: []string{"null"}}),
+		setting.Null.To(""):              with(reading.Options{Nulls: []string{""}}),
+		setting.Type.To(setting.For("a: b", "decimal(9,2)")): with(reading.Options{
+			Types: map[string]string{"a: b": "decimal(9,2)"},
+		}),
 	} {
 		spelled, has := Voice{}.Setting(use)
 		keys := spelled

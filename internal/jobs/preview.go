@@ -50,7 +50,7 @@ func (s *Service) Preview(
 
 	i.Table = d.table.Name
 	if d.refusal != nil { // the file is still worth seeing
-		i.Load = spec.Load{Options: i.Options, Strict: i.Strict}
+		i.Load = spec.Load{Recipe: i.Recipe, Strict: i.Strict}
 	}
 	seen, failure := s.Loader.Preview(ctx, load.Request{Load: i.Load, File: file}, rows, budget(u, exactBytes))
 	if seen.TableVersion == "" {

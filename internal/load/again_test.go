@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -127,7 +128,7 @@ func (w warehouse) warns(r *Receipt, codes string) {
 	}
 }
 
-func with(o reading.Options) spec.Load { return spec.Load{Options: o} }
+func with(o reading.Options) spec.Load { return spec.Load{Recipe: recipe.Recipe{Options: o}} }
 
 var evolve = spec.Load{Evolve: true}
 

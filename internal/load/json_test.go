@@ -31,7 +31,7 @@ func TestTableOfDeepRecordsKeepsTakingThem(t *testing.T) {
 
 func TestSkippedRowsOfJSONArrays(t *testing.T) {
 	w := newWarehouse(t)
-	r := w.load(`[["x","y"],["a","b"],[1,2]]`, spec.Load{Options: reading.Options{SkipRows: new(1)}})
+	r := w.load(`[["x","y"],["a","b"],[1,2]]`, with(reading.Options{SkipRows: new(1)}))
 	if r.RowsLoaded != 1 || r.RowsSkipped != 1 || r.Columns[0].Name != "a" {
 		t.Errorf("loaded %d rows and skipped %d, under %v", r.RowsLoaded, r.RowsSkipped, r.Columns)
 	}

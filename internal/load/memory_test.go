@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
@@ -127,7 +128,7 @@ func TestMemoryHoldsForFilesOfOneDialect(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWarehouse(t)
 			for _, s := range c.steps {
-				w.warns(w.load(s.text, spec.Load{Options: s.options, Evolve: true}), s.warns)
+				w.warns(w.load(s.text, spec.Load{Recipe: recipe.Recipe{Options: s.options}, Evolve: true}), s.warns)
 			}
 			w.holds(c.want)
 		})
@@ -166,7 +167,8 @@ func TestOptionsGivenToAlterStayWithTheirColumn(t *testing.T) {
 	}
 	const row = "unknown,unknown,05/06/24,05/06/2024,2024-01-02 10:00,2024-01-02 10:00,7%\n"
 	w.warns(w.load(header+row, evolve), "")
-	w.warns(w.load(header+row, spec.Load{Force: true, Options: reading.Options{Nulls: []string{"?"}}}), "")
+	asked := recipe.Recipe{Options: reading.Options{Nulls: []string{"?"}}}
+	w.warns(w.load(header+row, spec.Load{Force: true, Recipe: asked}), "")
 	const loaded = "|unknown,,2024-05-06,2024-06-05,2024-01-02T01:00:00Z,2024-01-02T10:00:00Z,0.07"
 	w.holds("status string, qty integer, due date, paid date, here timestamptz, there timestamptz, rate " +
 		"decimal(18,2)|" +

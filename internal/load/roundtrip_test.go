@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"lading/internal/reading"
-	"lading/internal/spec"
 )
 
 // maker returns a value as it is written in a file, and as JSON.
@@ -121,7 +120,7 @@ func TestAnyTableInAnyDialectComesBackEqual(t *testing.T) {
 			text, _ = charmap.Windows1252.NewEncoder().String(text)
 		}
 		loader := Loader{Workers: 1 + r.IntN(5), ChunkBytes: 1 << r.IntN(16)}
-		got, err := loader.Preview(t.Context(), Request{File: fileOf(t, "t.csv", text), Load: spec.Load{Options: o}},
+		got, err := loader.Preview(t.Context(), Request{File: fileOf(t, "t.csv", text), Load: with(o)},
 			len(want), 0)
 		if err != nil || got.RowsLoaded != int64(len(want)) || typesOf(got.Receipt) != types {
 			t.Fatalf("seed %d, %+v: %v; %d rows of %s, want %d of %s\n%q", seed, w, err, got.RowsLoaded, typesOf(got.Receipt), len(want), types, text)

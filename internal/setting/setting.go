@@ -55,6 +55,14 @@ const (
 	OnError          Name = "on-error"
 )
 
+// What a recipe adds to the rows, or makes of them.
+const (
+	SourceColumns Name = "source-columns"
+	PathColumns   Name = "path-columns"
+	Explode       Name = "explode"
+	Select        Name = "select"
+)
+
 // Where and how it lands.
 const (
 	Table  Name = "table"

@@ -13,7 +13,8 @@ import (
 	"lading/internal/setting"
 )
 
-// Flags returns the arguments with which a command would ask for the load, apart from its Seen.
+// Flags returns the arguments with which a command would ask for the load, apart from its Seen
+// and its Columns, which only a recipe can give.
 func (l Load) Flags() (words []string) {
 	add := func(name setting.Name, value ...string) { words = append(append(words, name.String()), value...) }
 	give := func(name setting.Name, value reflect.Value) {
@@ -46,6 +47,12 @@ func (l Load) Flags() (words []string) {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		give(SettingOf(key), value)
 	}
+	if len(l.SourceColumns) > 0 {
+		add(setting.SourceColumns, commaList(l.SourceColumns))
+	}
+	give(setting.PathColumns, reflect.ValueOf(l.PathColumns))
+	give(setting.Explode, reflect.ValueOf(l.Explode))
+	give(setting.Select, reflect.ValueOf(l.Select))
 	give(setting.Evolve, reflect.ValueOf(l.Evolve))
 	give(setting.Force, reflect.ValueOf(l.Force))
 	give(setting.Strict, reflect.ValueOf(l.Strict))

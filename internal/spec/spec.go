@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -30,8 +31,9 @@ type Load struct {
 	// Force loads bytes that the table already holds.
 	Force bool `json:"force,omitempty"`
 	// Strict fails on any warning.
-	Strict  bool            `json:"strict,omitempty"`
-	Options reading.Options `json:"options,omitzero"`
+	Strict bool `json:"strict,omitempty"`
+	// Recipe is what is given now. It outranks what the table remembers.
+	recipe.Recipe
 
 	// Seen, unless empty, is the table's Version as the user saw it. The load lands on no other.
 	Seen string `json:"seen,omitempty"`
@@ -68,14 +70,18 @@ func (l *Load) Check() error {
 
 // Entry starts the ledger's record of the load. The target adds the mode, as its Operation.
 func (l Load) Entry() target.Entry {
-	return target.Entry{
-		Options: l.Options, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict, Seen: l.Seen,
+	e := target.Entry{
+		Options: l.Options, Recipe: l.Recipe, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict,
+		Seen: l.Seen,
 	}
+	e.Recipe.Options = reading.Options{}
+	return e
 }
 
 // Recorded returns the load that an entry of a table's ledger records. An entry that is no load gives no Mode.
 func Recorded(table schema.TableName, e target.Entry) Load {
-	l := Load{Table: table, Key: e.Key, Evolve: e.Evolve, Force: e.Force, Strict: e.Strict, Options: e.Options}
+	l := Load{Table: table, Key: e.Key, Evolve: e.Evolve, Force: e.Force, Strict: e.Strict, Recipe: e.Recipe}
+	l.Options = e.Options
 	if mode := target.Mode(e.Operation); slices.Contains(target.Modes, mode) {
 		l.Mode = mode
 	}

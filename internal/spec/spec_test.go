@@ -21,7 +21,8 @@ func parse(t *testing.T, text string) (l Load) {
 
 // stored has every field.
 const stored = `{"table":"shop.sales","mode":"merge","key":["id"],"evolve":true,"force":true,"strict":true,` +
-	`"options":{"skip_rows":0},"seen":"abc"}`
+	`"options":{"skip_rows":0},"columns":[{"name":"id","from":["No"],"unique":true}],"source_columns":["file"],` +
+	`"path_columns":"hive","explode":["items"],"select":"FROM file","seen":"abc"}`
 
 func TestTheLedgerRecordsAllOfALoad(t *testing.T) {
 	t.Parallel()

@@ -40,7 +40,8 @@ func newFixture(t *testing.T) fixture {
 func (f fixture) load(name schema.TableName, mode target.Mode, text string) *load.Receipt {
 	file := tt.Must(input.Spool(f.t.Context(), "in.csv", strings.NewReader(text), input.Config{}))
 	defer file.Close()
-	asked := spec.Load{Table: name, Mode: mode, Options: reading.Options{OnError: reading.Quarantine}}
+	asked := spec.Load{Table: name, Mode: mode}
+	asked.Options.OnError = reading.Quarantine
 	return tt.Must((&load.Loader{Target: f.target}).Import(f.t.Context(), load.Request{Load: asked, File: file}))
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 )
@@ -30,8 +31,10 @@ type Entry struct {
 	Source
 	// Options are the reading options that the user gave or the table remembered.
 	Options reading.Options `json:"options"`
-	Key     []string        `json:"key,omitempty"`
-	// Evolve, Force and Strict are as the load asked. With Operation, Key and Options they are all that it did.
+	// Recipe is the rest of the recipe that the user gave, without its options.
+	Recipe recipe.Recipe `json:"recipe,omitzero"`
+	Key    []string      `json:"key,omitempty"`
+	// Evolve, Force and Strict are as the load asked. With the fields above they are all that it did.
 	Evolve bool `json:"evolve,omitempty"`
 	Force  bool `json:"force,omitempty"`
 	Strict bool `json:"strict,omitempty"`

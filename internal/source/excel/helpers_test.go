@@ -16,6 +16,7 @@ import (
 	"lading/internal/input"
 	"lading/internal/load"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/source"
 	seam "lading/internal/source/excel/book"
@@ -115,7 +116,7 @@ func spooled(t testing.TB, content []byte) *input.File {
 
 func preview(t testing.TB, loader load.Loader, content []byte, o reading.Options) (*load.Preview, error) {
 	t.Helper()
-	return loader.Preview(t.Context(), load.Request{File: spooled(t, content), Load: spec.Load{Options: o}}, 1000, 0)
+	return loader.Preview(t.Context(), load.Request{File: spooled(t, content), Load: spec.Load{Recipe: recipe.Recipe{Options: o}}}, 1000, 0)
 }
 
 // expect compares the columns, as "name type, ...", and any rows given, whatever the size of a chunk.

@@ -18,6 +18,7 @@ import (
 	"lading/internal/input"
 	"lading/internal/load"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/spec"
 	"lading/internal/testenv"
@@ -65,7 +66,7 @@ func previewWith(t testing.TB, loader load.Loader, content []byte, o reading.Opt
 	t.Helper()
 	file := must(input.Spool(t.Context(), "test.parquet", bytes.NewReader(content), input.Config{}))
 	defer file.Close()
-	return loader.Preview(t.Context(), load.Request{File: file, Load: spec.Load{Options: o}}, rows, budget)
+	return loader.Preview(t.Context(), load.Request{File: file, Load: spec.Load{Recipe: recipe.Recipe{Options: o}}}, rows, budget)
 }
 
 func preview(t testing.TB, content []byte, o reading.Options) (*load.Preview, error) {

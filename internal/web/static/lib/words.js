@@ -105,6 +105,11 @@ export const settingWords = {
     offer: (way) => (way === "quarantine" ? "Set bad rows aside" : "Stop at a bad row"),
   },
 
+  "source-columns": { label: "Source columns", elsewhere: onCommandLine },
+  "path-columns": { label: "Path columns", elsewhere: onCommandLine },
+  "explode": { label: "A row for each element", elsewhere: onCommandLine },
+  "select": { label: "Reshaping query", elsewhere: onCommandLine },
+
   "table": { label: "Table name" },
   "mode": {
     label: "Mode", choices: [["create", "New table"], ["append", "Append"], ["replace", "Replace"], ["merge", "Merge"]],
