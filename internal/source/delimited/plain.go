@@ -59,7 +59,7 @@ func (w *worker) plainRows(data []byte, at int) int {
 			return at
 		}
 		if wrapped > 0 {
-			w.odd.wrapped.add(wrapped, w.lines-lines)
+			w.odd.wrapped.Add(wrapped, w.lines-lines)
 		}
 		at = end
 	}

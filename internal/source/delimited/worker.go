@@ -141,13 +141,13 @@ func (w *worker) carefulRow() bool {
 		w.block.Reject(w.unclosed(r, raw()))
 	} else {
 		if r.stray > 0 && w.parser.quote != '\'' { // there it is an apostrophe
-			w.odd.stray.add(1, w.lines)
+			w.odd.stray.Add(1, w.lines)
 		}
 		if r.lines > 1 && w.parser.swallowsRows(data[:r.end]) {
-			w.odd.swallowing.add(1, w.lines)
+			w.odd.swallowing.Add(1, w.lines)
 		}
-		w.odd.wrapped.add(int64(r.wrapped), w.lines)
-		w.odd.worded.add(int64(r.worded), w.lines)
+		w.odd.wrapped.Add(int64(r.wrapped), w.lines)
+		w.odd.worded.Add(int64(r.worded), w.lines)
 		row.Prose = w.parser.isProse(data[:r.end])
 		if r.end > source.OutsizedBytes {
 			row.Lasting, w.parser.text = true, nil

@@ -235,7 +235,7 @@ func (b *Block) Prepare(raw func(row int) string) error {
 	}
 	for _, line := range b.shorts {
 		if !rejected[line] {
-			b.found.short.add(1, line)
+			b.found.short.Add(1, line)
 		}
 	}
 	return err

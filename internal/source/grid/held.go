@@ -80,10 +80,10 @@ func (b *Block) settle(rows []held) {
 		case row.role == repeatRow:
 			b.skip()
 		case t.maySkip() && (row.misplaced || b.late && row.Line == t.header.firstTotal.Line):
-			f.totals.add(1, row.Line)
+			f.totals.Add(1, row.Line)
 			b.skip()
 		case t.maySkip() && headsRepeat:
-			f.titles.add(1, row.Line)
+			f.titles.Add(1, row.Line)
 			b.skip()
 		default:
 			apart := row.gap > 0 && (row.role == namesRow || row.role == noteRow && !t.header.spaced)

@@ -32,26 +32,17 @@ type findings struct {
 	// rows counts those that are not blank, and lastLine is that of the last one loaded.
 	rows, lastLine int64
 	// short counts loaded rows, and totals and titles skipped ones.
-	short, totals, titles tally
+	short, totals, titles source.Tally
 	// foreign is the first loaded row that seems to start something other than the table.
 	foreign place
 	// sure counts loaded rows that are surely totals, as far as the first in each block.
-	sure     tally
+	sure     source.Tally
 	suspects []suspect
 	last     lastRecord
 }
 
 // place locates a row by its line, and by its number among those that are not blank.
 type place struct{ line, row int64 }
-
-type tally struct{ count, firstLine int64 }
-
-func (t *tally) add(count, line int64) {
-	if t.count == 0 && count > 0 {
-		t.firstLine = line
-	}
-	t.count += count
-}
 
 // NewTable starts a pass over the rows from h.Body on. The rows above are the caller's to count as skipped.
 func NewTable(h *Header, o reading.Options, pass *source.Pass) *Table {
@@ -150,20 +141,20 @@ func (t *Table) deliverLate() (kept run, err error) {
 // deliver adds a prepared block's findings to the table's, and gives its batch to the pass.
 func (t *Table) deliver(b *Block, lineBase int64) error {
 	f, next := &t.found, &b.found
-	f.short.add(next.short.count, next.short.firstLine+lineBase)
-	f.totals.add(next.totals.count, next.totals.firstLine+lineBase)
-	f.titles.add(next.titles.count, next.titles.firstLine+lineBase)
+	f.short.Follow(next.short, lineBase)
+	f.totals.Follow(next.totals, lineBase)
+	f.titles.Follow(next.titles, lineBase)
 	if f.foreign.row == 0 && next.foreign.row > 0 {
 		f.foreign = place{next.foreign.line + lineBase, next.foreign.row + f.rows}
 	}
 	for _, s := range next.suspects {
-		if len(f.suspects) < mostSuspects && f.sure.count == 0 {
+		if len(f.suspects) < mostSuspects && f.sure.Count == 0 {
 			s.line += lineBase
 			s.above.add(t.sumsBy(t.loaded))
 			f.suspects = append(f.suspects, s)
 		}
 	}
-	f.sure.add(next.sure.count, next.sure.firstLine+lineBase)
+	f.sure.Follow(next.sure, lineBase)
 	if b.Rows() > 0 {
 		f.lastLine = next.lastLine + lineBase
 	}
@@ -211,18 +202,18 @@ func (t *Table) notes(footer []held, what string) []report.Note {
 	}
 	inTable := func(line int64) bool { return f.foreign.row <= 1 || line < f.foreign.line }
 	keep := setting.KeepTotals.On().Pass()
-	if n, line := f.totals.count, f.totals.firstLine; n > 0 {
+	if n, line := f.totals.Count, f.totals.FirstLine; n > 0 {
 		warn("totals_skipped", line, "Skipped %s of totals or balances, first on line %d. To load such rows, %s",
 			report.Count(n, "row"), line, keep)
 	}
-	if n, line := f.titles.count, f.titles.firstLine; n > 0 {
+	if n, line := f.titles.Count, f.titles.FirstLine; n > 0 {
 		warn("sections", line, "The header is repeated under titles, and the sections were read as one table. "+
 			"Skipped %s, first on line %d. To load such rows, %s", report.Count(n, "title row"), line, keep)
 	}
 	if len(footer) > 0 {
 		notes = append(notes, footerNote(footer))
 	}
-	if n, line := f.short.count, f.short.firstLine; n > 0 && inTable(line) {
+	if n, line := f.short.Count, f.short.FirstLine; n > 0 && inTable(line) {
 		warn("short_rows", line, "Too few fields in %s, first on line %d. The missing values are null; "+
 			"check that no separator is missing.", report.Count(n, "row"), line)
 	}

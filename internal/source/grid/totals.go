@@ -158,7 +158,7 @@ func (b *Block) watch(rows int) {
 	for _, slot := range b.labelled(rows) {
 		j, f := b.table.header.judge(b.rowAt(slot), b.classifier), &b.found
 		if j.total == sureLabel {
-			f.sure.add(1, j.Line)
+			f.sure.Add(1, j.Line)
 			break
 		}
 		if j.total > noLabel && len(f.suspects) < mostSuspects {
@@ -178,7 +178,7 @@ func (b *Block) labelled(rows int) (slots []int) {
 	if len(b.found.suspects) == mostSuspects {
 		least = sureLabel
 	}
-	if b.found.sure.count > 0 || b.table.keepTotals || len(b.table.header.amounts) == 0 {
+	if b.found.sure.Count > 0 || b.table.keepTotals || len(b.table.header.amounts) == 0 {
 		return nil
 	}
 	for _, column := range b.table.header.labels {
@@ -197,7 +197,7 @@ func (b *Block) labelled(rows int) (slots []int) {
 func (t *Table) firstSubtotal() int64 {
 	const fewestLines = 3 // from one total to the next
 	f := &t.found
-	if first := t.header.firstRecord; f.totals.firstLine != first.Line && t.sumsTheRest(first) {
+	if first := t.header.firstRecord; f.totals.FirstLine != first.Line && t.sumsTheRest(first) {
 		return first.Line
 	}
 	suspects := append([]suspect{{}}, f.suspects...)
@@ -214,7 +214,7 @@ func (t *Table) firstSubtotal() int64 {
 			return s.line
 		}
 	}
-	return f.sure.firstLine
+	return f.sure.FirstLine
 }
 
 func (t *Table) sumsBy(sum func(column int) infer.Sum) sums {

@@ -7,6 +7,7 @@ import (
 	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/setting"
+	"lading/internal/source"
 )
 
 // traits are the things that a key has held, other than an object with members.
@@ -40,16 +41,7 @@ type catalog struct {
 	firstBad *report.Reject
 	// table is nil unless the records are arrays, and short counts those with too few values.
 	table *table
-	short tally
-}
-
-type tally struct{ count, firstLine int64 }
-
-func (t *tally) add(later tally) {
-	if t.count == 0 {
-		t.firstLine = later.firstLine
-	}
-	t.count += later.count
+	short source.Tally
 }
 
 type entry struct {
@@ -143,16 +135,16 @@ func (c *catalog) notes() (notes []report.Note) {
 	if c.table != nil {
 		notes = append(notes, c.table.notes...)
 	}
-	if s := c.short; s.count > 0 {
+	if s := c.short; s.Count > 0 {
 		note := report.Warnf("short_rows", "Too few values in %s, first on line %d. "+
 			"The last columns are null there; check that no earlier value is missing.",
-			report.Count(s.count, "row"), s.firstLine)
+			report.Count(s.Count, "row"), s.FirstLine)
 		if c.table.padded {
 			note = report.Infof("short_rows",
 				"The last cells are left out of %s, first on line %d, and were read as null.",
-				report.Count(s.count, "row"), s.firstLine)
+				report.Count(s.Count, "row"), s.FirstLine)
 		}
-		notes = append(notes, note.At("", s.firstLine))
+		notes = append(notes, note.At("", s.FirstLine))
 	}
 	firstWith := map[string]*entry{}
 	for _, e := range c.ordered {

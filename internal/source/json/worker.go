@@ -30,7 +30,7 @@ type worker struct {
 	// firstBad is the first record of this worker's that gave no row.
 	firstBad *report.Reject
 	// short counts the batch's arrays that end before the table does.
-	short tally
+	short source.Tally
 }
 
 func (w *worker) Take() (bool, error) { return w.feed.take(&w.chunk) }
@@ -49,7 +49,7 @@ func (w *worker) Deliver() error {
 			return err
 		}
 		w.fields.firstBad = cmp.Or(w.fields.firstBad, w.firstBad)
-		w.fields.short.add(w.short)
+		w.fields.short.Follow(w.short, 0)
 		if err := w.batch.Deliver(0); err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (w *worker) fillBatch(skipped int64) error {
 	p := w.parser
 	w.batch.Reset()
 	w.batch.Skip(skipped)
-	w.rows, p.sightings, w.short = w.rows[:0], p.sightings[:0], tally{}
+	w.rows, p.sightings, w.short = w.rows[:0], p.sightings[:0], source.Tally{}
 	// Many new keys end a batch too, so that the limit on columns is checked before they cost much.
 	open := func() bool { return len(w.pending) > 0 && w.failure == nil && len(p.sightings) <= p.limits.Columns }
 	for open() && !w.batch.Full() {
@@ -102,7 +102,7 @@ func (w *worker) parseNext() {
 			p.sightings[i].line = s.line
 		}
 		if p.leaves < p.width {
-			w.short.add(tally{1, s.line})
+			w.short.Add(1, s.line)
 		}
 	}
 	if end >= 0 && rest < s.end {
