@@ -6,14 +6,16 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 if [[ -z ${LADING_TEST_TOOLS-} ]] && command -v micromamba >/dev/null; then
-	for set in readers servers mysql trino; do
+	for set in readers servers mysql ssh trino; do
 		LADING_TEST_TOOLS=${LADING_TEST_TOOLS:+$LADING_TEST_TOOLS:}$(bash scripts/tools.sh $set)
 	done
-	if mariadb=$(bash scripts/tools.sh mariadb); then
-		LADING_TEST_TOOLS+=:$mariadb
-	else
-		echo "MariaDB cannot be had here, so its tests will be skipped" >&2
-	fi
+	for set in mariadb pgbouncer; do
+		if prefix=$(bash scripts/tools.sh $set); then
+			LADING_TEST_TOOLS+=:$prefix
+		else
+			echo "$set cannot be had from Debian here, so its tests will be skipped" >&2
+		fi
+	done
 	if azurite=$(bash scripts/azurite.sh); then
 		LADING_TEST_TOOLS+=:$azurite
 	else

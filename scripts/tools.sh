@@ -1,21 +1,28 @@
 #!/usr/bin/env bash
 # Usage: tools.sh SET
 # Prints the prefix that holds a set of development tools, after installing it
-# if it is not yet in the user's cache folder. All but MariaDB are from conda-forge.
+# if it is not yet in the user's cache folder. A set that names its programs is Debian's,
+# and the others are from conda-forge.
 set -euo pipefail
 
+programs=
 case ${1-} in
 readers)
 	packages=(python=3.13 pyiceberg=0.11 pyarrow=25.0 sqlalchemy=2.1
-		duckdb-cli=1.5 python-duckdb=1.5 polars=1.44 openpyxl=3.1)
+		duckdb-cli=1.5 python-duckdb=1.5 polars=1.44 openpyxl=3.1 sqlglot=28.10)
 	;;
 servers) packages=(postgresql=18 seaweedfs=4.18) ;;
 mysql) packages=(mysql-server=9.6 mysql-client=9.6) ;;
-mariadb) packages=(mariadb-server mariadb-server-core mariadb-client-core) ;;
+mariadb)
+	packages=(mariadb-server mariadb-server-core mariadb-client-core)
+	programs="mariadbd mariadb mariadb-install-db"
+	;;
+pgbouncer) packages=(pgbouncer) programs=pgbouncer ;;
+ssh) packages=(openssh=10.5p1) ;;
 trino) packages=(trino-server=434) ;;
 linter) packages=(golangci-lint=2.12) ;;
 *)
-	echo "usage: tools.sh readers|servers|mysql|mariadb|trino|linter" >&2
+	echo "usage: tools.sh readers|servers|mysql|mariadb|pgbouncer|ssh|trino|linter" >&2
 	exit 2
 	;;
 esac
@@ -23,9 +30,9 @@ esac
 key=$(echo "$(uname -sm) ${packages[*]}" | cksum | cut -d ' ' -f 1)
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/lading/$1-$key
 
-if [[ $1 == mariadb && ! -e $prefix/.complete ]]; then
+if [[ -n $programs && ! -e $prefix/.complete ]]; then
 	rm -rf "$prefix"
-	bash "$(dirname "$0")/mariadb.sh" "$prefix" "${packages[@]}" >&2
+	bash "$(dirname "$0")/debian.sh" "$prefix" "$programs" "${packages[@]}" >&2
 	touch "$prefix/.complete"
 fi
 

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Usage: mariadb.sh PREFIX PACKAGE...
-# For tools.sh, since conda-forge has no MariaDB server. Gives PREFIX/bin the
-# programs of an installed MariaDB, or else of Debian's packages, which it
-# unpacks under PREFIX. It needs no privileges and changes nothing elsewhere.
+# Usage: debian.sh PREFIX 'PROGRAM...' PACKAGE...
+# For tools.sh, where conda-forge lacks a server. Gives PREFIX/bin the programs
+# as they are installed, or else from Debian's packages, which it unpacks under
+# PREFIX. It needs no privileges and changes nothing elsewhere.
 set -euo pipefail
 prefix=$1
-shift
+read -ra programs <<<"$2"
+shift 2
 PATH=$PATH:/usr/sbin:/usr/libexec
 mkdir -p "$prefix/bin"
 
@@ -21,7 +22,6 @@ wrap() {
 	chmod +x "$prefix/bin/$1"
 }
 
-programs=(mariadbd mariadb mariadb-install-db)
 if type -P "${programs[@]}" >/dev/null 2>&1; then
 	for program in "${programs[@]}"; do
 		wrap "$program" "$(type -P "$program")"
@@ -30,7 +30,7 @@ if type -P "${programs[@]}" >/dev/null 2>&1; then
 fi
 
 if ! type -P apt-get dpkg >/dev/null 2>&1; then
-	echo "MariaDB is not installed, and there is no apt-get to fetch it: put ${programs[*]} on PATH" >&2
+	echo "$1 is not installed, and there is no apt-get to fetch it: put ${programs[*]} on PATH" >&2
 	exit 1
 fi
 
@@ -44,7 +44,7 @@ apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" 
 "${apt[@]}" update || echo "Some package lists could not be fetched; going on with the rest"
 
 # The libraries that the programs need and this machine lacks.
-missing=$("${apt[@]}" install --simulate --no-install-recommends mariadb-server-core mariadb-client-core |
+missing=$("${apt[@]}" install --simulate --no-install-recommends "$@" |
 	awk '$1 == "Inst" && $2 ~ /^(lib|zlib)/ { print $2 }')
 # shellcheck disable=SC2086 # one argument for each package
 "${apt[@]}" download "$@" $missing
@@ -54,8 +54,11 @@ for package in ./*.deb; do
 done
 
 libraries=$(find "$root" -maxdepth 3 -type d -path '*/lib/*-linux-gnu*' | paste -sd:)
-wrap mariadbd "$root/usr/sbin/mariadbd" --basedir="$root/usr"
-wrap mariadb "$root/usr/bin/mariadb"
-wrap mariadb-install-db "$root/usr/bin/mariadb-install-db" --basedir="$root/usr"
-"$prefix/bin/mariadbd" --no-defaults --version
-"$prefix/bin/mariadb" --no-defaults --version
+for program in "${programs[@]}"; do
+	path=$(PATH=$root/usr/sbin:$root/usr/bin type -P "$program")
+	case $program in
+	mariadbd | mariadb-install-db) wrap "$program" "$path" --basedir="$root/usr" ;;
+	*) wrap "$program" "$path" ;;
+	esac
+done
+"$prefix/bin/${programs[0]}" --version
