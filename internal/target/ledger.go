@@ -61,6 +61,8 @@ type Entry struct {
 	Rejects *Rejects `json:"rejects,omitempty"`
 	// Columns is the schema after a change that made or changed it.
 	Columns schema.Schema `json:"columns,omitempty"`
+	// Edit has the columns that an alter renamed or dropped.
+	Edit ColumnEdit `json:"edit,omitzero"`
 	// Undoes is the ID of the entry that an undo reversed.
 	Undoes string `json:"undoes,omitempty"`
 	// Memory becomes the table's Memory. History leaves it out.

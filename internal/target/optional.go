@@ -16,6 +16,7 @@ type Optional struct {
 	Files        Files
 	Opener       Opener
 	Alterer      Alterer
+	Editor       Editor
 	Keeper       Keeper
 	Prover       Prover
 	Capturer     Capturer
@@ -29,6 +30,7 @@ func OptionalOf(t Target) (o Optional) {
 	o.Files, _ = t.(Files)
 	o.Opener, _ = t.(Opener)
 	o.Alterer, _ = t.(Alterer)
+	o.Editor, _ = t.(Editor)
 	o.Keeper, _ = t.(Keeper)
 	o.Prover, _ = t.(Prover)
 	o.Capturer, _ = t.(Capturer)
@@ -88,6 +90,7 @@ type Alterer interface {
 	Scan(ctx context.Context, table *Table) iter.Seq2[arrow.RecordBatch, error]
 	// Alter gives the table's columns other types, passing every stored batch
 	// in order through convert, whose result is valid until its next call. The
+	// columns have the names of base; entry.Edit follows, in the same commit. The
 	// table goes on holding the same loads. If it has changed since base was
 	// described, the error is ErrStale.
 	Alter(ctx context.Context, base *Table, columns schema.Schema,
