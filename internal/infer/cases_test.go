@@ -123,7 +123,7 @@ func parseColumn(t *testing.T, line string) (s Subject, cells []cell.Cell) {
 		case "asked":
 			asked, err := schema.ParseAsked(value)
 			must(t, err)
-			s.Asked, s.Percent = &asked.Type, asked.Percent
+			s.Asked, s.Notation = &asked.Type, asked.Notation
 		case "stored":
 			must(t, json.Unmarshal([]byte(strconv.Quote(value)), &s.Stored))
 		default:

@@ -19,8 +19,8 @@ type Reading struct {
 	order cell.Order
 	// currency is the only one that a fixed column takes, where its values mix several.
 	currency cell.Currency
-	// percent reads 12.5% as 0.125.
-	percent bool
+	// notation says what the numbers stand for.
+	notation schema.Notation
 	// labelled marks a header that names labels, under which it matters how every number is spelled.
 	labelled bool
 	// rules, unless nil, are the column's own, and stand in for the file's.
@@ -34,10 +34,14 @@ type Reading struct {
 // Same reports whether both readings give the same result for the values that showed this evidence.
 func (r Reading) Same(other Reading, e *Evidence) bool {
 	return r.Type.Equal(other.Type) && r.Asked == other.Asked &&
-		r.currency == other.currency && r.percent == other.percent &&
-		(r.mark == other.mark || e.seen&eitherMark == 0 || !r.Type.Kind.Numeric()) &&
+		r.currency == other.currency && r.notation == other.notation &&
+		(r.mark == other.mark || e.seen&eitherMark == 0 || !r.takesNumbers()) &&
 		(r.order == other.order || !e.seen.has(dateEitherOrder) || !isMoment(r.Type.Kind))
 }
+
+func (r Reading) takesNumbers() bool { return r.Type.Kind.Numeric() || r.notation.CountsTime() }
+
+func (r *Reading) percent() bool { return r.notation == schema.Percent }
 
 // HasOwnRules reports whether the column's evidence must be gathered under this reading.
 func (r Reading) HasOwnRules() bool { return r.rules != nil }

@@ -58,7 +58,12 @@ func (c *Column) misfit(why *objection) Misfit {
 		// A type that follows from every row has no misfit, unless the rows are no longer the same.
 		return Misfit{Row: c.values.rows(), Reason: "the file changed while it was read"}
 	}
-	reason := fmt.Sprintf("%s does not fit the type %s", report.Quote(string(v.Text[:min(len(v.Text), exampleBytes)])), r.Type)
+	asked := schema.Asked{Type: r.Type}
+	if r.notation.CountsTime() && why != hasTime && why != lacksZone {
+		asked.Notation = r.notation
+	}
+	text := report.Quote(string(v.Text[:min(len(v.Text), exampleBytes)]))
+	reason := fmt.Sprintf("%s does not fit the type %s", text, asked)
 	if why.reason != "" {
 		reason += ": " + why.reason
 	}
@@ -69,6 +74,8 @@ func (c *Column) misfit(why *objection) Misfit {
 	case why == lacksPercent:
 		remedy = report.Textf("%s to take such numbers as they are",
 			setting.Type.Pass(setting.For(r.name, schema.Decimal)))
+	case why == likeMillis:
+		remedy = report.Textf("%s if it counts milliseconds", setting.Type.Pass(setting.For(r.name, schema.EpochMillis)))
 	case why == unknownZone:
 		remedy = zoneOptions(string(v.moment.Name()))
 	case remedy == nil && v.class == otherText && len(v.Text) <= longestWord && !looksMistyped(string(v.Text)):
@@ -143,11 +150,11 @@ func (c *Column) convertNumber(v *value) *objection {
 		return otherCurrency
 	}
 	switch {
-	case n.Percent && !r.percent:
+	case n.Percent && !r.percent():
 		return hasPercent
 	case n.Percent:
 		n.Fraction()
-	case r.percent && v.Kind != cell.Numeral && n.Float() != 0: // a workbook's 12.5% is stored as 0.125
+	case r.percent() && v.Kind != cell.Numeral && n.Float() != 0: // a workbook's 12.5% is stored as 0.125
 		return lacksPercent
 	}
 	switch kind := r.Type.Kind; {
@@ -178,6 +185,10 @@ func (c *Column) convertMoment(v *value) *objection {
 	switch {
 	case v.class == dateShortYear:
 		return shortYear
+	case numberTags.has(v.class) && r.notation.CountsTime():
+		if why := c.readCount(v); why != nil {
+			return why
+		}
 	case dateTags.has(v.class):
 	case !r.Asked || !m.ParseCompact(cell.Trim(v.Text)):
 		return wrongType

@@ -17,9 +17,11 @@ type Subject struct {
 	Pool *Pool
 	// Asked is the type that the user gave, and Stored that of the table's column. Either may be nil.
 	Asked, Stored *schema.Type
-	// Percent says that Asked was given as percent.
-	Percent bool
-	Memory  Memory
+	// Notation is the one that Asked was given as, if any.
+	Notation schema.Notation
+	// Declared says that Asked is the source's own type, and not the user's choice.
+	Declared bool
+	Memory   Memory
 	// OwnRules, unless nil, stand in for the file's, since the column has options of its own.
 	OwnRules *Rules
 	// FormatFor and ZoneFor are the dialects that a remembered date format and time zone were given for.
@@ -113,7 +115,9 @@ func (d *decider) decide() {
 	out.Asked, out.Fixed = d.Asked != nil || d.Memory.Asked, d.Asked != nil || d.Stored != nil
 	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve
 	out.labelled = d.says(namesLabel)
-	out.percent = d.Percent || d.Asked == nil && d.Memory.Percent
+	if out.notation = d.Notation; d.Asked == nil {
+		out.notation = d.Memory.Notation
+	}
 	switch {
 	case d.Stored != nil && (d.Asked == nil || !schema.Widens(*d.Stored, *d.Asked) || isBareDecimal(*d.Asked)):
 		out.Type = d.storedType(*d.Stored)
@@ -122,6 +126,7 @@ func (d *decider) decide() {
 	default:
 		out.Type = d.naturalType()
 	}
+	out.notation = out.notation.For(out.Type.Kind)
 	d.e = d.Evidence // what was done to values, and what is remembered, is about this file alone
 	if out.Type.Kind.Numeric() && d.e.seen.has(mixedCurrency) {
 		out.currency = d.e.currency
@@ -133,7 +138,7 @@ func (d *decider) decide() {
 func (d *decider) remember() {
 	out, kind := &d.out, d.out.Type.Kind
 	marked := d.e.provedMark() != 0 || d.e.seen&eitherMark != 0
-	if kind.Numeric() && marked && out.mark != 0 && !d.markBorrowed {
+	if out.takesNumbers() && marked && out.mark != 0 && !d.markBorrowed {
 		out.Memory.Marks = out.Memory.Marks.With(Habit{d.file.Dialect, string(out.mark)})
 	}
 	if isMoment(kind) && !d.orderBorrowed {
@@ -144,7 +149,7 @@ func (d *decider) remember() {
 	}
 	out.Memory.Bits = kind == schema.Boolean && !out.Asked && d.e.seen&wordTags == 0 &&
 		(d.Stored == nil && d.e.seen.has(numberBare) || d.Memory.Bits)
-	out.Memory.Asked, out.Memory.Percent = out.Asked, out.percent && kind.Numeric()
+	out.Memory.Asked, out.Memory.Notation = out.Asked, out.notation
 	out.Memory.Unsettled = out.Memory.Unsettled && kind == schema.String
 }
 
@@ -163,7 +168,7 @@ func (d *decider) ordersRead() (orders Habits) {
 // digits is the extent of the numbers as they will be stored.
 func (d *decider) digits(e *Evidence, mark byte) extent {
 	x := e.extent(mark)
-	if d.out.percent && e.seen.has(percent) {
+	if d.out.percent() && e.seen.has(percent) {
 		x.scale, x.neededScale = x.scale+2, x.neededScale+2
 	}
 	return x
@@ -171,8 +176,11 @@ func (d *decider) digits(e *Evidence, mark byte) extent {
 
 func isBareDecimal(t schema.Type) bool { return t.Kind == schema.Decimal && t.Precision == 0 }
 
-// askedType finds the digits of a bare DECIMAL.
+// askedType finds the digits of a bare DECIMAL, and whether Excel's days have times.
 func (d *decider) askedType(asked schema.Type) schema.Type {
+	if d.Notation == schema.ExcelDate {
+		return d.serialType()
+	}
 	if !isBareDecimal(asked) {
 		return asked
 	}
@@ -204,6 +212,12 @@ func (d *decider) storedType(stored schema.Type) schema.Type {
 		needed, foreign = d.widerNumber(stored), d.foreignToNumbers()
 	case isMoment(kind):
 		foreign = foreign&^(dateTags|when(d.out.Asked, numberBare)) | d.foreignToMoments(kind)
+		if d.out.notation.CountsTime() {
+			foreign &^= numberTags
+		}
+		if x, timed := d.serialFraction(); kind == schema.Date && timed {
+			needed, d.out.Cause, d.out.Line = schema.Of(schema.Timestamp), x.text, x.line
+		}
 		if kind == schema.Date && e.seen.has(notMidnight) && !e.seen.has(zoned) {
 			needed = schema.Of(schema.Timestamp)
 			d.blame(1 << notMidnight)
@@ -224,7 +238,7 @@ func (d *decider) storedType(stored schema.Type) schema.Type {
 }
 
 func (d *decider) foreignToNumbers() tags {
-	return d.e.seen & (valueTags&^numberTags | when(!d.out.Asked, zeroPadded) | when(!d.out.percent, percent) |
+	return d.e.seen & (valueTags&^numberTags | when(!d.out.Asked, zeroPadded) | when(!d.out.percent(), percent) |
 		1<<mixedCurrency)
 }
 
@@ -235,7 +249,7 @@ func (d *decider) foreignToMoments(kind schema.Kind) tags {
 
 func (d *decider) widerNumber(stored schema.Type) schema.Type {
 	e, x := d.e, d.digits(d.e, d.out.mark)
-	if e.seen.has(percent) && !d.out.percent && !e.lacksUnits() {
+	if e.seen.has(percent) && !d.out.percent() && !e.lacksUnits() {
 		return stored // they are all bad rows, whatever their digits
 	}
 	if d.out.mark == 0 { // values that need a mark are bad rows, whatever their digits

@@ -30,6 +30,8 @@ type Evidence struct {
 	inUnits   float64
 	examples  []example
 	spellings spellings
+	// glimpse is the first number of a column that gives no other evidence.
+	glimpse example
 }
 
 // extent covers the numbers of one class, read with a decimal mark where they could be.
@@ -131,6 +133,9 @@ func (e *Evidence) Merge(later *Evidence, lineBase int64) {
 	}
 	e.seen, e.currency = e.seen|later.seen, cmp.Or(e.currency, later.currency)
 	e.inUnits += later.inUnits
+	if e.glimpse.text == "" && later.glimpse.text != "" {
+		e.glimpse = later.glimpse.from(lineBase)
+	}
 	e.spellings.join(&later.spellings)
 	room := e.count
 	for _, x := range later.examples {
@@ -147,7 +152,7 @@ func (e *Evidence) Merge(later *Evidence, lineBase int64) {
 }
 
 // Empty reports whether the column held nothing but nulls.
-func (e *Evidence) Empty() bool { return e.seen == 0 }
+func (e *Evidence) Empty() bool { return e.seen == 0 && e.glimpse.text == "" }
 
 // Numeric reports whether the column has values and all are numbers that a total could add up.
 func (e *Evidence) Numeric() bool { return e.only(numberTags) && !e.seen.has(percent) }

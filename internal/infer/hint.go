@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode"
+
+	"lading/internal/schema"
 )
 
 // hint is something that a header can say of its values. It only ever chooses between types that hold them all.
@@ -14,6 +15,16 @@ const (
 	namesAmount   hint = iota // a count or a sum of money
 	namesDuration             // minutes and seconds
 	namesLabel                // numbers that are names, or lists of them
+	namesDate                 // a day
+	namesMoment               // a day or a point in time
+)
+
+const (
+	dateWords = `dates? datetime dt dob birth(day|date) day_$ deadline expiry \pL+ed_(on|at)_$ due_(on_)?$
+		(start|end|due|order|ship|invoice|hire|posting)date \pL*datum fecha dato дата \pL*(日期|日付)`
+	// measureWords make a header that has a word for time that of an amount, a length of time or a key.
+	measureWords = `to_date per ytd spent elapsed duration taken total sum count avg average amount sales revenue cost
+		price bytes size nanos\pL* ns micros\pL* us (id|no|nr|number|code|key|sk)_$ by_$ [$€£¥]`
 )
 
 // hints has the words that give each hint, and those that take it back. Each is
@@ -40,40 +51,34 @@ var hints = [...]struct{ words, unless string }{
 			(ver|release|revision|section|chapter|article|outline|code|options)_(no|nr|num|number|id|ref|level|#|$)`,
 		unless: `average avg mean rate ratio cross`,
 	},
+	namesDate: {words: dateWords, unless: measureWords + ` seconds? secs? ms millis\pL* time_$ timestamp`},
+	namesMoment: {
+		words: dateWords + ` time timestamps? ts tstamp epoch unix(time)? utc [acm]time \pL+_at_$ created updated modified
+			deleted expires exp iat last_(seen|login) when zeit(punkt|stempel)? horodatage`,
+		unless: measureWords,
+	},
 }
 
-var hintPatterns = sync.OnceValue(func() (patterns [len(hints)][2]*regexp.Regexp) {
+// hintPatterns compiles each hint when it is first asked for, which for most loads is never.
+var hintPatterns = func() (patterns [len(hints)]func() (words, unless *regexp.Regexp)) {
+	compile := func(words string) *regexp.Regexp {
+		return regexp.MustCompile(`(^|_)(` + strings.Join(strings.Fields(words), "|") + `)(_|$)`)
+	}
 	for h, row := range hints {
-		for i, words := range []string{row.words, row.unless} {
-			patterns[h][i] = regexp.MustCompile(`(^|_)(` + strings.Join(strings.Fields(words), "|") + `)(_|$)`)
-		}
+		patterns[h] = sync.OnceValues(func() (_, _ *regexp.Regexp) { return compile(row.words), compile(row.unless) })
 	}
 	return patterns
-})
+}()
 
 // says reports whether the column's name or header gives the hint.
 func (s Subject) says(h hint) bool {
-	name, header, pattern := wordsOf(s.Name), wordsOf(s.Header), hintPatterns()[h]
+	name, header := spaced(s.Name), spaced(s.Header)
 	matches := func(p *regexp.Regexp) bool { return p.MatchString(name) || p.MatchString(header) }
-	return matches(pattern[0]) && !matches(pattern[1])
+	words, unless := hintPatterns[h]()
+	return matches(words) && !matches(unless)
 }
 
-// wordsOf turns "itemCount ($)" into "_item_count_$_".
-func wordsOf(header string) string {
-	var spaced strings.Builder
-	last := ' '
-	for _, r := range header {
-		switch {
-		case strings.ContainsRune("#?$€£¥", r):
-			spaced.WriteString(" " + string(r) + " ")
-		case !unicode.IsLetter(r):
-			spaced.WriteByte(' ')
-		case unicode.IsUpper(r) && unicode.IsLower(last):
-			spaced.WriteString(" " + string(r))
-		default:
-			spaced.WriteRune(r)
-		}
-		last = r
-	}
-	return "_" + strings.Join(strings.Fields(strings.ToLower(spaced.String())), "_") + "_"
+// spaced turns "itemCount ($)" into "_item_count_$_".
+func spaced(header string) string {
+	return "_" + strings.Join(schema.Words(header, "#?$€£¥"), "_") + "_"
 }

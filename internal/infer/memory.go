@@ -7,6 +7,7 @@ import (
 
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/schema"
 )
 
 // Dialect is a sort of file: the delimiter of delimited text, or else one of the
@@ -87,9 +88,9 @@ type Memory struct {
 	Conventions
 	// Currency is the one that the numbers were last written with.
 	Currency string `json:"currency,omitempty"`
-	// Asked marks a type that the user chose, and Percent that they chose percent.
-	Asked   bool `json:"asked,omitempty"`
-	Percent bool `json:"percent,omitempty"`
+	// Asked marks a type that the user chose, and Notation is the one that they chose it by, if any.
+	Asked    bool            `json:"asked,omitempty"`
+	Notation schema.Notation `json:"notation,omitempty"`
 	// Bits marks a boolean that was only ever written 1 and 0.
 	Bits bool `json:"bits,omitempty"`
 	// Unsettled marks text that would be dates or numbers if their order or mark were known.

@@ -92,8 +92,12 @@ func (d *decider) noteType() {
 			pair, d.asType(other).Pass())
 	case kind.Numeric():
 		d.noteNumbers()
+		d.offerCounts()
 	case isMoment(kind) || kind == schema.Time:
 		d.noteTimes()
+	}
+	if d.out.notation.CountsTime() {
+		d.noteCounts()
 	}
 }
 
@@ -113,7 +117,7 @@ func (d *decider) noteNumbers() {
 		if e.currency != 0 {
 			how += ", leaving out the " + e.currency.String()
 		}
-		if e.seen.has(percent) && d.out.percent {
+		if e.seen.has(percent) && d.out.percent() {
 			how += ", and divided by 100"
 		}
 		d.tell(report.Info, "number_style", x, ": values such as %s were read as numbers%s.", x, how)
@@ -146,7 +150,7 @@ func (d *decider) noteUnits() {
 	case !d.out.Asked && e.seen.has(namedCurrency) && e.lacksUnits():
 		d.tell(report.Warning, "mixed_currencies", named, ": %s names its currency, but other amounts have none, "+
 			"and the numbers do not tell them apart.%s", named, takeBack)
-	case d.out.percent && e.seen.has(fromNumeral) && !e.seen.has(percent) && e.extent('.').whole > 0:
+	case d.out.percent() && e.seen.has(fromNumeral) && !e.seen.has(percent) && e.extent('.').whole > 0:
 		x = e.extent('.').widest
 		d.tell(report.Warning, "percent_as_stored", x, ": %s is stored as a number, not as text with a percent sign, "+
 			"so it was not divided by 100. Check that 1 stands for 100%% there.", x)

@@ -22,7 +22,7 @@ func (c *Column) plainNumbers(cells []cell.Cell) int {
 	e, out, t := &c.Evidence, &c.values, &c.reading.Type
 	kind, ok := e.plainKind(cells, 1<<fromNumeral|1<<fromJSONNumber)
 	if !ok || !e.seen.has(notAddress) || !e.seen.has(notBit) && t.Kind != schema.Integer ||
-		c.reading.percent && kind != cell.Numeral {
+		c.reading.percent() && kind != cell.Numeral {
 		return 0
 	}
 	mark, marked, either := byte('.'), numberPoint, pointOrGroups

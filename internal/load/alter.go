@@ -60,7 +60,8 @@ func alter(ctx context.Context, alterer target.Alterer, table *target.Table, o r
 	readsAnew := len(o.Nulls) > 0
 	for i, c := range settled.Columns {
 		columns[a.positions[i]].Type = c.Type
-		readsAnew = readsAnew || settled.Memory.Columns[c.Name].Percent && !memory.Columns[c.Name].Percent
+		notation := settled.Memory.Columns[c.Name].Notation
+		readsAnew = readsAnew || notation != "" && notation != memory.Columns[c.Name].Notation
 	}
 	if columns.Equal(table.Columns) && !readsAnew {
 		return report.Conflict.Errorf("nothing_to_alter", "table %s has those types already", table.Name).

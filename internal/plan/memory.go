@@ -138,7 +138,7 @@ func (m Memory) Altered(p *Plan, given reading.Options) Memory {
 			old = infer.Memory{}
 		}
 		now.Conventions, now.Currency = old.With(now.Conventions), cmp.Or(now.Currency, old.Currency)
-		now.Percent = now.Percent || old.Percent && c.Type.Kind.Numeric()
+		now.Notation = cmp.Or(now.Notation, old.Notation.For(c.Type.Kind))
 		now.Own = infer.OwnOptions{
 			Nulls:          slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Own.Nulls, given.Nulls)))),
 			DateFormat:     cmp.Or(given.DateFormat, old.Own.DateFormat),

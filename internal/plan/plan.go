@@ -160,12 +160,12 @@ func (r Request) subject(f namedField, stored *schema.Field) (s infer.Subject, e
 	}
 	switch {
 	case f.asked != nil:
-		s.Asked, s.Percent, err = &f.asked.Type, f.asked.Percent, r.checkAsked(f, stored)
+		s.Asked, s.Notation, err = &f.asked.Type, f.asked.Notation, r.checkAsked(f, stored)
 	case stored != nil || f.Declared == nil:
 	case r.Options.AllText:
 		s.Asked = &schema.Type{Kind: schema.String}
 	default:
-		s.Asked = cmp.Or(pooled.declared, f.Declared)
+		s.Asked, s.Declared = cmp.Or(pooled.declared, f.Declared), true
 	}
 	return s, cmp.Or(err, r.recallOptions(&s))
 }
@@ -186,8 +186,8 @@ func (r Request) checkAsked(f namedField, stored *schema.Field) error {
 
 func accepts(stored schema.Type, asked schema.Asked) bool {
 	switch {
-	case asked.Percent:
-		return stored.Kind.Numeric()
+	case asked.Notation != "":
+		return asked.Notation.Suits(stored.Kind)
 	case asked.Kind == schema.Decimal && asked.Precision == 0:
 		return stored.Kind == schema.Decimal
 	}

@@ -17,6 +17,27 @@ func Tidy(typed string) string {
 	return strings.Join(words, "_")
 }
 
+// Words splits a name, in any of the usual spellings, into its words of letters, in lower case.
+// Each of the signs is a word too.
+func Words(name, signs string) []string {
+	var spaced strings.Builder
+	last := ' '
+	for _, r := range name {
+		switch {
+		case strings.ContainsRune(signs, r):
+			spaced.WriteString(" " + string(r) + " ")
+		case !unicode.IsLetter(r):
+			spaced.WriteByte(' ')
+		case unicode.IsUpper(r) && unicode.IsLower(last):
+			spaced.WriteString(" " + string(r))
+		default:
+			spaced.WriteRune(r)
+		}
+		last = r
+	}
+	return strings.Fields(strings.ToLower(spaced.String()))
+}
+
 // Unique names every column. An empty name becomes column_N by position, and
 // repeats become name_2, name_3, passing over names that are already there.
 // Names that differ only in letter case count as repeats.

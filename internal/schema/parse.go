@@ -36,35 +36,6 @@ func notAType(text, more string) error {
 		"float, %sdate, time, timestamp, timestamptz, uuid, json or binary", text, MaxPrecision, more)
 }
 
-// Percent can be asked for as a type, though no column has it: 12.5% is stored as the decimal 0.125.
-const Percent = "percent"
-
-// Asked is what a user may ask for as the type of a file's column.
-type Asked struct {
-	Type
-	// Percent comes with a bare DECIMAL.
-	Percent bool
-}
-
-// ParseAsked reads Percent, or any name that ParseType does.
-func ParseAsked(text string) (Asked, error) {
-	if strings.EqualFold(strings.TrimSpace(text), Percent) {
-		return Asked{Of(Decimal), true}, nil
-	}
-	t, err := ParseType(text)
-	if err != nil {
-		return Asked{}, notAType(text, Percent+", ")
-	}
-	return Asked{Type: t}, nil
-}
-
-func (a Asked) String() string {
-	if a.Percent {
-		return Percent
-	}
-	return a.Type.String()
-}
-
 // memberName quotes a struct member's name where a type's spelling needs it.
 func memberName(name string) string {
 	if name == "" || strings.ContainsAny(name, memberPunctuation) {

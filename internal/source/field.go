@@ -49,6 +49,7 @@ func (f *Field) SetArray(t schema.Type, values arrow.Array) {
 	}
 	if f.planned.AsDeclared {
 		f.declared = values
+		f.glimpse(t, values)
 		return
 	}
 	const blockRows = 256
@@ -69,6 +70,18 @@ func (f *Field) SetArray(t schema.Type, values arrow.Array) {
 		}
 		f.column.Append(start, cells, f.batch.lines[start:])
 	}
+}
+
+// glimpse shows the column the first of some numbers that are loaded as they are.
+func (f *Field) glimpse(t schema.Type, values arrow.Array) {
+	if !t.Kind.Numeric() || values.NullN() == values.Len() {
+		return
+	}
+	row := 0
+	for values.IsNull(row) {
+		row++
+	}
+	f.column.Glimpse(render.AppendText(nil, t, values, row), f.batch.lines[row])
 }
 
 // overturns reports whether the field's values show the plan to be a wrong guess.

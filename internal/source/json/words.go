@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"lading/internal/schema"
 )
 
 // What members are usually called tells an envelope from a record. Sizes do not:
@@ -45,21 +46,7 @@ func wordSet(words string) map[string]bool {
 	return set
 }
 
-// wordsOf splits a name, in any of the usual spellings, into lower-case words.
-func wordsOf(name string) []string {
-	var spaced strings.Builder
-	afterLower := false
-	for _, r := range name[:min(len(name), mostNameBytes)] {
-		if !unicode.IsLetter(r) || afterLower && unicode.IsUpper(r) {
-			spaced.WriteByte(' ')
-		}
-		afterLower = unicode.IsLower(r)
-		if unicode.IsLetter(r) {
-			spaced.WriteRune(unicode.ToLower(r))
-		}
-	}
-	return strings.Fields(spaced.String())
-}
+func wordsOf(name string) []string { return schema.Words(name[:min(len(name), mostNameBytes)], "") }
 
 func squeezed(name string) string { return strings.Join(wordsOf(name), "") }
 
