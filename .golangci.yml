@@ -63,7 +63,7 @@ linters:
             - {pkg: lading/internal/load, desc: *targets}
         roads:
           files:
-            - "**/internal/{input,source,infer,plan,profile,part,target,spec,publish,load}/**"
+            - "**/internal/{input,source,infer,plan,profile,part,rowfile,target,spec,publish,load}/**"
             - "!$test"
           deny:
             - {pkg: lading/internal/tables, desc: &roads a load knows nothing of the services that ask for one}
@@ -77,7 +77,7 @@ linters:
           deny:
             - {pkg: lading/internal/load, desc: load builds on spec and publish}
         services:
-          files: ["**/internal/{tables,replicate,watch,jobs,connections,download}/**", "!$test"]
+          files: ["**/internal/{tables,replicate,watch,jobs,connections}/**", "!$test"]
           deny:
             - {pkg: net/http, desc: &services "a service knows no front end: not HTTP, nor the config file"}
             - {pkg: lading/internal/config, desc: *services}

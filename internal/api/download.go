@@ -9,17 +9,14 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"lading/internal/download"
 	"lading/internal/query"
-	"lading/internal/reading"
+	"lading/internal/rowfile"
 	"lading/internal/schema"
 )
 
-const csvType = "text/csv; charset=utf-8"
-
 // Download is part of the input of the routes that give rows as a file.
 type Download struct {
-	Format   string `query:"format" default:"csv" enum:"csv,parquet"`
+	Format   string `query:"format" default:"csv" enum:"csv,jsonl,parquet,xlsx"`
 	Verbatim bool   `query:"verbatim" doc:"In CSV, leave as it is any text that a spreadsheet would run as a formula."`
 }
 
@@ -31,6 +28,9 @@ type tableDownloadInput struct {
 func (r *tableRoutes) download(ctx context.Context, in *tableDownloadInput) (*huma.StreamResponse, error) {
 	table, err := r.existing(ctx, in.Named)
 	if err != nil {
+		return nil, err
+	}
+	if err := rowfile.Format(in.Format).CheckSize(table.Rows, len(table.Columns)); err != nil {
 		return nil, err
 	}
 	rows, err := r.tables.Scan(ctx, table)
@@ -58,13 +58,16 @@ func (r *sqlRoutes) download(ctx context.Context, in *queryDownloadInput) (*huma
 }
 
 func (d Download) send(
-	ctx context.Context, name string, columns schema.Schema, rows download.Rows,
+	ctx context.Context, name string, columns schema.Schema, rows rowfile.Rows,
 ) *huma.StreamResponse {
-	if d.Format == reading.Parquet {
-		return send(ctx, name+".parquet", "application/vnd.apache.parquet",
-			func(w io.Writer) error { return download.Parquet(ctx, w, columns, rows) })
+	format := rowfile.Format(d.Format)
+	if format == rowfile.CSV && !d.Verbatim {
+		columns, rows = rowfile.NeutralRows(columns, rows)
 	}
-	return send(ctx, name+".csv", csvType, func(w io.Writer) error { return download.CSV(w, columns, rows, d.Verbatim) })
+	return send(ctx, name+"."+d.Format, format.MediaType(), func(w io.Writer) error {
+		_, err := format.Write(ctx, w, columns, rows)
+		return err
+	})
 }
 
 // send streams an attachment. An error before any of it has left is a Problem.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"lading/internal/download"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/rowfile"
 	"lading/internal/tables"
 	"lading/internal/target"
 )
@@ -85,7 +85,7 @@ func (r *tableRoutes) downloadRejects(ctx context.Context, in *rejectsDownloadIn
 	}
 	name := table.Name.Name + "_rejects"
 	if in.Format == reading.CSV {
-		return send(ctx, name+".csv", csvType, func(w io.Writer) error { return writeReasons(w, rows) }), nil
+		return send(ctx, name+".csv", rowfile.CSV.MediaType(), func(w io.Writer) error { return writeReasons(w, rows) }), nil
 	}
 	header, _, err := tables.SharedLayout(rows)
 	if err != nil {
@@ -104,7 +104,7 @@ func writeReasons(w io.Writer, rows tables.RejectedRows) error {
 			return failure
 		}
 		fields := []string{row.File, strconv.FormatInt(row.Line, 10), row.Column, row.Reason, row.Raw}
-		if err = out.Write(each(fields, download.Neutral)); err != nil {
+		if err = out.Write(each(fields, rowfile.Neutral)); err != nil {
 			break
 		}
 	}

@@ -7,15 +7,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/load"
+	"lading/internal/rowfile"
 )
 
 func (a *app) convertCommand() *cobra.Command {
 	flags := &readFlags{}
 	command := &cobra.Command{
 		Use:   "convert FILE OUT",
-		Short: "Write a file as typed Parquet, clean CSV or JSON Lines",
-		Long: `Read a file as import would, and write it to OUT, which ends in .parquet, .csv
-or .jsonl. OUT appears whole or not at all, and no table is touched.`,
+		Short: "Write a file as typed Parquet, clean CSV, JSON Lines or a workbook",
+		Long: `Read a file as import would, and write it to OUT, which ends in .parquet, .csv,
+.jsonl or .xlsx. OUT appears whole or not at all, and no table is touched.`,
 		Example: `  lading convert sales.csv sales.parquet
   lading convert book.xlsx orders.csv --sheet Orders`,
 		Args: takes("a FILE to read", "an OUT file to write"),
@@ -31,7 +32,7 @@ func (a *app) convert(ctx context.Context, path, out string, flags *readFlags) e
 	if err != nil {
 		return err
 	}
-	if err := load.CheckOutput(out); err != nil {
+	if _, err := rowfile.FormatOf(out); err != nil {
 		return err
 	}
 	if sameFile(path, out) {

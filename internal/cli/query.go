@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 
@@ -11,31 +12,35 @@ import (
 	"lading/internal/config"
 	"lading/internal/query"
 	"lading/internal/render"
+	"lading/internal/rowfile"
 )
 
-const (
-	formatTable = "table"
-	formatCSV   = "csv"
-	formatLines = "jsonl"
-)
+const formatTable = "table"
+
+// querier is the query command.
+type querier struct {
+	*app
+	format, engine, output string
+}
 
 func (a *app) queryCommand() *cobra.Command {
-	format, engine := formatTable, ""
+	q := &querier{app: a}
 	command := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run SQL over the tables",
 		Long: `Run one statement that reads, in DuckDB's dialect of SQL. With - as the SQL,
-it is read from standard input.
+it is read from standard input. The rows are printed, or written to a file,
+which appears whole or not at all.
 
 With --engine trino it goes, in Trino's dialect, to the server that
 $LADING_TRINO_URL or the config file's query.trino.url names.`,
 		Example: `  lading query "SELECT region, sum(revenue) FROM sales GROUP BY 1"
-  lading query "SELECT * FROM sales" --format csv > sales.csv
+  lading query "SELECT * FROM sales" -o sales.xlsx
   lading query - --format jsonl < report.sql`,
 		Args:              takes("SQL, in quotes, or - to read it from standard input"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
-			err := a.query(ctx, args[0], engine, format)
+			err := q.run(ctx, args[0])
 			if err != nil && ctx.Err() != nil {
 				return query.Stopped(ctx)
 			}
@@ -43,71 +48,138 @@ $LADING_TRINO_URL or the config file's query.trino.url names.`,
 		}),
 	}
 	addSections(command, section("Flags", func(f *pflag.FlagSet) {
-		f.Var(oneOf(&format, formatTable, formatCSV, formatLines), "format", "how to print the rows")
-		f.Var(oneOf(&engine, config.EngineDuckDB, config.EngineTrino), "engine", "what runs the SQL (default: the config file's, else duckdb)")
+		f.Var(oneOf(&q.format, formatTable, string(rowfile.CSV), string(rowfile.JSONLines)), "format",
+			"how to print the rows (default: table)")
+		f.VarP(given{&q.output}, "output", "o", "write the rows to a `FILE` that ends in .csv, .jsonl, .parquet or .xlsx")
+		f.Var(oneOf(&q.engine, config.EngineDuckDB, config.EngineTrino), "engine",
+			"what runs the SQL (default: the config file's, else duckdb)")
 	}))
+	a.addJSONFlag(command)
 	return command
 }
 
-func (a *app) query(ctx context.Context, sql, engine, format string) error {
+func (q *querier) run(ctx context.Context, sql string) error {
 	if sql == standardInput {
-		text, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(a.in) })
+		text, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(q.in) })
 		if err != nil {
 			return err
 		}
 		sql = string(text)
 	}
-	a.progress.start("Running the query")
-	result, err := a.site.Query(ctx, sql, engine)
+	if q.output != "" {
+		return q.save(ctx, sql)
+	}
+	return q.print(ctx, sql)
+}
+
+func (q *querier) start(ctx context.Context, sql string) (*query.Result, error) {
+	q.progress.start("Running the query")
+	return q.site.Query(ctx, sql, q.engine)
+}
+
+// save writes the rows to the output file.
+func (q *querier) save(ctx context.Context, sql string) error {
+	format, err := rowfile.FormatOf(q.output)
+	if err != nil {
+		return err
+	}
+	if q.format != "" && q.format != string(format) {
+		return usagef("the ending of the --output file gives its format, so leave out --format")
+	}
+	file, err := rowfile.NewDraft(q.output)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	result, err := q.start(ctx, sql)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
-
-	// The header waits for the first rows, so that a query that fails at once prints nothing.
-	var text []byte
-	if format == formatCSV {
-		text = render.AppendCSVHeader(text, result.Columns)
+	rows, err := format.Write(ctx, file, result.Columns, result.Batches())
+	if err != nil {
+		return err
 	}
+	if err := cmp.Or(file.Close(), ctx.Err()); err != nil {
+		return err
+	}
+	if err := file.Publish(); err != nil {
+		return err
+	}
+	q.changed = true
+	if q.json {
+		q.out.json(map[string]any{"file": q.output, "format": format, "rows": rows})
+	} else {
+		q.out.printf("Wrote %s to %s\n", count(rows, "row"), q.output)
+	}
+	return nil
+}
+
+// print shows the rows as they come. A query that fails at once prints nothing.
+func (q *querier) print(ctx context.Context, sql string) error {
+	format := rowfile.Format(q.format)
+	if q.json {
+		if format != "" && format != rowfile.JSONLines {
+			return usagef("--json and --format %s cannot be used together", q.format)
+		}
+		format = rowfile.JSONLines
+	}
+	result, err := q.start(ctx, sql)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	if format == "" || format == formatTable {
+		return q.printTable(result)
+	}
+	_, err = format.Write(ctx, dataLines{q.out, isTerminal(q.out.file)}, result.Columns, result.Batches())
+	if q.out.err != nil {
+		return nil // the stream keeps its failure for the exit status
+	}
+	return err
+}
+
+func (q *querier) printTable(result *query.Result) error {
 	table := render.TableOf(result.Columns)
-	terminal := isTerminal(a.out.file)
+	terminal := isTerminal(q.out.file)
 	if !terminal || len(result.Columns) == 1 {
 		table.CellWidth = 0
 	}
-	emit := func() {
-		if format == formatTable {
-			text = table.Flush(text)
-		} else if terminal {
-			text = harmlessLines(text)
-		}
-		a.out.write(text)
-		text = text[:0]
-	}
 	const linedUpRows = 1000 // a table's widths suit at least so many, however small the batches are
+	var text []byte
 	var rows int64
 	for batch, err := range result.Batches() {
 		if err != nil {
 			return err
 		}
-		switch rows += batch.NumRows(); format {
-		case formatCSV:
-			text = render.AppendCSV(text, result.Columns, batch)
-		case formatLines:
-			text = render.AppendJSONLines(text, result.Columns, batch)
-		default:
-			table.AddBatch(batch)
-			if rows < linedUpRows {
-				continue
-			}
+		table.AddBatch(batch)
+		if rows += batch.NumRows(); rows < linedUpRows {
+			continue
 		}
-		if emit(); a.out.err != nil {
+		text = table.Flush(text[:0])
+		if q.out.write(text); q.out.err != nil {
 			return nil
 		}
 	}
-	if emit(); format == formatTable && terminal {
-		a.log.printf("(%s)\n", count(rows, "row"))
+	if q.out.write(table.Flush(text[:0])); terminal {
+		q.log.printf("(%s)\n", count(rows, "row"))
 	}
 	return nil
+}
+
+// dataLines takes whole lines for a stream, and fails once the stream has.
+type dataLines struct {
+	stream   *stream
+	terminal bool
+}
+
+func (d dataLines) Write(lines []byte) (int, error) {
+	if d.terminal {
+		d.stream.write(harmlessLines(lines))
+	} else {
+		d.stream.write(lines)
+	}
+	return len(lines), d.stream.err
 }
 
 // harmlessLines makes whole lines of data safe to show on a terminal.

@@ -25,7 +25,7 @@ func (s *statement) refuseWrite() *report.Error {
 			report.Run("alter", s.object, setting.Type.String(), "COL=TYPE"), into, setting.Evolve)
 	case "copy":
 		return e.Try("save a result with %s, or load a file with %s",
-			report.Run("query", "SQL", setting.Format.String(), "csv"), report.Run("import", "FILE"))
+			report.Run("query", "SQL", setting.Output.String(), "FILE"), report.Run("import", "FILE"))
 	}
 	return e.Try("load rows with %s, adding %s and %s to update rows or %s to swap them all; %s takes back a load",
 		into, setting.Mode.Is(target.Merge), setting.Key.Like("COL"), setting.Mode.Is(target.Replace),

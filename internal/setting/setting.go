@@ -82,6 +82,8 @@ const (
 	// Export picks an export by its name, and Restart has it read every row.
 	Export  Name = "export"
 	Restart Name = "restart"
+	// Output is the file that a query's rows go to.
+	Output Name = "output"
 	// JSON asks for output that programs read.
 	JSON Name = "json"
 )

@@ -84,7 +84,8 @@ export function emptyState(title, ...advice) {
 export function rowDownloads(address) {
   return [["CSV", address("csv"),
     "For spreadsheets: text that starts with =, +, - or @ gets an apostrophe, so that it cannot run."],
-    ["CSV, exact values", address("csv", true)], ["Parquet", address("parquet")]];
+    ["CSV, exact values", address("csv", true)], ["Excel workbook", address("xlsx")],
+    ["Parquet", address("parquet")]];
 }
 
 /** @param {Download[]} links */
