@@ -29,7 +29,7 @@ func TestSnowflakeReadsABucket(t *testing.T) {
 	source, lake, mirror := postgres.Database(t), store.Bucket(t), t.TempDir()
 	u, server := onSnowflake(t, "source: {type: postgres, url_env: SOURCE}\nexports:\n"+
 		"  - {name: staged, table: t, mode: incremental, cursor_column: version, destination: {type: s3, bucket: "+strings.TrimPrefix(lake, "s3://")+"}}\n"+
-		"  - {name: put, query: 'SELECT id, ARRAY[id, NULL] AS pair FROM t'}\n")
+		"  - {name: put, query: 'SELECT *, ARRAY[id, NULL] AS pair FROM t, texts'}\n")
 	u.env = append(u.env, "SOURCE="+source)
 	server.Buckets = map[string]string{lake: mirror}
 	// The stand-in reads folders, so the bucket is copied into one.
@@ -52,15 +52,16 @@ func TestSnowflakeReadsABucket(t *testing.T) {
 			}
 		}
 	}
-	extract(`CREATE TABLE t (id int PRIMARY KEY, version int, clock time, moment timestamp, guid uuid, doc jsonb, raw bytea);
-		INSERT INTO t SELECT n, 1, '23:59:59.000001', '1969-12-31 23:59:59.5', '123e4567-e89b-12d3-a456-426614174000', '{"a": [1]}', '\xff' FROM generate_series(1, 3) n`)
+	extract(`CREATE TABLE t (id int PRIMARY KEY, version int, clock time, moment timestamp, raw bytea);
+		CREATE TABLE texts AS SELECT '123e4567-e89b-12d3-a456-426614174000'::uuid AS guid, '{"a": [1]}'::jsonb AS doc;
+		INSERT INTO t SELECT n, 1, '23:59:59.000001', '1969-12-31 23:59:59.5', '\xff' FROM generate_series(1, 3) n`)
 	u.says(u.plan("load"), "URL = '"+lake+"/staged/", "STORAGE_INTEGRATION = STAGING", "PUT 'file://")
 	u.run("load")
 	extract("UPDATE t SET version = 2 WHERE id = 3; INSERT INTO t (id, version) VALUES (4, 2)")
 	u.run("load")
 	u.has("SELECT string_agg(id || ':' || version, ' ' ORDER BY id) FROM staged", "1:1 2:1 3:2 4:2")
-	u.has("SELECT concat_ws('|', clock, moment, guid, struct_extract(doc, 'doc'), hex(raw)) FROM staged WHERE id = 3",
-		`23:59:59.000001|1969-12-31 23:59:59.5|123e4567-e89b-12d3-a456-426614174000|{"a":[1]}|FF`)
+	u.has("SELECT concat_ws('|', clock, moment, hex(raw)) FROM staged WHERE id = 3", "23:59:59.000001|1969-12-31 23:59:59.5|FF")
+	u.has("SELECT concat_ws('|', guid, struct_extract(doc, 'doc')) FROM put WHERE id = 3", `123e4567-e89b-12d3-a456-426614174000|{"a":[1]}`)
 	u.has("SELECT max(pair.doc) || count(*) FROM put", "[4,null]4")
 	u.says(u.run("check"), "VARIANT", "TIMESTAMP_NTZ(6)")
 }

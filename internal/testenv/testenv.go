@@ -37,12 +37,19 @@ func DuckDB(t testing.TB) string {
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	Slow(t)
+	path := find(name)
+	if path == "" {
+		t.Skipf("needs the test tools: no prefix in %s has bin/%s", prefixVariable, name)
+	}
+	return path
+}
+
+func find(program string) string {
 	for _, prefix := range filepath.SplitList(os.Getenv(prefixVariable)) {
-		path := filepath.Join(prefix, "bin", name)
+		path := filepath.Join(prefix, "bin", program)
 		if _, err := os.Stat(path); err == nil {
 			return path
 		}
 	}
-	t.Skipf("needs the test tools: no prefix in %s has bin/%s", prefixVariable, name)
 	return ""
 }

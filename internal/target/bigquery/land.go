@@ -34,7 +34,7 @@ func (s *session) Land(ctx context.Context, shipment remote.Shipment) (string, e
 			return "", err
 		}
 		shipped := s.Identifier(form.Shipped.Name)
-		definitions = append(definitions, shipped+" "+landedType(form.Shipped.Type))
+		definitions = append(definitions, shipped+" "+declared(landedType(form.Shipped.Type)))
 		renamed = append(renamed, shipped+" AS "+s.Identifier(column.Name))
 	}
 	s.landing = s.table(name)

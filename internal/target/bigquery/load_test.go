@@ -14,6 +14,7 @@ import (
 	"lading/internal/schema"
 	"lading/internal/target"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 // This reads the stand-in's own tables, and so trusts none of the dialect's expressions.
@@ -29,9 +30,10 @@ func TestNativeTypes(t *testing.T) {
 	if f.Want(t, in.Rows); string(f.Describe(t).Memory) != in.Memory {
 		t.Errorf("the memory is %s", f.Describe(t).Memory)
 	}
-	create := "CREATE TABLE IF NOT EXISTS " + salesTable + " (`id` INT64, `s` STRING, `b` BOOL, `d` NUMERIC(18,2), `big` BIGNUMERIC(38,4), " +
-		"`f` FLOAT64, `day` DATE, `at` TIME, `ts` DATETIME, `tz` TIMESTAMP, `u` STRING, `j` JSON, `bin` BYTES, " +
-		"`l` ARRAY<INT64>, `st` JSON, `größe` STRING, `order` STRING, `it's` ARRAY<STRING>)"
+	create := "CREATE TABLE IF NOT EXISTS " + salesTable + " (`id` INT64, `s` STRING COLLATE '', `b` BOOL, `d` NUMERIC(18,2), `big` BIGNUMERIC(38,4), " +
+		"`f` FLOAT64, `day` DATE, `at` TIME, `ts` DATETIME, `tz` TIMESTAMP, `u` STRING COLLATE '', `j` JSON, `bin` BYTES, " +
+		"`l` ARRAY<INT64>, `st` JSON, `größe` STRING COLLATE '', `order` STRING COLLATE '', " +
+		"`it's` ARRAY<STRING>)"
 	if len(f.logged(create)) != 1 {
 		t.Errorf("no statement was\n%s", create)
 	}
@@ -266,5 +268,25 @@ func TestDryRunPrintsWhatAFirstLoadSends(t *testing.T) {
 	got := regexp.MustCompile("-- load job.*").ReplaceAllString(printed.String(), "LOAD;")
 	if got, want := varying.ReplaceAllString(got, ""), varying.ReplaceAllString(sent.String(), ""); got != want {
 		t.Errorf("the dry run printed\n%s\nand the load sent\n%s", got, want)
+	}
+}
+
+func TestKeysKeepTheirCaseInAColumnThatIgnoresIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	tt.WantKeysToKeepCase(t, f.Table, func(table string) {
+		f.duck(t, `ALTER TABLE "acme-data".billing.`+table+` ALTER id TYPE VARCHAR COLLATE NOCASE`)
+	})
+}
+
+// Every fixture has its statements parsed, where this test is not skipped.
+func TestSqlglotKnowsTheDialect(t *testing.T) {
+	t.Parallel()
+	for script, valid := range map[string]bool{
+		"SELECT 1 FROM `a-b`.c.d": true, "SELECT (1 FROM t": false, "VACUUM everything": false,
+	} {
+		if complaint := testenv.ParseSQL(t, "bigquery", script); (complaint == "") != valid {
+			t.Errorf("of %s sqlglot says %q", script, complaint)
+		}
 	}
 }

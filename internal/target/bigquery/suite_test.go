@@ -38,6 +38,14 @@ func newFixture(t *testing.T, changes ...func(*fixture)) *fixture {
 		change(f)
 	}
 	f.warehouse, f.Table = openTable(t, &f.config)
+	testenv.WantSQL(t, "bigquery", func() (scripts []string) {
+		for _, job := range f.Log() {
+			if job.Load == nil {
+				scripts = append(scripts, job.SQL)
+			}
+		}
+		return scripts
+	})
 	return f
 }
 

@@ -2,6 +2,7 @@ package bigquery
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	bq "cloud.google.com/go/bigquery"
@@ -15,6 +16,21 @@ const (
 	numericWhole = 29
 	numericScale = 9
 )
+
+// declared keeps a column of text, which may be a key, from inheriting a default collation that ignores case.
+func declared(sqlType string) string {
+	if sqlType == "STRING" {
+		return "STRING COLLATE ''"
+	}
+	return sqlType
+}
+
+// isInteger reports whether JSON keeps a number as a 64-bit integer.
+func isInteger(number string) bool {
+	_, signed := strconv.ParseInt(number, 10, 64)
+	_, unsigned := strconv.ParseUint(number, 10, 64)
+	return signed == nil || unsigned == nil
+}
 
 // dense reports whether a type is kept as an ARRAY. Other nested types are kept as JSON.
 func (d dialect) dense(t schema.Type) bool {
@@ -79,7 +95,8 @@ func (d dialect) Form(column schema.Field) (remote.Form, error) {
 	case form.Cast == "JSON":
 		// What a load job makes of Parquet's JSON annotation is not documented.
 		form.Stored, form.Shipped.Type = schema.Of(schema.JSON), schema.Of(schema.String)
-		if form.Vet = vetJSON; t.Kind == schema.JSON {
+		form.Vet = remote.VetJSON("BigQuery's JSON", isInteger)
+		if t.Kind == schema.JSON {
 			form.Loss = "it keeps neither spacing nor the order of members, and takes no number that a 64-bit integer or float would round"
 		}
 	}
@@ -87,6 +104,7 @@ func (d dialect) Form(column schema.Field) (remote.Form, error) {
 		form.SQL, form.Cast, form.Stored = "ARRAY<"+form.SQL+">", "ARRAY<"+form.Cast+">", schema.ListOf(form.Stored)
 		form.Loss = "an ARRAY keeps a null list as an empty one, and takes no null element"
 	}
+	form.SQL = declared(form.SQL)
 	return form, checkName(column.Name)
 }
 
@@ -127,7 +145,7 @@ func (d dialect) Convert(value string, t schema.Type) string {
 		}
 		return "(" + strings.Join(groups, " || '-' || ") + ")"
 	case scalarType(t) == "JSON":
-		// The exact mode also refuses ordinary numbers, such as 37.181006, so vetJSON does its work.
+		// The exact mode also refuses ordinary numbers, such as 37.181006, so the form's Vet does its work.
 		return "PARSE_JSON(" + value + ", wide_number_mode => 'round')"
 	}
 	return value
@@ -172,6 +190,8 @@ func (d dialect) inJSON(value string, t schema.Type) string {
 // Key implements remote.Dialect.
 func (d dialect) Key(value string, t schema.Type) string {
 	switch t.Kind {
+	case schema.String: // a table that Lading did not declare may ignore case
+		return "COLLATE(" + value + ", '')"
 	case schema.JSON:
 		return d.Export(value, t)
 	case schema.Float: // PARTITION BY takes no float, and NaN equals nothing; the sum takes the sign off zero

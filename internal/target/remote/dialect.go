@@ -54,10 +54,8 @@ type Form struct {
 	SQL, Cast string
 	// Stored is the type that Session.Columns reports for such a column.
 	Stored schema.Type
-	// Shipped is the column as the warehouse wants it in Parquet: under any name,
-	// and of its own type, or String for its spelling, or Integer for the
-	// microseconds of a time; or a list of such. Local parts are rewritten where it differs. Parts in
-	// a bucket are adopted only if they differ in the last way, and come as they are.
+	// Shipped is the column as the warehouse wants it in Parquet: under any name, and of its own type or
+	// String for its spelling. Where it differs, local parts are rewritten, and parts in a bucket are not adopted.
 	Shipped schema.Field
 	// Loss, where set, is a lower-case clause on what the warehouse does not keep.
 	Loss string

@@ -204,7 +204,7 @@ func (w *Warehouse) records(ctx context.Context, s Session, name schema.TableNam
 
 // makeLedger makes the ledger and its lock in one statement, and its namespace if that turns out to be missing.
 func (w *Warehouse) makeLedger(ctx context.Context, s Session, name schema.TableName) error {
-	words, number := w.form(schema.Field{Name: "words"}).SQL, w.form(schema.Field{Name: "number", Type: schema.Of(schema.Integer)}).SQL
+	words, number := w.form(schema.Field{Name: "words"}).Cast, w.form(schema.Field{Name: "number", Type: schema.Of(schema.Integer)}).Cast
 	create := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS SELECT CAST('' AS %s) AS table_name, CAST(0 AS %s) AS seq, "+
 		"CAST(NULL AS %[2]s) AS load_id, CAST(NULL AS %[3]s) AS source_bytes, CAST(NULL AS %[2]s) AS details", w.table(ledgerOf(name)), words, number)
 	_, err := s.Query(ctx, create)

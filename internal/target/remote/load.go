@@ -108,8 +108,7 @@ func (l *load) Create(ctx context.Context, suffix string) (io.WriteCloser, strin
 func (l *load) Adopts(location string) bool {
 	return l.driver.Reaches(location) && !slices.ContainsFunc(l.columns, func(column schema.Field) bool {
 		form := l.form(column)
-		shipped := form.Shipped
-		return form.Dense || shipped.Name != column.Name || shipped.Type.Kind != schema.Integer && !shipped.Type.Equal(column.Type)
+		return form.Dense || form.Shipped.Name != column.Name || !form.Shipped.Type.Equal(column.Type)
 	})
 }
 

@@ -107,14 +107,8 @@ func locations(manifest part.Manifest) (paths []string) {
 }
 
 func reshape(values arrow.Array, from, to schema.Type) arrow.Array {
-	switch data := values.Data(); {
-	case from.Equal(to):
+	if from.Equal(to) {
 		return values
-	case to.Kind == schema.Integer:
-		return array.MakeFromData(array.NewData(to.Arrow(), data.Len(), data.Buffers(), nil, data.NullN(), data.Offset()))
-	case to.Kind == schema.List:
-		elements := reshape(values.(*array.List).ListValues(), from.Fields[0].Type, to.Fields[0].Type)
-		return array.MakeFromData(array.NewData(to.Arrow(), data.Len(), data.Buffers(), []arrow.ArrayData{elements.Data()}, data.NullN(), data.Offset()))
 	}
 	builder := array.NewStringBuilder(memory.DefaultAllocator)
 	var spelled []byte

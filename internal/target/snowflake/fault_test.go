@@ -30,14 +30,16 @@ func everyType() tt.Input {
 func TestWrongBeliefStopsTheLoad(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ ignored, pattern, with, code, says string }{
-		"no UTC":            {ignored: "TIMEZONE", code: "landing_mismatch", says: "column tz: the least value is 2024-01-31T21:45:00Z in the warehouse and 2024-01-31T13:45:00Z"},
-		"no BINARY_AS_TEXT": {pattern: "BINARY_AS_TEXT = FALSE", code: "warehouse_failed", says: "UTF8"},
-		"no PARSE_JSON":     {pattern: `PARSE_JSON\("J"\)`, with: `"J"`, code: "warehouse_failed", says: "INSERT"},
-		"no NULL_IF":        {pattern: `NULL_IF = \(\)`, code: "landing_mismatch", says: "column s: the warehouse has 1 values other than null where the parts hold 2"},
-		"short COPY":        {code: "landing_mismatch", says: "took 2 rows where the parts hold 3"},
-		"rounded decimal":   {pattern: `"D" NUMBER\(18,2\)`, with: `"D" NUMBER(18,1)`, code: "landing_mismatch", says: "column d: the greatest value is 0.00"},
-		"wrong unit":        {pattern: `("TS"), 6\)`, with: "$1, 5)", code: "landing_mismatch", says: "column ts: the least value"},
-		"column of nulls":   {pattern: `PARSE_JSON\("L"\)`, with: "NULL", code: "landing_mismatch", says: "column l: the warehouse has 0 values"},
+		"no UTC":           {ignored: "TIMEZONE", code: "landing_mismatch", says: "column tz: the least value is 2024-01-31T21:45:00Z in the warehouse and 2024-01-31T13:45:00Z"},
+		"local dates":      {ignored: "DATE_INPUT_FORMAT", code: "warehouse_failed", says: "DATE is not recognized"},
+		"local times":      {ignored: "TIME_INPUT_FORMAT", code: "warehouse_failed", says: "TIME is not recognized"},
+		"local timestamps": {ignored: "TIMESTAMP_INPUT_FORMAT", code: "warehouse_failed", says: "TIMESTAMP is not recognized"},
+		"no PARSE_JSON":    {pattern: `PARSE_JSON\("J"\)`, with: `"J"`, code: "warehouse_failed", says: "INSERT"},
+		"no NULL_IF":       {pattern: `NULL_IF = \(\)`, code: "landing_mismatch", says: "column s: the warehouse has 1 values other than null where the parts hold 2"},
+		"short COPY":       {code: "landing_mismatch", says: "took 2 rows where the parts hold 3"},
+		"rounded decimal":  {pattern: `"D" NUMBER\(18,2\)`, with: `"D" NUMBER(18,1)`, code: "landing_mismatch", says: "column d: the greatest value is 0.00"},
+		"rounded time":     {pattern: `("TS" TIMESTAMP_NTZ)\(6\)`, with: "$1(0)", code: "landing_mismatch", says: "column ts: the least value"},
+		"column of nulls":  {pattern: `PARSE_JSON\("L"\)`, with: "NULL", code: "landing_mismatch", says: "column l: the warehouse has 0 values"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

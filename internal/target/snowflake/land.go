@@ -16,8 +16,9 @@ import (
 const filesPerCopy = 1000
 
 // copyOptions states every option of the format, so that no default decides what a value becomes.
-const copyOptions = "FILE_FORMAT = (TYPE = PARQUET COMPRESSION = AUTO BINARY_AS_TEXT = FALSE USE_LOGICAL_TYPE = FALSE " +
-	"USE_VECTORIZED_SCANNER = FALSE TRIM_SPACE = FALSE REPLACE_INVALID_CHARACTERS = FALSE NULL_IF = ()) " +
+// The vectorized scanner reads times by their logical type, whether or not they also have a converted one.
+const copyOptions = "FILE_FORMAT = (TYPE = PARQUET COMPRESSION = AUTO BINARY_AS_TEXT = FALSE USE_LOGICAL_TYPE = TRUE " +
+	"USE_VECTORIZED_SCANNER = TRUE TRIM_SPACE = FALSE REPLACE_INVALID_CHARACTERS = FALSE NULL_IF = ()) " +
 	"MATCH_BY_COLUMN_NAME = CASE_INSENSITIVE ON_ERROR = ABORT_STATEMENT"
 
 // Land implements remote.Session. The table and the stages are temporary, in
@@ -27,7 +28,7 @@ func (s *session) Land(ctx context.Context, shipment remote.Shipment) (string, e
 	s.landing = "LADING_LANDING_" + shipment.ID
 	columns := make([]string, len(shipment.Columns))
 	for i, column := range shipment.Columns {
-		columns[i] = s.Identifier(column.Name) + " " + landedType(column.Type)
+		columns[i] = s.Identifier(column.Name) + " " + declared(shippedType(column.Type))
 	}
 	statements := []string{fmt.Sprintf("CREATE TEMPORARY TABLE %s (%s)", s.landing, strings.Join(columns, ", "))}
 

@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
 	"lading/internal/target/snowflake/snowtest"
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 // This reads the stand-in's own tables, and so trusts none of the dialect's expressions.
@@ -25,9 +27,11 @@ func TestNativeTypes(t *testing.T) {
 	if f.Want(t, in.Rows); string(f.Describe(t).Memory) != in.Memory {
 		t.Errorf("the memory is %s", f.Describe(t).Memory)
 	}
-	create := `CREATE TABLE IF NOT EXISTS ` + salesTable + ` ("ID" NUMBER(19,0), "S" VARCHAR, "B" BOOLEAN, "D" NUMBER(18,2), "BIG" NUMBER(38,4), ` +
-		`"F" FLOAT, "DAY" DATE, "AT" TIME(6), "TS" TIMESTAMP_NTZ(6), "TZ" TIMESTAMP_TZ(6), "U" VARCHAR, "J" VARIANT, "BIN" BINARY, ` +
-		`"L" ARRAY, "ST" OBJECT, "ORDER" VARCHAR, "it's""\größe;" VARCHAR)`
+	const text = "VARCHAR(134217728) COLLATE ''"
+	create := `CREATE TABLE IF NOT EXISTS ` + salesTable + ` ("ID" NUMBER(19,0), "S" ` + text + `, "B" BOOLEAN, "D" NUMBER(18,2), "BIG" NUMBER(38,4), ` +
+		`"F" FLOAT, "DAY" DATE, "AT" TIME(6), "TS" TIMESTAMP_NTZ(6), "TZ" TIMESTAMP_TZ(6), ` +
+		`"U" ` + text + `, "J" VARIANT, "BIN" BINARY(67108864), ` +
+		`"L" ARRAY, "ST" OBJECT, "ORDER" ` + text + `, "it's""\größe;" ` + text + `)`
 	if !slices.Contains(f.Log(), create) {
 		t.Errorf("no statement was\n%s", create)
 	}
@@ -133,10 +137,12 @@ func TestExternalStage(t *testing.T) {
 			if tt.Must(f.Stage(t.Context(), in)).Load.(target.Adopter).Adopts(ours + "part.parquet") {
 				t.Error("a part with lists is adopted")
 			}
-			in.Columns, in.PartRows = in.Columns[:in.Columns.Index("l")], 2
-			for _, row := range in.Rows {
-				delete(row, "l")
-				delete(row, "st")
+			in.PartRows = 2
+			for _, name := range []string{"u", "j", "l", "st"} { // which are shipped as text
+				in.Columns = slices.DeleteFunc(in.Columns, func(c schema.Field) bool { return c.Name == name })
+				for _, row := range in.Rows {
+					delete(row, name)
+				}
 			}
 			staged := tt.Must(f.Stage(t.Context(), in))
 			moveParts(t, staged, folder, ours+"it's a run/")
@@ -238,3 +244,39 @@ func TestDryRunPrintsWhatAFirstLoadSends(t *testing.T) {
 }
 
 var varying = regexp.MustCompile(`[A-Z2-7]{26}|"time":"[^"]*"|file://.*/`)
+
+func TestKeysKeepTheirCaseInAColumnThatIgnoresIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	tt.WantKeysToKeepCase(t, f.Table, func(table string) {
+		f.duck(t, `ALTER TABLE raw.billing.`+table+` ALTER id TYPE VARCHAR COLLATE NOCASE`)
+	})
+}
+
+// Every fixture has its statements parsed, where this test is not skipped.
+func TestSqlglotKnowsTheDialect(t *testing.T) {
+	t.Parallel()
+	for script, valid := range map[string]bool{
+		"SELECT v:a::INT FROM t": true, "SELECT (1 FROM t": false, "VACUUM everything": false,
+	} {
+		if complaint := testenv.ParseSQL(t, "snowflake", script); (complaint == "") != valid {
+			t.Errorf("of %s sqlglot says %q", script, complaint)
+		}
+	}
+}
+
+func TestJSONThatSnowflakeWouldChange(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for document, kept := range map[string]bool{
+		`{"a":1,"a":2}`: false, `[{"a":{"b":1,"\u0062":2}}]`: false, `1.2345678901234567890123e5`: false, `1e400`: false,
+		strings.Repeat("7", 39): false, "0." + strings.Repeat("7", 38): false,
+		`[1.5e300,{"a":{"a":2E-3}}]`: true, "-" + strings.Repeat("7", 38): true, "0." + strings.Repeat("7", 37): true,
+	} {
+		change := target.Change{Columns: tt.Columns("v json")}
+		_, err := f.Load(t.Context(), tt.Input{Change: change, Rows: []tt.Row{{"v": "[]"}, {"v": document}}})
+		if kept && err != nil || !kept && (!report.HasCode(err, "lossy_value") || !strings.Contains(err.Error(), "row 2")) {
+			t.Errorf("%s gave %v", document, err)
+		}
+	}
+}

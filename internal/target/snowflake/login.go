@@ -49,6 +49,8 @@ func (s settings) login() (c gosnowflake.Config, err error) {
 	method := s.get("authenticator")
 	if method == "" && keyFile+keyText != "" {
 		method = gosnowflake.AuthTypeJwt.String()
+	} else if method == "" && c.Password == "" && c.Token+c.TokenFilePath != "" {
+		method = gosnowflake.AuthTypePat.String()
 	}
 	if err := setAuthenticator(&c, method); err != nil || c.Authenticator != gosnowflake.AuthTypeJwt {
 		return c, err

@@ -54,6 +54,13 @@ func TestSignIn(t *testing.T) {
 		"file before general variable": {connection: "prod", files: values{"connections.toml": "[prod]\n" + where + password}, env: values{"SNOWFLAKE_PASSWORD": wrong}},
 		"plain key":                    {alone: true, env: values{"SNOWFLAKE_PRIVATE_KEY_RAW": keys["plain.p8"]}},
 		"AES key":                      {alone: true, env: values{"SNOWFLAKE_PRIVATE_KEY_FILE": "~/aes.p8", "PRIVATE_KEY_PASSPHRASE": passphrase}},
+		"access token":                 {alone: true, env: values{"SNOWFLAKE_AUTHENTICATOR": "programmatic_access_token", "SNOWFLAKE_TOKEN": snowtest.AccessToken}},
+		"token in a file": {connection: "prod", files: values{
+			"connections.toml": "[prod]\n" + where + "authenticator = 'PROGRAMMATIC_ACCESS_TOKEN'\ntoken_file_path = '~/.snowflake/token'",
+			"token":            snowtest.AccessToken + "\n",
+		}},
+		"token alone": {alone: true, env: values{"SNOWFLAKE_TOKEN": snowtest.AccessToken}},
+		"OAuth token": {alone: true, env: values{"SNOWFLAKE_AUTHENTICATOR": "oauth", "SNOWFLAKE_TOKEN": snowtest.AccessToken}},
 		"DES3 key": {connection: "prod", files: values{
 			"connections.toml": "[prod]\n" + where + "authenticator = 'snowflake_jwt'\nprivate_key_path = '~/des3.p8'\nprivate_key_file_pwd = '" + passphrase + "'",
 		}},
@@ -61,6 +68,7 @@ func TestSignIn(t *testing.T) {
 		"no passphrase":    {alone: true, env: values{"SNOWFLAKE_PRIVATE_KEY_FILE": "~/aes.p8"}, code: "invalid_connection", says: "PRIVATE_KEY_PASSPHRASE"},
 		"wrong passphrase": {alone: true, env: values{"SNOWFLAKE_PRIVATE_KEY_FILE": "~/aes.p8", "PRIVATE_KEY_PASSPHRASE": wrong}, code: "invalid_connection", says: "cannot decrypt"},
 		"wrong password":   {alone: true, env: values{"SNOWFLAKE_PASSWORD": wrong}, code: "sign_in_failed", says: "Incorrect username"},
+		"wrong token":      {alone: true, env: values{"SNOWFLAKE_TOKEN": wrong}, code: "sign_in_failed", says: "token"},
 		"unknown name":     {connection: "dev", files: values{"connections.toml": "[prod]\n" + where}, code: "invalid_connection", says: "one of: prod"},
 		"no files":         {connection: "dev", code: "invalid_connection", says: "SNOWFLAKE_HOME"},
 		"broken file":      {connection: "prod", files: values{"connections.toml": "[prod]\npassword = " + wrong}, code: "invalid_connection", says: "connections.toml, line 2"},

@@ -7,8 +7,11 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/snowflakedb/gosnowflake/v2"
@@ -87,7 +90,10 @@ func newAccount(config Config) (*account, error) {
 // sessionParameters outrank whatever the account, the user or the connection has set.
 func sessionParameters() map[string]*string {
 	return map[string]*string{
-		"TIMEZONE":                       new("UTC"), // in any other, COPY shifts instants
+		"TIMEZONE":                       new("UTC"),  // in any other, COPY shifts instants
+		"DATE_INPUT_FORMAT":              new("AUTO"), // which takes the ISO literals of Export
+		"TIME_INPUT_FORMAT":              new("AUTO"),
+		"TIMESTAMP_INPUT_FORMAT":         new("AUTO"),
 		"AUTOCOMMIT":                     new("true"),
 		"TRANSACTION_ABORT_ON_ERROR":     new("true"),
 		"QUOTED_IDENTIFIERS_IGNORE_CASE": new("false"),
@@ -100,6 +106,13 @@ type connector struct{ login gosnowflake.Config }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	c.login.Params = sessionParameters()
+	if path := c.login.TokenFilePath; path != "" { // the driver would send the file's line end too
+		token, err := os.ReadFile(path)
+		if err != nil { // the path is left out in case it is the token itself
+			return nil, errors.New("cannot read the connection's token_file_path")
+		}
+		c.login.Token, c.login.TokenFilePath = strings.TrimSpace(string(token)), ""
+	}
 	return gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, c.login).Connect(ctx)
 }
 
@@ -113,7 +126,7 @@ func (a *account) Session(ctx context.Context) (remote.Session, error) {
 	conn, err := a.db.Conn(ctx)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), report.Remote.Errorf("sign_in_failed", "cannot sign in to Snowflake: %s", describe(err)).
-			Try("check the connection's account, user and key or password, and that its role may use the warehouse, database and schema"))
+			Try("check the connection's account, user and key, token or password, and that its role may use the warehouse, database and schema"))
 	}
 	return &session{account: a, conn: conn}, nil
 }

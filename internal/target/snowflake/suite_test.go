@@ -38,6 +38,7 @@ func newFixture(t *testing.T, changes ...func(*fixture)) *fixture {
 		change(f)
 	}
 	f.warehouse, f.Table = openTable(t, &f.config)
+	testenv.WantSQL(t, "snowflake", f.Log)
 	return f
 }
 

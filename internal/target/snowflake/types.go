@@ -16,15 +16,23 @@ const (
 	mostNameRunes = 255
 	mostScale     = 37
 	microDigits   = 6
+	mostDigits    = 38
+	// The longest that there are. Without a length they would hold 16 MB and 8 MB.
+	longText   = "VARCHAR(134217728)"
+	longBinary = "BINARY(67108864)"
+	// noCollation keeps a column from inheriting DEFAULT_DDL_COLLATION, which may ignore case.
+	noCollation = " COLLATE ''"
 )
 
-// sqlType returns the type of a stored column.
+// sqlType returns the type of a stored column, as CAST takes it.
 func sqlType(t schema.Type) string {
 	switch t.Kind {
 	case schema.Integer, schema.Decimal:
 		return fmt.Sprintf("NUMBER(%d,%d)", t.WholeDigits()+t.Scale, t.Scale)
-	case schema.Boolean, schema.Float, schema.Date, schema.Binary:
+	case schema.Boolean, schema.Float, schema.Date:
 		return strings.ToUpper(t.Kind.String())
+	case schema.Binary:
+		return longBinary
 	case schema.Time:
 		return "TIME(6)"
 	case schema.Timestamp:
@@ -38,7 +46,15 @@ func sqlType(t schema.Type) string {
 	case schema.Struct, schema.Map:
 		return "OBJECT"
 	}
-	return "VARCHAR"
+	return longText
+}
+
+// declared returns the type of a stored column, as CREATE TABLE takes it.
+func declared(t schema.Type) string {
+	if sqlType(t) == longText {
+		return longText + noCollation
+	}
+	return sqlType(t)
 }
 
 // parseType reads a type as DESCRIBE TABLE spells it. It is false for one that Lading lacks, or that would round a time.
@@ -69,8 +85,9 @@ func parseType(spelled string) (t schema.Type, ok bool) {
 // Form implements remote.Dialect.
 func (dialect) Form(column schema.Field) (remote.Form, error) {
 	t := column.Type
-	form := remote.Form{SQL: sqlType(t), Cast: sqlType(t), Shipped: column}
-	form.Stored, _ = parseType(form.SQL)
+	form := remote.Form{SQL: declared(t), Cast: sqlType(t), Shipped: column}
+	form.Stored, _ = parseType(form.Cast)
+	form.Shipped.Type = shippedType(t)
 	switch {
 	case utf8.RuneCountInString(column.Name) > mostNameRunes:
 		return form, report.Data.Errorf("name_too_long", "Snowflake takes names of up to %d characters", mostNameRunes).
@@ -78,44 +95,33 @@ func (dialect) Form(column schema.Field) (remote.Form, error) {
 	case t.Scale > mostScale:
 		return form, report.Data.Errorf("type_unsupported", "Snowflake keeps up to %d digits after the point", mostScale).
 			At(column.Name, 0).Try("load the column as string")
-	case t.Kind == schema.Time || t.Kind == schema.Timestamp:
-		// COPY takes these for their microseconds, and without the annotation can take them for nothing else.
-		form.Shipped.Type = schema.Of(schema.Integer)
-	case t.Kind.Nested():
-		// COPY would drop a list's nulls, and leave the times inside as numbers.
-		form.Shipped.Type = schema.Of(schema.String)
-	case t.Kind == schema.JSON:
-		form.Loss = "a VARIANT keeps neither spacing nor the order of members, and rounds numbers of over 38 digits"
+	}
+	if t.Kind == schema.JSON || t.Kind.Nested() {
+		form.Vet = remote.VetJSON("Snowflake's VARIANT", isFixedPoint)
+	}
+	if t.Kind == schema.JSON {
+		form.Loss = "a VARIANT keeps neither spacing nor the order of members, and takes no number that it would round"
 	}
 	return form, nil
 }
 
-// landedType returns the type that COPY fills from a part's column.
-func landedType(t schema.Type) string {
-	switch {
-	case t.Kind == schema.Time || t.Kind == schema.Timestamp:
-		return sqlType(schema.Of(schema.Integer))
-	case t.Kind == schema.UUID:
-		return "BINARY"
-	case t.Kind == schema.JSON || t.Kind.Nested():
-		return "VARCHAR"
+// shippedType is text where the manual does not say what COPY makes of a Parquet type, or of the values inside it.
+func shippedType(t schema.Type) schema.Type {
+	if t.Kind == schema.UUID || t.Kind == schema.JSON || t.Kind.Nested() {
+		return schema.Of(schema.String)
 	}
-	return sqlType(t)
+	return t
+}
+
+// isFixedPoint reports whether PARSE_JSON keeps a number as a NUMBER.
+func isFixedPoint(number string) bool {
+	whole, fraction, _ := strings.Cut(strings.TrimLeft(number, "-0"), ".")
+	return !strings.ContainsAny(number, "eE") && len(whole)+len(fraction) <= mostDigits && len(fraction) <= mostScale
 }
 
 // Convert implements remote.Dialect.
 func (dialect) Convert(value string, t schema.Type) string {
 	switch t.Kind {
-	case schema.Time:
-		return fmt.Sprintf("TIME_FROM_PARTS(0, 0, CAST((%s - MOD(%[1]s, 1000000)) / 1000000 AS INTEGER), MOD(%[1]s, 1000000) * 1000)", value)
-	case schema.Timestamp:
-		return fmt.Sprintf("TO_TIMESTAMP_NTZ(%s, 6)", value)
-	case schema.UUID:
-		var groups []string
-		for _, span := range [][2]int{{1, 8}, {9, 4}, {13, 4}, {17, 4}, {21, 12}} {
-			groups = append(groups, fmt.Sprintf("SUBSTR(HEX_ENCODE(%s), %d, %d)", value, span[0], span[1]))
-		}
-		return "LOWER(" + strings.Join(groups, " || '-' || ") + ")"
 	case schema.JSON:
 		return "PARSE_JSON(" + value + ")"
 	case schema.List, schema.Struct, schema.Map:
@@ -150,7 +156,10 @@ func (dialect) Export(value string, t schema.Type) string {
 
 // Key implements remote.Dialect.
 func (d dialect) Key(value string, t schema.Type) string {
-	if t.Kind == schema.JSON {
+	switch t.Kind {
+	case schema.String: // a table that Lading did not declare may ignore case
+		return "COLLATE(" + value + ", '')"
+	case schema.JSON:
 		return d.Export(value, t)
 	}
 	return value

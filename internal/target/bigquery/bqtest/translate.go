@@ -24,6 +24,7 @@ CREATE MACRO bq_string(x) AS CASE WHEN typeof(x) LIKE 'DECIMAL%' AND x::VARCHAR 
 CREATE MACRO bq_bignumeric(x BIGINT) AS x::DECIMAL(19,0), (x INTEGER) AS x::DECIMAL(19,0), (x) AS x;
 CREATE MACRO bq_datetime(x TIMESTAMPTZ) AS x::TIMESTAMP, (x TIMESTAMPTZ, zone) AS timezone(zone, x);
 CREATE MACRO bq_timestamp(x TIMESTAMP) AS x::TIMESTAMPTZ, (x TIMESTAMP, zone) AS timezone(zone, x);
+CREATE MACRO bq_collate(x VARCHAR, spec) AS CASE spec WHEN '' THEN decode(encode(x)) ELSE error('unknown collation') END;
 CREATE MACRO bq_to_hex(x BLOB) AS lower(hex(x));
 CREATE MACRO bq_unix_date(x DATE) AS x - DATE '1970-01-01';
 CREATE MACRO bq_unix_micros(x TIMESTAMPTZ) AS epoch_us(x);
@@ -43,7 +44,7 @@ const (
 		REGEXP_REPLACE REPLACE ROW_NUMBER RPAD RTRIM SCHEMA SELECT SET SUBSTR SUM TABLE THEN TO_BASE64 TRANSACTION TRUE UNION UNNEST UPDATE
 		VALUES VIEW WHEN WHERE WITH
 		details load_id repeats seq source_bytes table_name table_type wide_number_mode`
-	macros = `PARSE_JSON TO_JSON_STRING TO_HEX UNIX_DATE UNIX_MICROS TIME_DIFF ARRAY_LENGTH ARRAY_TO_STRING FORMAT FORMAT_TIME FORMAT_DATETIME`
+	macros = `COLLATE PARSE_JSON TO_JSON_STRING TO_HEX UNIX_DATE UNIX_MICROS TIME_DIFF ARRAY_LENGTH ARRAY_TO_STRING FORMAT FORMAT_TIME FORMAT_DATETIME`
 	// anyBigNumeric stands for a BIGNUMERIC without parameters, which DuckDB has too few digits for. A load gives it its file's type.
 	anyBigNumeric = "DECIMAL(38,38)"
 )
@@ -99,13 +100,14 @@ var vocabulary = sync.OnceValue(func() map[string]string {
 })
 
 const (
-	name     = "`(?:[^`\\\\\n]|\\\\.)*`"
-	expiring = ` OPTIONS (expiration_timestamp = TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 2 DAY))`
+	name        = "`(?:[^`\\\\\n]|\\\\.)*`"
+	plainString = `STRING COLLATE ''`
+	expiring    = ` OPTIONS (expiration_timestamp = TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 2 DAY))`
 )
 
 var (
 	tokens = regexp.MustCompile(`(?s)'(?:[^'\\\n]|\\.)*'|` + name + `\.` + name + `\.INFORMATION_SCHEMA\.TABLES|` + name + `|` + regexp.QuoteMeta(expiring) +
-		`| AS \w+ WITH OFFSET AS \w+| AS (?:STRING|BIGNUMERIC|\w*NUMERIC\(\d+,\d+\))\)|ARRAY<[^>]*>|\w*NUMERIC\(\d+,\d+\)|(?:DATETIME|TIMESTAMP)\(|\w+|;\n|.`)
+		`|` + plainString + `| AS \w+ WITH OFFSET AS \w+| AS (?:STRING|BIGNUMERIC|\w*NUMERIC\(\d+,\d+\))\)|ARRAY<[^>]*>|\w*NUMERIC\(\d+,\d+\)|(?:DATETIME|TIMESTAMP)\(|\w+|;\n|.`)
 	escapes = regexp.MustCompile(`\\(x[0-9a-f]{2}|.)`)
 )
 
@@ -139,17 +141,19 @@ func translateToken(token string) (string, error) {
 	switch words, first := strings.Fields(token), token[0]; {
 	case token == expiring:
 		return "", nil
+	case token == plainString:
+		return "VARCHAR", nil
 	case len(token) > 1 && first == '\'':
 		return duck.Literal(unquote(token)), nil
 	case strings.HasSuffix(token, ".TABLES"):
 		return fmt.Sprintf("(FROM information_schema.tables WHERE table_schema = '%s')", strings.Split(token, "`")[3]), nil
 	case len(token) > 1 && first == '`':
 		return duck.Ident(unquote(token)), nil
-	case len(words) > 1:
-		return fmt.Sprintf(" WITH ORDINALITY AS elements(%s, %s)", words[1], words[5]), nil
 	case strings.HasPrefix(token, "ARRAY<"):
 		inner, err := translateToken(token[len("ARRAY<") : len(token)-1])
 		return inner + "[]", err
+	case len(words) > 1:
+		return fmt.Sprintf(" WITH ORDINALITY AS elements(%s, %s)", words[1], words[5]), nil
 	case strings.Contains(token, "NUMERIC("):
 		precision, scale, _ := digitsOf(token)
 		if big(precision, scale) && first != 'B' {

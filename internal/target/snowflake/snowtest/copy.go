@@ -45,8 +45,8 @@ func (s *session) put(statement string) (object, error) {
 // copyOptions reads a COPY's options. Each has its default first, and then the other value that is understood.
 func copyOptions(text string) (map[string]string, error) {
 	known := map[string][]string{
-		"TYPE": {"CSV", "PARQUET"}, "COMPRESSION": {"AUTO"}, "BINARY_AS_TEXT": {"TRUE", "FALSE"}, "USE_LOGICAL_TYPE": {"FALSE"},
-		"USE_VECTORIZED_SCANNER": {"FALSE"}, "TRIM_SPACE": {"FALSE"}, "REPLACE_INVALID_CHARACTERS": {"FALSE"}, "NULL_IF": {`\N`, "()"},
+		"TYPE": {"CSV", "PARQUET"}, "COMPRESSION": {"AUTO"}, "BINARY_AS_TEXT": {"TRUE", "FALSE"}, "USE_LOGICAL_TYPE": {"FALSE", "TRUE"},
+		"USE_VECTORIZED_SCANNER": {"FALSE", "TRUE"}, "TRIM_SPACE": {"FALSE"}, "REPLACE_INVALID_CHARACTERS": {"FALSE"}, "NULL_IF": {`\N`, "()"},
 		"MATCH_BY_COLUMN_NAME": {"NONE", "CASE_INSENSITIVE"}, "ON_ERROR": {"ABORT_STATEMENT"}, "PURGE": {"FALSE", "TRUE"},
 	}
 	options := map[string]string{}
@@ -61,6 +61,9 @@ func copyOptions(text string) (map[string]string, error) {
 	}
 	if options["TYPE"] != "PARQUET" || options["MATCH_BY_COLUMN_NAME"] == "NONE" {
 		return nil, unknown("a COPY that does not match Parquet columns by name")
+	}
+	if options["USE_VECTORIZED_SCANNER"] != "TRUE" {
+		return nil, unknown("the older scanner")
 	}
 	return options, nil
 }
@@ -107,7 +110,9 @@ func (s *session) copy(statement string) error {
 	for i, column := range wanted {
 		values[i] = "NULL" // and no word of it
 		if j := slices.IndexFunc(given, func(g []*string) bool { return strings.EqualFold(*g[0], *column[0]) }); j >= 0 {
-			values[i] = s.scanned(duckName(*given[j][0]), *given[j][1], options)
+			if values[i], err = s.scanned(duckName(*given[j][0]), *given[j][1], options); err != nil {
+				return err
+			}
 		}
 	}
 	if s.server.ShortCopy {
@@ -122,23 +127,15 @@ func (s *session) copy(statement string) error {
 	return err
 }
 
-// scanned returns a Parquet column as Snowflake's default scanner reads it.
-func (s *session) scanned(column, duckType string, options map[string]string) string {
+// scanned returns a Parquet column as the vectorized scanner reads it, where the manual says how.
+func (s *session) scanned(column, duckType string, options map[string]string) (string, error) {
 	switch {
-	case duckType == "UUID":
-		return s.scanned(column+"::BLOB", "BLOB", options)
-	case duckType == "BLOB" && options["BINARY_AS_TEXT"] == "TRUE":
-		return "decode(" + column + ")"
-	case duckType == "TIME" || duckType == "TIMESTAMP":
-		return "epoch_us(" + column + ")"
+	case duckType == "UUID" || duckType == "JSON" || strings.ContainsAny(duckType, "[") || strings.HasPrefix(duckType, "STRUCT"):
+		return "", unknown("how COPY reads a " + duckType)
 	case duckType == "TIMESTAMP WITH TIME ZONE":
-		return fmt.Sprintf("timezone(%s, timezone('UTC', %s))", duckText(s.zone), column)
-	case (duckType == "VARCHAR" || duckType == "JSON") && options["NULL_IF"] != "()":
-		return fmt.Sprintf("nullif(%s::VARCHAR, %s)", column, duckText(options["NULL_IF"]))
-	case duckType == "UBIGINT":
-		return column + "::BIGINT"
-	case strings.HasSuffix(duckType, "[]"):
-		return fmt.Sprintf("to_json(list_filter(%s, lambda x: x IS NOT NULL))", column)
+		return fmt.Sprintf("timezone(%s, timezone('UTC', %s))", duckText(s.zone), column), nil
+	case duckType == "VARCHAR" && options["NULL_IF"] != "()":
+		return fmt.Sprintf("nullif(%s, %s)", column, duckText(options["NULL_IF"])), nil
 	}
-	return column
+	return column, nil
 }

@@ -27,6 +27,7 @@ import (
 // What the account has.
 const (
 	Password    = "not-a-secret"
+	AccessToken = "not-a-token"
 	Database    = "RAW"
 	Schema      = "BILLING"
 	Integration = "STAGING"
@@ -160,12 +161,14 @@ func tokenOf(r *http.Request) string {
 func (s *Server) login(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Data struct {
-			Password, Token string
-			Parameters      map[string]any `json:"SESSION_PARAMETERS"`
+			Password, Token, Authenticator string
+			Parameters                     map[string]any `json:"SESSION_PARAMETERS"`
 		}
 	}
 	err := json.NewDecoder(r.Body).Decode(&request)
-	if err == nil && request.Data.Password != Password && !s.signed(request.Data.Token) {
+	byToken := request.Data.Token == AccessToken &&
+		(request.Data.Authenticator == "PROGRAMMATIC_ACCESS_TOKEN" || request.Data.Authenticator == "OAUTH")
+	if err == nil && request.Data.Password != Password && !byToken && !s.signed(request.Data.Token) {
 		err = refusal{"390100", "Incorrect username or password was specified."}
 	}
 	if where := r.URL.Query(); err == nil && (where.Get("databaseName") != Database || where.Get("schemaName") != Schema) {
@@ -183,6 +186,11 @@ func (s *Server) login(w http.ResponseWriter, r *http.Request) {
 	delete(request.Data.Parameters, s.Ignored)
 	if zone, set := request.Data.Parameters["TIMEZONE"].(string); set {
 		fresh.zone = zone
+	}
+	for _, kind := range []string{"DATE", "TIME", "TIMESTAMP"} {
+		if request.Data.Parameters[kind+"_INPUT_FORMAT"] != "AUTO" {
+			fresh.localFormats = append(fresh.localFormats, kind)
+		}
 	}
 	token := rand.Text()
 	s.mu.Lock()

@@ -14,6 +14,8 @@ type session struct {
 	server *Server
 	conn   *sql.Conn
 	zone   string
+	// localFormats are the types whose text the session reads in the account's own format, which is not ISO.
+	localFormats []string
 
 	mu sync.Mutex
 	// stages has each stage's folder, and replies what each request was told, since a repeat does not run again.
@@ -127,6 +129,11 @@ func (s *session) describe(table string) (object, error) {
 }
 
 func (s *session) translated(statement string) ([][]*string, error) {
+	for _, kind := range s.localFormats {
+		if match(`.*CAST\('[^']*' AS `+kind+`[(_)].*`, statement) != nil {
+			return nil, refusal{"100040", "The text of a " + kind + " is not recognized"}
+		}
+	}
 	statement, err := translate(statement)
 	if err != nil {
 		return nil, err

@@ -15,13 +15,11 @@ ATTACH ':memory:' AS ` + Database + `;
 CREATE SCHEMA ` + Database + `.` + Schema + `;
 CREATE MACRO sf_parse_json(x) AS CASE WHEN x IS NOT NULL THEN {doc: json(x)::VARCHAR} END;
 CREATE MACRO sf_to_json(x) AS struct_extract(x, 'doc');
+CREATE MACRO sf_collate(x VARCHAR, spec) AS CASE spec WHEN '' THEN decode(encode(x)) ELSE error('unknown collation') END;
 CREATE MACRO sf_hex_encode(x) AS hex(x);
 CREATE MACRO sf_base64_encode(x) AS to_base64(x);
-CREATE MACRO sf_mod(x, y) AS x % y;
 CREATE MACRO sf_convert_timezone(z, x) AS timezone(z, x);
 CREATE MACRO sf_datediff(micros, x, y) AS (epoch_us(y) - epoch_us(x)) // micros;
-CREATE MACRO sf_to_timestamp_ntz(x, digits) AS make_timestamp(x::BIGINT * (10 ** (6 - digits))::BIGINT);
-CREATE MACRO sf_time_from_parts(h, m, s, n) AS TIME '00:00:00' + to_microseconds((h * 3600 + m * 60 + s::BIGINT) * 1000000 + n::BIGINT // 1000);
 CREATE MACRO sf_to_char(x, format) AS CASE format
 	WHEN 'YYYY-MM-DD' THEN strftime(make_timestamp(epoch_us(x)), '%Y-%m-%d')
 	WHEN 'HH24:MI:SS.FF6' THEN strftime(make_timestamp(epoch_us(x)), '%H:%M:%S.%f')
@@ -31,17 +29,18 @@ CREATE MACRO sf_to_char(x, format) AS CASE format
 const (
 	// sharedWords mean the same to DuckDB. The lower-case ones are Lading's own names.
 	sharedWords = `ADD ALTER AND AS BETWEEN BY CASE CAST COLUMN COUNT CREATE DELETE DESC DESCRIBE DROP END EXISTS FROM GROUP HAVING IF IN
-		INSERT INTEGER INTO IS LIMIT LOWER MAX MIN NOT NULL OR ORDER REPLACE RTRIM SCHEMA SELECT SET SUBSTR TABLE TEMPORARY THEN TRUE
+		INSERT INTEGER INTO IS LIMIT MAX MIN NOT NULL OR ORDER REPLACE RTRIM SCHEMA SELECT SET TABLE TEMPORARY THEN TRUE
 		UPDATE VALUES VARCHAR WHEN WHERE BOOLEAN DATE
 		ALL COALESCE CROSS DISTINCT ELSE JOIN LEFT ON OVER PARTITION RECURSIVE ROW_NUMBER SUM UNION VIEW WITH
 		view_definition details load_id repeats seq source_bytes table_name table_schema table_type`
-	macros = `PARSE_JSON TO_JSON HEX_ENCODE BASE64_ENCODE MOD CONVERT_TIMEZONE DATEDIFF TO_TIMESTAMP_NTZ TIME_FROM_PARTS TO_CHAR`
+	longText = "VARCHAR(134217728)"
+	macros   = `PARSE_JSON TO_JSON HEX_ENCODE BASE64_ENCODE COLLATE CONVERT_TIMEZONE DATEDIFF TO_CHAR`
 )
 
 // types pairs Snowflake's with DuckDB's. Text does not turn into a struct, as it does not into a VARIANT.
 func types() [][2]string {
 	return [][2]string{
-		{"FLOAT", "DOUBLE"}, {"BINARY", "BLOB"}, {"TIME(6)", "TIME"}, {"TIMESTAMP_NTZ(6)", "TIMESTAMP"}, {"TIMESTAMP_NTZ(0)", "TIMESTAMP_S"},
+		{"FLOAT", "DOUBLE"}, {"BINARY(67108864)", "BLOB"}, {"TIME(6)", "TIME"}, {"TIMESTAMP_NTZ(6)", "TIMESTAMP"}, {"TIMESTAMP_NTZ(0)", "TIMESTAMP_S"},
 		{"TIMESTAMP_TZ(6)", "TIMESTAMP WITH TIME ZONE"}, {"VARIANT", "STRUCT(doc VARCHAR)"},
 		{"ARRAY", "STRUCT(doc VARCHAR, is_array BOOLEAN)"}, {"OBJECT", "STRUCT(doc VARCHAR, is_object BOOLEAN)"},
 	}
@@ -51,11 +50,12 @@ func snowflakeType(duck string) string {
 	if i := slices.IndexFunc(types(), func(pair [2]string) bool { return pair[1] == duck }); i >= 0 {
 		return types()[i][0]
 	}
-	return strings.NewReplacer("DECIMAL", "NUMBER", "VARCHAR", "VARCHAR(16777216)").Replace(duck)
+	return strings.NewReplacer("DECIMAL", "NUMBER", "VARCHAR", longText).Replace(duck)
 }
 
 var vocabulary = sync.OnceValue(func() map[string]string {
 	words := map[string]string{"NUMBER": "DECIMAL", "DAY": "86400000000", "MICROSECOND": "1"}
+	words[longText], words[longText+" COLLATE ''"] = "VARCHAR", "VARCHAR"
 	for word := range strings.FieldsSeq(sharedWords) {
 		words[word] = strings.ToUpper(word)
 	}
@@ -71,7 +71,7 @@ var vocabulary = sync.OnceValue(func() map[string]string {
 const literal = `'(?:[^'\\]|''|\\.)*'`
 
 var tokens = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)` + literal + `|"` + Database + `"\.INFORMATION_SCHEMA\.(?:TABLES|VIEWS)|"(?:[^"]|"")*"|TIME\w*\(\d\)|[A-Za-z_]\w*|[;'"]`)
+	return regexp.MustCompile(`(?s)` + literal + `|"` + Database + `"\.INFORMATION_SCHEMA\.(?:TABLES|VIEWS)|"(?:[^"]|"")*"|TIME\w*\(\d\)|BINARY\(\d+\)|VARCHAR\(\d+\)(?: COLLATE '')?|[A-Za-z_]\w*|[;'"]`)
 })
 
 // translate turns a statement into DuckDB's SQL.
