@@ -44,6 +44,9 @@ type File struct {
 	mu           sync.Mutex
 	sum          string
 	sumsDiffered bool
+	// workbookFormat is set once Format has found a workbook, and found is that workbook until Workbook hands it over.
+	workbookFormat string
+	found          *Workbook
 }
 
 // Open opens the file at path. A named pipe or /dev/stdin is spooled, so Open
@@ -142,6 +145,9 @@ func Spool(ctx context.Context, name string, r io.Reader, c Config) (*File, erro
 // Close releases the file. Passes that are still open fail from then on.
 func (f *File) Close() error {
 	err := f.file.Close()
+	if w := f.takeFound(); w != nil {
+		err = errors.Join(err, w.Close())
+	}
 	if f.leftover != "" {
 		err = errors.Join(err, os.Remove(f.leftover))
 	}

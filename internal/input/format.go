@@ -33,17 +33,16 @@ func (f *File) Format(ctx context.Context, o reading.Options) (string, error) {
 			"%s %s is not a format", setting.Format, report.Quote(o.Format)).
 			Try("use one of %s", strings.Join(reading.Formats, ", "))
 	}
-	w, err := f.findWorkbook(ctx, true)
+	workbook, err := f.formatOfWorkbook(ctx)
 	if err != nil {
 		return "", err
 	}
-	if w != nil {
-		defer w.Close()
+	if workbook != "" {
 		if asked != "" && !reading.IsWorkbook(asked) {
-			return "", report.Data.Errorf("unsupported_format", "the file is %s, not %s", workbooks[w.Format], asked).
+			return "", report.Data.Errorf("unsupported_format", "the file is %s, not %s", workbooks[workbook], asked).
 				Try("leave out %s", setting.Format)
 		}
-		return w.Format, nil
+		return workbook, nil
 	}
 	if !reading.IsWorkbook(asked) {
 		return f.plainFormat(ctx, asked, o)

@@ -7,7 +7,9 @@ import (
 	"image"
 	"image/jpeg"
 	"image/png"
+	"io"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -180,4 +182,18 @@ func TestStem(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}
+}
+
+func TestACompressedWorkbookIsUnpackedOnce(t *testing.T) {
+	t.Parallel()
+	workbook, spools := zipped("[Content_Types].xml", "", "xl/workbook.xml", ""), t.TempDir()
+	f := open(t, "a.xlsx.gz", gzipped(workbook), Config{TempDir: spools})
+	must(f.Format(t.Context(), reading.Options{}))
+	check(t, os.Remove(spools)) // so that nothing more can be unpacked
+	must(f.Format(t.Context(), reading.Options{}))
+	w := must(f.Workbook(t.Context()))
+	if got := string(must(io.ReadAll(w))); got != workbook {
+		t.Errorf("the workbook is %q", got)
+	}
+	check(t, w.Close())
 }

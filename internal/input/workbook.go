@@ -40,11 +40,42 @@ func EncryptedWorkbook() error {
 
 // Workbook returns a file that Format calls a workbook, out of any gzip, zstd or zip file that it is in.
 func (f *File) Workbook(ctx context.Context) (*Workbook, error) {
+	if w := f.takeFound(); w != nil {
+		return w, nil
+	}
 	w, err := f.findWorkbook(ctx, true)
 	if w == nil && err == nil {
 		return nil, changed() // Format took it for one
 	}
 	return w, err
+}
+
+// formatOfWorkbook is empty for a file of another kind. What it had to unpack, it keeps for the next call of Workbook.
+func (f *File) formatOfWorkbook(ctx context.Context) (string, error) {
+	f.mu.Lock()
+	format := f.workbookFormat
+	f.mu.Unlock()
+	if format != "" {
+		return format, nil
+	}
+	w, err := f.findWorkbook(ctx, true)
+	if w == nil {
+		return "", err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.workbookFormat != "" { // another call came first
+		return w.Format, w.Close()
+	}
+	f.workbookFormat, f.found = w.Format, w
+	return w.Format, nil
+}
+
+func (f *File) takeFound() (w *Workbook) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	w, f.found = f.found, nil
+	return w
 }
 
 // findWorkbook returns nil for a file of another kind.
