@@ -2,7 +2,9 @@ package cell
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -44,6 +46,8 @@ const (
 	// wordyCurrencies are also words, units or names of products: TOP 10, 2 CUP, PHP 7.4.
 	wordyCurrencies = `ALL AMD ANG BAM BOB CAD COP CUP GEL KGS MAD MOP PEN PHP RON RUB SOS TOP TRY
 		Ft=HUF RM=MYR TL=TRY Fr.`
+	// formatCurrencies are sure enough in a number format, though not in a cell's text.
+	formatCurrencies = `C$=CAD ￥=¥ 元=CNY руб=RUB р=RUB Fr=CHF SFr=CHF R S/ kn din`
 )
 
 type currencyName struct {
@@ -55,16 +59,37 @@ type currencyName struct {
 var currencyNames = func() map[Currency]currencyName {
 	names := make(map[Currency]currencyName, 256)
 	for list, wordy := range map[string]bool{plainCurrencies: false, wordyCurrencies: true} {
-		for entry := range strings.FieldsSeq(list) {
-			spelling, currency, other := strings.Cut(strings.ReplaceAll(entry, "_", " "), "=")
-			if !other {
-				currency = spelling
-			}
+		for spelling, currency := range spellingsIn(list) {
 			names[packCurrency([]byte(spelling))] = currencyName{packCurrency([]byte(currency)), wordy}
 		}
 	}
 	return names
 }()
+
+func spellingsIn(list string) iter.Seq2[string, string] {
+	return func(yield func(spelling, currency string) bool) {
+		for entry := range strings.FieldsSeq(list) {
+			spelling, currency, _ := strings.Cut(strings.ReplaceAll(entry, "_", " "), "=")
+			if !yield(spelling, cmp.Or(currency, spelling)) {
+				return
+			}
+		}
+	}
+}
+
+// FormatCurrency returns the code, or else the usual sign, of a currency that a workbook's number format spells so.
+func FormatCurrency(spelled string) (currency string, known bool) {
+	for spelling, currency := range spellingsIn(formatCurrencies) {
+		if spelling == spelled {
+			return currency, true
+		}
+	}
+	if len(spelled) > longestCurrency {
+		return "", false
+	}
+	name, known := currencyNames[packCurrency([]byte(spelled))]
+	return name.String(), known
+}
 
 // leadingCurrency returns the name that text starts with, and its length or 0.
 // Such a name is up to four ASCII letters, and perhaps one more character.

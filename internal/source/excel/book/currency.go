@@ -3,12 +3,14 @@ package book
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/xuri/nfp"
 	"golang.org/x/text/currency"
 	"golang.org/x/text/language"
+
+	"lading/internal/cell"
 )
 
 // Currency is what an amount is shown in. Its Code, of ISO 4217, is empty where only a sign is known.
@@ -21,21 +23,25 @@ func (c Currency) MayBe(other Currency) bool {
 
 func (c Currency) String() string { return cmp.Or(c.Code, c.Sign) }
 
-// spellings gives a code, or the usual sign, for the other ways to show a currency.
-var spellings = map[string]string{
-	"US$": "USD", "A$": "AUD", "C$": "CAD", "CA$": "CAD", "HK$": "HKD", "NT$": "TWD",
-	"￥": "¥", "円": "JPY", "元": "CNY", "원": "KRW", "руб": "RUB", "р": "RUB", "грн": "UAH",
-	"Fr": "CHF", "SFr": "CHF", "TL": "TRY", "Kr": "kr",
-}
-
 // CurrencyShownAs returns the currency with this code or sign.
 func CurrencyShownAs(shown string) Currency {
 	shown = strings.Trim(strings.TrimSpace(shown), ".")
-	shown = cmp.Or(spellings[shown], shown)
-	if unit, err := currency.ParseISO(shown); err == nil && shown == strings.ToUpper(shown) {
-		return currencyOf(unit)
+	if c, isCode := currencyCoded(shown); isCode {
+		return c
 	}
-	return Currency{Sign: shown}
+	usual, _ := cell.FormatCurrency(shown)
+	switch c, isCode := currencyCoded(usual); {
+	case !isCode:
+		return Currency{Sign: cmp.Or(usual, shown)}
+	case c.Sign != shown:
+		return c
+	}
+	return Currency{Sign: shown} // its own sign, which a message should name as the sheet shows it
+}
+
+func currencyCoded(code string) (Currency, bool) {
+	unit, err := currency.ParseISO(code)
+	return currencyOf(unit), err == nil && code == strings.ToUpper(code)
 }
 
 func currencyOf(unit currency.Unit) Currency {
@@ -67,8 +73,11 @@ func builtInCurrency(id int) Currency {
 	return Currency{}
 }
 
-// moneyWord matches a text with a currency's sign, or one of the words that stand for a sign.
-var moneyWord = regexp.MustCompile(`\p{Sc}|^(?:R|RM|Rp|Rs|S/|Ft|kr|Kč|zł|lei|kn|din|лв)$`)
+// isMoney reports whether a word of a format's text is a currency's code or sign, or stands for one.
+func (c Currency) isMoney() bool {
+	_, known := cell.FormatCurrency(c.Sign)
+	return known || c.Code != "" || strings.ContainsFunc(c.Sign, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
+}
 
 // currency returns the one that a format's section shows, if any.
 func (s section) currency() Currency {
@@ -84,7 +93,7 @@ func (s section) currency() Currency {
 		}
 	}
 	for word := range strings.FieldsSeq(literal.String()) {
-		if c := CurrencyShownAs(strings.Trim(word, "()+-")); c.Code != "" || moneyWord.MatchString(c.Sign) {
+		if c := CurrencyShownAs(strings.Trim(word, "()+-")); c.isMoney() {
 			return c
 		}
 	}
