@@ -41,6 +41,29 @@ func (w *Warehouse) Scan(ctx context.Context, table *target.Table) iter.Seq2[arr
 func (w *Warehouse) Alter(ctx context.Context, base *target.Table, columns schema.Schema,
 	convert func(arrow.RecordBatch) (arrow.RecordBatch, error), entry target.Entry,
 ) (target.Entry, error) {
+	if base.Exists() && !slices.Equal(base.Columns.Names(), columns.Names()) {
+		return target.Entry{}, errors.New("a conversion changes types, and cannot add, drop, rename or move a column")
+	}
+	return w.alter(ctx, base, entry, func(k *work, v *version, before schema.Schema) (*proposal, error) {
+		converted := assignIDs(before, columns, v.metadata.LastColumnID())
+		files, err := k.rewriteAll(ctx, v, before, converted, convert)
+		return &proposal{columns: converted, files: files}, err
+	})
+}
+
+// Edit implements target.Editor. Parts name their columns by field id, so none is touched,
+// and a column that later takes a dropped one's name has another id.
+func (w *Warehouse) Edit(ctx context.Context, base *target.Table, entry target.Entry) (target.Entry, error) {
+	return w.alter(ctx, base, entry, func(_ *work, _ *version, before schema.Schema) (*proposal, error) {
+		return &proposal{columns: before, appends: true}, nil
+	})
+}
+
+// alter commits the columns and files that prepare gives, with the entry's edit.
+// It calls prepare once, and later attempts repeat the outcome.
+func (w *Warehouse) alter(ctx context.Context, base *target.Table, entry target.Entry,
+	prepare func(k *work, v *version, before schema.Schema) (*proposal, error),
+) (target.Entry, error) {
 	v, err := versionOf(base)
 	if err != nil {
 		return target.Entry{}, err
@@ -55,9 +78,6 @@ func (w *Warehouse) Alter(ctx context.Context, base *target.Table, columns schem
 	if err != nil {
 		return target.Entry{}, err
 	}
-	if !slices.Equal(before.Names(), columns.Names()) {
-		return target.Entry{}, errors.New("alter changes types, and cannot add, drop, rename or move a column")
-	}
 	k, err := w.startWork(v)
 	if err != nil {
 		return target.Entry{}, err
@@ -67,21 +87,18 @@ func (w *Warehouse) Alter(ctx context.Context, base *target.Table, columns schem
 	if entry.Operation = target.OperationAlter; len(entry.Memory) == 0 {
 		entry.Memory = v.ledger.last().Memory
 	}
-	// The rows pass through convert once, and later attempts repeat the outcome.
-	var failure error
-	rewritten := false
-	p := &proposal{entry: entry, columns: assignIDs(before, columns, v.metadata.LastColumnID())}
+	var p *proposal
 	return k.commit(ctx, v, entry, func(latest *version) (*proposal, error) {
-		// Only a commit that changes neither rows nor schema, such as Collect's, may come between.
-		if latest.metadata.TableUUID() != v.metadata.TableUUID() || latest.state() != v.state() ||
-			latest.metadata.LastColumnID() != v.metadata.LastColumnID() {
+		// Only a commit that changes neither rows, schema nor memory, such as Collect's, may come between.
+		if latest.label() != v.label() || latest.metadata.LastColumnID() != v.metadata.LastColumnID() {
 			return nil, target.ErrStale
 		}
-		if !rewritten {
-			rewritten = true
-			p.files, failure = k.rewriteAll(ctx, latest, before, p.columns, convert)
+		if p == nil && err == nil {
+			if p, err = prepare(k, latest, before); err == nil {
+				p.entry, p.columns = entry, entry.Edit.Apply(p.columns)
+			}
 		}
-		return p, failure
+		return p, err
 	})
 }
 

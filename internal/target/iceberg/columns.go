@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -127,9 +128,7 @@ func (v *version) schemaUpdates(columns schema.Schema) (*ice.Schema, []table.Upd
 	if current := v.metadata.CurrentSchema(); current.Equals(next) {
 		return current, nil
 	}
-	// Our parts carry field ids and need no mapping. One that another program
-	// left would now give a rewritten column's name to its old id.
-	updates := []table.Update{table.NewRemovePropertiesUpdate([]string{table.DefaultNameMappingKey})}
+	updates := []table.Update{v.remap(columns)}
 	if len(marked) > 0 {
 		updates = append(updates, table.NewSetPropertiesUpdate(ice.Properties{jsonProperty: strings.Join(marked, " ")}))
 	}
@@ -140,6 +139,32 @@ func (v *version) schemaUpdates(columns schema.Schema) (*ice.Schema, []table.Upd
 		next.ID = max(next.ID, earlier.ID+1)
 	}
 	return next, append(updates, table.NewAddSchemaUpdate(ice.NewSchema(next.ID, fields...)), table.NewSetCurrentSchemaUpdate(next.ID))
+}
+
+// remap updates the name mapping that another program may have left for files without field ids. Our
+// parts need none. It stays while it knows every column, and learns the new names that no other field has
+// had. Otherwise it goes, since it would give a rewritten or re-added column's name to its old id.
+func (v *version) remap(columns schema.Schema) table.Update {
+	removal := table.NewRemovePropertiesUpdate([]string{table.DefaultNameMappingKey})
+	mapping := v.metadata.NameMapping()
+	fields, taken := map[int]*ice.MappedField{}, map[string]bool{}
+	for i := range mapping {
+		fields[mapping[i].ID()] = &mapping[i]
+		for _, name := range mapping[i].Names {
+			taken[name] = true
+		}
+	}
+	for _, column := range columns {
+		field := fields[column.ID]
+		if field == nil {
+			return removal
+		}
+		if !taken[column.Name] {
+			field.Names = append(field.Names, column.Name)
+		}
+	}
+	text, _ := json.Marshal(mapping) // names and numbers, which cannot fail
+	return table.NewSetPropertiesUpdate(ice.Properties{table.DefaultNameMappingKey: string(text)})
 }
 
 // assignIDs gives field ids to wanted, which starts with the stored columns. A

@@ -42,6 +42,9 @@ func changes() []change {
 			_, err := f.Table.Alter(ctx, "alter", tt.Columns("id float", "name string"))
 			return err
 		}},
+		{"edit", func(ctx context.Context, f *fixture) error {
+			return f.edit(ctx, "edit", target.ColumnEdit{Rename: map[string]string{"name": "label"}, Drop: []string{"id"}})
+		}},
 		{"undo", func(ctx context.Context, f *fixture) error {
 			_, err := f.Warehouse.Undo(ctx, f.Name, target.Entry{ID: "undo"})
 			return err
@@ -195,6 +198,7 @@ func TestLostRace(t *testing.T) {
 		"merge":   slices.Concat(b(1, 1), b(3, 4), tt.Numbered(2, 2, "new")),
 		"evolve":  slices.Concat(b(1, 4), between, []tt.Row{{"id": "x", "extra": "true"}}),
 		"alter":   slices.Concat(b(1, 4), between),
+		"edit":    slices.Concat(b(1, 4), between),
 		"undo":    b(1, 4),
 		"gc":      slices.Concat(b(1, 4), between),
 	}
@@ -205,7 +209,8 @@ func TestLostRace(t *testing.T) {
 			other := openFixture(t, f.dir)
 			f.prepare(t, c)
 			f.beforeCommit(func() { tt.Must(other.Load(t.Context(), tt.Loading(target.Append, between))) })
-			if err := c.run(t.Context(), f); (c.name == "alter") != errors.Is(err, target.ErrStale) || c.name != "alter" && err != nil {
+			err, alters := c.run(t.Context(), f), c.name == "alter" || c.name == "edit"
+			if alters != errors.Is(err, target.ErrStale) || !alters && err != nil {
 				t.Fatalf("the error is %v", err)
 			}
 			f.Want(t, want[c.name])
