@@ -22,6 +22,8 @@ const batchBytes = 8 << 20
 type Rows struct {
 	// Columns have unique names. See describe for their types.
 	Columns schema.Schema
+	// AsText has the positions of the columns that are text, or hold text, in place of a type that Lading lacks.
+	AsText []int
 
 	types     []resultType
 	statement capi.PreparedStatement
@@ -50,6 +52,11 @@ func (s *Session) Query(query string, params ...any) (*Rows, error) {
 	// Where there are parameters, only running the statement settles its types.
 	if !slices.ContainsFunc(r.types, resultType.needsCast) {
 		names, err = r.start()
+	}
+	for i, t := range r.types {
+		if t.hasText() {
+			r.AsText = append(r.AsText, i)
+		}
 	}
 	if err == nil && slices.ContainsFunc(r.types, resultType.needsCast) {
 		err = r.restart(s, withCasts(query, r.types), params)

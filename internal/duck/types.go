@@ -17,12 +17,18 @@ type resultType struct {
 	// sql names the type that vectors are read as, and cast is set where that is not the value's own.
 	sql  string
 	cast bool
+	// asText marks a type that has no counterpart, and is read as DuckDB's text for it.
+	asText bool
 	// members lines up with Type.Fields.
 	members []resultType
 }
 
 func (t resultType) needsCast() bool {
 	return t.cast || slices.ContainsFunc(t.members, resultType.needsCast)
+}
+
+func (t resultType) hasText() bool {
+	return t.asText || slices.ContainsFunc(t.members, resultType.hasText)
 }
 
 var plainTypes = map[capi.Type]resultType{
@@ -78,6 +84,7 @@ func describe(logical capi.LogicalType) resultType {
 		t.setMembers(logical)
 	default:
 		t.Type, t.sql, t.cast = schema.Of(schema.String), "VARCHAR", true
+		t.asText = id != capi.TypeEnum && id != capi.TypeSQLNull
 	}
 	return t
 }

@@ -53,6 +53,9 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 			return nil, err
 		}
 	}
+	if r.result != nil {
+		return j.orClose(j.takeResult(r.result, source.Layout{Options: reading.Options{Format: ResultFormat}}, nil))
+	}
 	options := j.ask.Memory.Fill(r.Options)
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered

@@ -16,6 +16,7 @@ import (
 	"lading/internal/source/excel"
 	"lading/internal/source/json"
 	"lading/internal/source/parquet"
+	"lading/internal/source/typed"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
@@ -41,6 +42,9 @@ type Request struct {
 	Actor string
 	// Drop is a watch's part of the ledger's entry.
 	Drop *target.Drop
+
+	// result, unless nil, has the rows, and File is its file.
+	result *typed.Table
 }
 
 // readers has a way to open each format.

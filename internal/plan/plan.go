@@ -55,6 +55,8 @@ type Request struct {
 	Evolve bool
 	// Pool is the evidence of all the files that go to the table in one command, or nil.
 	Pool Pool
+	// Result says that the fields are those of a query's result, and not of a file.
+	Result bool
 }
 
 // Column is one column of the result.
@@ -109,6 +111,9 @@ func (p *Plan) Outgrows(guess *Plan) bool {
 
 // Make plans a load of the surveyed fields.
 func Make(survey Survey, r Request) (*Plan, error) {
+	if r.Result {
+		return makeForResult(survey, r)
+	}
 	named, err := nameFields(survey, r)
 	if err != nil {
 		return nil, err

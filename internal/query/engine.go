@@ -45,6 +45,8 @@ func (r Request) Validate() error {
 type Result struct {
 	// Columns have unique names: a repeat of a becomes a_2.
 	Columns schema.Schema
+	// AsText has the positions of the columns that are text in place of a type that Lading lacks, where that is known.
+	AsText []int
 	// Truncated says, once Batches has ended, that the limit left rows out.
 	Truncated bool
 

@@ -63,10 +63,12 @@ func (p *Plan) Run(ctx context.Context, config duck.Config, params []any, check 
 		}
 		return batch, err
 	}
-	return NewResult(rows.Columns, 0, next, func() {
+	result := NewResult(rows.Columns, 0, next, func() {
 		rows.Close()
 		session.Close()
-	}), nil
+	})
+	result.AsText = rows.AsText
+	return result, nil
 }
 
 func (p *Plan) start(session *duck.Session, s *statement, params []any, check Check) (*duck.Rows, error) {

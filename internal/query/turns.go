@@ -58,10 +58,12 @@ func (t *Turns) Run(ctx context.Context, limit int64, start func(context.Context
 		defer clock.pause()
 		return result.next()
 	}
-	return NewResult(result.Columns, limit, next, func() {
+	timed := NewResult(result.Columns, limit, next, func() {
 		result.Close()
 		clock.stop()
-	}), nil
+	})
+	timed.AsText = result.AsText
+	return timed, nil
 }
 
 // clock runs while the engine works, and times the caller while it does not.
