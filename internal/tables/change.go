@@ -34,7 +34,8 @@ type Undoing struct {
 	Of Change
 }
 
-// Undo takes back the table's last change. Given a change's id, it takes back that one or none.
+// Undo takes back the table's last change. Given a change's id, it takes back that one or none:
+// an earlier append by taking its rows out, which leaves the later changes.
 func (s *Service) Undo(ctx context.Context, r Request, id string) (Undoing, error) {
 	if s.can.Keeper == nil {
 		return Undoing{}, s.Unsupported("undoing")

@@ -15,7 +15,9 @@ import (
 type Change struct {
 	target.Entry
 	Undone bool `json:"undone"`
-	// Held says that the change still counts: it is no undo, and was neither undone
+	// ReplacedBy is the ID of the later load of the same file that has taken this one's place.
+	ReplacedBy string `json:"replaced_by,omitempty"`
+	// Held says that the change still counts: it is no undo, and was neither undone, replaced
 	// nor followed by a replace. A merge may have taken some of its rows all the same.
 	Held bool `json:"-"`
 }
@@ -26,13 +28,20 @@ type History []Change
 // HistoryOf works out what became of each of a ledger's entries.
 func HistoryOf(entries []target.Entry) History {
 	history, undone, replaced := make(History, len(entries)), map[string]bool{}, false
+	replacedBy := map[string]string{}
 	for i, entry := range slices.Backward(entries) {
-		if entry.Undoes != "" {
-			undone[entry.Undoes] = true
+		c := Change{Entry: withDrop(entry), Undone: undone[entry.ID], ReplacedBy: replacedBy[entry.ID]}
+		c.Held = c.Undoes == "" && !c.Undone && c.ReplacedBy == "" && !replaced
+		if history[i] = c; c.Undone {
+			continue
 		}
-		held := entry.Undoes == "" && !undone[entry.ID] && !replaced
-		history[i] = Change{Entry: withDrop(entry), Undone: undone[entry.ID], Held: held}
-		replaced = replaced || held && entry.Operation == string(target.Replace)
+		if replaced = replaced || c.Operation == string(target.Replace); c.Undoes != "" {
+			undone[c.Undoes] = true
+			continue
+		}
+		for _, id := range c.TakesOut {
+			replacedBy[id] = c.ID
+		}
 	}
 	return history
 }

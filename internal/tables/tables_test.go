@@ -81,7 +81,7 @@ func TestHistorySaysWhatBecameOfEachChange(t *testing.T) {
 
 func TestUndoTakesBackTheNamedChangeOrNone(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
-	shown, later := f.load(sales, "", "n\n1\n"), f.load(sales, "", "n\n2\n")
+	shown, later := f.load(sales, target.Replace, "n\n1\n"), f.load(sales, "", "n\n2\n")
 	_, err := f.Undo(ctx, Request{Table: sales}, shown.LoadID)
 	tt.WantCode(t, err, "not_last_change")
 	_, err = f.Undo(ctx, Request{Table: sales}, "no such id")

@@ -26,6 +26,8 @@ func (c Change) Check(base *Table) error {
 		return fmt.Errorf("%q is not a mode of loading", c.Mode)
 	case c.Mode == Create && base.Exists():
 		return TableExists(base.Name)
+	case c.Mode == ReplaceFile && c.Replaces == nil:
+		return errors.New("nothing says which loads the file replaces")
 	case len(c.Columns) == 0:
 		return errors.New("a table needs at least one column")
 	case !slices.Equal(schema.Unique(c.Columns.Names()), c.Columns.Names()):

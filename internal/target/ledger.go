@@ -52,7 +52,7 @@ type Entry struct {
 	RowsLoaded   int64 `json:"rows_loaded"`
 	RowsRejected int64 `json:"rows_rejected"`
 	RowsSkipped  int64 `json:"rows_skipped"`
-	// RowsReplaced counts the stored rows that a replace or a merge took out.
+	// RowsReplaced counts the stored rows that the change took out.
 	RowsReplaced int64 `json:"rows_replaced"`
 	// TableRows is the table's size after the change.
 	TableRows int64 `json:"table_rows"`
@@ -65,6 +65,8 @@ type Entry struct {
 	Edit ColumnEdit `json:"edit,omitzero"`
 	// Undoes is the ID of the entry that an undo reversed.
 	Undoes string `json:"undoes,omitempty"`
+	// TakesOut has the IDs of the loads whose rows a ReplaceFile, or an undo out of turn, took out.
+	TakesOut []string `json:"takes_out,omitempty"`
 	// Memory becomes the table's Memory. History leaves it out.
 	Memory json.RawMessage `json:"memory,omitempty"`
 	// Notes, in what Publish returns, say what the target did not keep of the values or of the stored rows.
@@ -74,6 +76,9 @@ type Entry struct {
 // Title names the change in a sentence, as in "append of june.csv".
 func (e Entry) Title() string {
 	title := e.Operation
+	if e.Operation == OperationUndo && len(e.TakesOut) > 0 {
+		title += " of an earlier load"
+	}
 	if e.File != "" {
 		title += " of " + e.File
 	}
@@ -91,11 +96,26 @@ type Source struct {
 	SHA256     string `json:"sha256,omitempty"`
 	Sheet      string `json:"sheet,omitempty"`
 	RecordPath string `json:"record_path,omitempty"`
+	// Path is where the file was, however it was named: see input.File.Path. Older entries have none.
+	Path string `json:"path,omitempty"`
+	// PathValues has the text that the path gave each of its columns.
+	PathValues map[string]string `json:"path_values,omitempty"`
 }
 
-// Same reports whether two sources are the same rows, whatever their files' names.
+// Same reports whether two sources are the same rows, whatever else their files' names say.
 func (s Source) Same(other Source) bool {
-	return s.SHA256 != "" && s.SHA256 == other.SHA256 && s.Sheet == other.Sheet && s.RecordPath == other.RecordPath
+	return s.SHA256 != "" && s.SHA256 == other.SHA256 && s.Sheet == other.Sheet && s.RecordPath == other.RecordPath &&
+		!s.PathValuesDiffer(other.PathValues)
+}
+
+// PathValuesDiffer reports whether the path gave one of these columns another value.
+func (s Source) PathValuesDiffer(values map[string]string) bool {
+	for column, value := range values {
+		if own, has := s.PathValues[column]; has && own != value {
+			return true
+		}
+	}
+	return false
 }
 
 // Rejects locates a load's quarantined rows: JSON Lines of report.Reject, made through the load's Store.

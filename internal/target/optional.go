@@ -23,6 +23,7 @@ type Optional struct {
 	Materializer Materializer
 	Tidier       Tidier
 	Speller      Speller
+	Tracer       Tracer
 }
 
 // OptionalOf is the one place that asks a target what it can do.
@@ -37,6 +38,7 @@ func OptionalOf(t Target) (o Optional) {
 	o.Materializer, _ = t.(Materializer)
 	o.Tidier, _ = t.(Tidier)
 	o.Speller, _ = t.(Speller)
+	o.Tracer, _ = t.(Tracer)
 	return o
 }
 
@@ -102,7 +104,9 @@ type Keeper interface {
 	// Undo restores rows, schema and memory to what they were before the last
 	// change that is not yet undone. It destroys nothing, and adds entry (of
 	// which the caller fills in ID, Actor and Seen) to the ledger. Where the caller
-	// fills in Undoes too, any other change is refused.
+	// fills in Undoes too, no other change is undone. If the version before that one is out of
+	// reach and it OnlyAdded, its rows are taken out: that is a change of its own, which
+	// has TakesOut, leaves schema and memory as they are, and can itself be undone.
 	Undo(ctx context.Context, name schema.TableName, entry Entry) (Entry, error)
 	// Drop removes the table, unless CheckSeen refuses. Collect removes its files.
 	Drop(ctx context.Context, name schema.TableName, seen string) error

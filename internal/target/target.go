@@ -65,10 +65,12 @@ const (
 	Create  Mode = "create" // refuses a table that exists
 	Replace Mode = "replace"
 	Merge   Mode = "merge" // replaces the rows whose key the load has, and appends the rest
+	// ReplaceFile replaces the rows that the same file gave before, and otherwise appends. Only a Tracer serves it.
+	ReplaceFile Mode = "replace-file"
 )
 
 // Modes lists the modes.
-var Modes = []Mode{Append, Create, Replace, Merge}
+var Modes = []Mode{Append, Create, Replace, Merge, ReplaceFile}
 
 // Change is what a load will do to a table.
 type Change struct {
@@ -79,6 +81,8 @@ type Change struct {
 	// each with its type or one that it widens to, and then any new ones.
 	// Field ids are ignored.
 	Columns schema.Schema
+	// Replaces picks, for ReplaceFile, the loads whose rows go. Targets call it through Taken, at each attempt.
+	Replaces func(namesakes []Entry) ([]Entry, error)
 	// Force loads bytes that the table already holds.
 	Force bool
 	// Strict refuses what the target would publish with a warning.

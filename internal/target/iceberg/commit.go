@@ -32,6 +32,9 @@ type proposal struct {
 	// undoes is the record that an undo reverses, and since the Since that it restores.
 	undoes *record
 	since  int
+	// takes and cuts are the record's.
+	takes []int
+	cuts  []cut
 }
 
 // errUnsure marks a commit that failed in a way that does not say whether it landed.
@@ -118,6 +121,7 @@ func (k *work) attempt(ctx context.Context, base *version, seen string,
 	r := record{
 		Entry: p.entry, Number: base.ledger.last().Number + 1, Since: base.ledger.last().Since,
 		Before: base.state(), After: state{Manifests: snapshot.list, SchemaID: stored.ID}, Files: snapshot.files,
+		Takes: p.takes, Cuts: p.cuts,
 	}
 	r.Time, r.TableRows, r.Columns = k.config.Now().UTC(), snapshot.rows, nil
 	if len(updates) > 0 {
@@ -143,7 +147,7 @@ func (k *work) attempt(ctx context.Context, base *version, seen string,
 		return nil, err
 	}
 	if p.undoes != nil {
-		next.markUndone(p.undoes.Number)
+		next.markUndone(p.undoes)
 	}
 	if base.changedElsewhere() { // undoing anything earlier would take that change with it
 		next.Floor = r.Number
@@ -167,7 +171,7 @@ func (k *work) newDraft(base *version) (*draft, error) {
 // draft, and moves the catalog's pointer from base to it.
 func (d *draft) publish(ctx context.Context, base *version, updates []table.Update, next head) error {
 	k := d.work
-	next.Format = ledgerFormat
+	next.Format = max(next.Format, firstFormat)
 	var surplus []string
 	if k.catalog.writesMetadata() && base.ledger.key != "" {
 		earlier := append(slices.Clone(base.ledger.head.Earlier), base.ledger.key)

@@ -32,7 +32,13 @@ func loading(name string, in tt.Input) change {
 func changes() []change {
 	evolving := tt.Loading(target.Append, []tt.Row{{"id": "x", "extra": "true"}})
 	evolving.Columns = tt.Columns("id string", "name string", "extra boolean")
+	corrected := tt.FromFile(target.ReplaceFile, "input.csv", tt.Numbered(7, 9, "new"))
 	return []change{
+		loading("replace-file", corrected),
+		{"undo out of turn", func(ctx context.Context, f *fixture) error {
+			_, err := f.Warehouse.Undo(ctx, f.Name, target.Entry{ID: "undo", Undoes: "earlier"})
+			return err
+		}},
 		loading("first", tt.Loading(target.Append, tt.Numbered(1, 3, "new"))),
 		loading("append", tt.Loading(target.Append, tt.Numbered(7, 9, "new"))),
 		loading("replace", tt.Loading(target.Replace, tt.Numbered(7, 9, "new"))),
@@ -75,6 +81,12 @@ func (f *fixture) prepare(t *testing.T, c change) {
 	if c.name != "first" {
 		tt.Must(f.Load(t.Context(), tt.Loading(target.Append, tt.Numbered(1, 2, "a"))))
 		tt.Must(f.Load(t.Context(), tt.Loading(target.Replace, tt.Numbered(1, 4, "b"))))
+	}
+	if c.name == "replace-file" || c.name == "undo out of turn" { // each must then cut into a part
+		earlier := tt.Loading(target.Append, tt.Numbered(5, 6, "c"))
+		earlier.ID, earlier.File = "earlier", "other.csv"
+		tt.Must(f.Load(t.Context(), earlier))
+		tt.Must(f.Table.Alter(t.Context(), "joins the parts", tt.Plain))
 	}
 }
 

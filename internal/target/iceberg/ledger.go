@@ -21,7 +21,10 @@ const (
 )
 
 const (
-	ledgerFormat   = 1
+	// ledgerFormat is that of a ledger in which a load was taken out, as a Lading that
+	// knows only firstFormat would count it as held.
+	ledgerFormat   = 2
+	firstFormat    = 1
 	segmentRecords = 32
 )
 
@@ -29,8 +32,8 @@ const (
 //
 // Every commit writes a new head, which has the latest records. When those fill
 // a segment they are sealed in a file that is never written again, and a new
-// index lists the segments. The index has a short hash of each record's id and
-// source size, so a look-up opens only the segments that may match. Each file
+// index lists the segments. The index has a short hash of each record's id, and of its
+// source's size and names, so a look-up opens only the segments that may match. Each file
 // is named together with its SHA-256, from the table's metadata down.
 type ledger struct {
 	store store
@@ -43,9 +46,10 @@ type ledger struct {
 type head struct {
 	Format int     `json:"format"`
 	Index  fileRef `json:"index,omitzero"`
-	// Undone has the ranges of records that no longer count, each from an undone
-	// change to the undo, in ascending order.
-	Undone [][2]int `json:"undone,omitempty"`
+	// Undone has the records that no longer count, in ranges from an undone change to the undo.
+	Undone numbers `json:"undone,omitempty"`
+	// TakenOut has the loads whose rows a change that is not undone has taken out.
+	TakenOut numbers `json:"taken_out,omitempty"`
 	// Floor is the first record that can still be undone.
 	Floor   int      `json:"floor"`
 	Records []record `json:"records"`
@@ -60,6 +64,9 @@ type segment struct {
 	// IDs and Sizes have four bytes a record: the CRC-32 of its id and of its source's size in decimal.
 	IDs   []byte `json:"ids"`
 	Sizes []byte `json:"sizes"`
+	// Names and Places have the same for its source's BaseName and Place. An older index lacks them.
+	Names  []byte `json:"names,omitempty"`
+	Places []byte `json:"places,omitempty"`
 }
 
 // record is an entry and what the warehouse keeps with it. Memory is the
@@ -74,6 +81,10 @@ type record struct {
 	After  state `json:"after"`
 	// Files are the parts, manifests and manifest list that the change wrote.
 	Files []fileRef `json:"files"`
+	// Takes has the numbers of the loads in TakesOut.
+	Takes []int `json:"takes,omitempty"`
+	// Cuts places the rows that the change took out. A replace has none, nor has an older merge.
+	Cuts []cut `json:"cuts,omitempty"`
 }
 
 // state is enough to bring a version back after its snapshot has left the table's metadata.
@@ -168,7 +179,7 @@ func (l *ledger) withID(id string) (*record, error) {
 		func(r record) bool { return r.ID == id }))
 }
 
-// standing returns the last record before a number that is neither undone nor an undo, or nil.
+// standing returns the last record before a number that Undone does not have, or nil.
 func (l *ledger) standing(before int) (*record, error) {
 	number := before - 1
 	for _, span := range slices.Backward(l.head.Undone) {
@@ -179,21 +190,6 @@ func (l *ledger) standing(before int) (*record, error) {
 	return first(l.search(
 		func(s segment) bool { return s.First <= number && number < s.end() },
 		func(r record) bool { return r.Number == number }))
-}
-
-// held returns the loads of a source of this size whose rows still count.
-func (l *ledger) held(size int64) ([]record, error) {
-	hash, since := appendHash(nil, strconv.FormatInt(size, 10)), l.last().Since
-	return l.search(
-		func(s segment) bool { return s.end() > since && bytes.Contains(s.Sizes, hash) },
-		func(r record) bool {
-			return r.Bytes == size && r.Number >= since && r.Operation != target.OperationAlter && !l.undone(r.Number)
-		})
-}
-
-// undone reports whether a record is undone, or is an undo.
-func (l *ledger) undone(number int) bool {
-	return slices.ContainsFunc(l.head.Undone, func(span [2]int) bool { return span[0] <= number && number <= span[1] })
 }
 
 // extended returns the head that follows this one with a record more, sealing a segment where one is full.
@@ -207,26 +203,58 @@ func (l *ledger) extended(d *draft, r record) (head, error) {
 		return head{}, fmt.Errorf("the ledger cannot hold this entry: %w", err)
 	}
 	next := l.head
+	segments, changed, err := l.fullIndex()
+	if err != nil {
+		return head{}, err
+	}
 	if len(next.Records) >= segmentRecords {
-		sealed := segment{First: next.Records[0].Number}
-		for _, r := range next.Records {
-			sealed.IDs = appendHash(sealed.IDs, r.ID)
-			sealed.Sizes = appendHash(sealed.Sizes, strconv.FormatInt(r.Bytes, 10))
-		}
-		if sealed.fileRef, err = d.putJSON(".segment.json", next.Records); err != nil {
+		file, err := d.putJSON(".segment.json", next.Records)
+		if err != nil {
 			return head{}, err
 		}
-		if next.Index, err = d.putJSON(".index.json", append(slices.Clip(l.segments), sealed)); err != nil {
+		segments, changed, next.Records = append(segments, segmentOf(file, next.Records)), true, nil
+	}
+	if changed {
+		if next.Index, err = d.putJSON(".index.json", segments); err != nil {
 			return head{}, err
 		}
-		next.Records = nil
+	}
+	if len(r.Takes) > 0 {
+		next.Format, next.TakenOut = ledgerFormat, next.TakenOut.changed(r.Takes, nil)
 	}
 	next.Records = append(slices.Clip(next.Records), r)
 	return next, nil
 }
 
-// markUndone notes that the latest record undid the one with this number.
-func (h *head) markUndone(number int) {
+// fullIndex returns a copy of the index with the hashes that an older one lacks, and whether it lacked any.
+func (l *ledger) fullIndex() (segments []segment, lacked bool, _ error) {
+	segments = slices.Clone(l.segments)
+	for i, s := range segments {
+		if s.Names != nil {
+			continue
+		}
+		var records []record
+		if err := l.read(s.fileRef, &records); err != nil {
+			return nil, false, err
+		}
+		segments[i], lacked = segmentOf(s.fileRef, records), true
+	}
+	return segments, lacked, nil
+}
+
+func segmentOf(file fileRef, records []record) segment {
+	s := segment{fileRef: file, First: records[0].Number}
+	for _, r := range records {
+		s.IDs, s.Sizes = appendHash(s.IDs, r.ID), appendHash(s.Sizes, strconv.FormatInt(r.Bytes, 10))
+		s.Names, s.Places = appendHash(s.Names, r.BaseName()), appendHash(s.Places, r.Place())
+	}
+	return s
+}
+
+// markUndone notes that the latest record undid another.
+func (h *head) markUndone(undone *record) {
+	number := undone.Number
+	h.TakenOut = h.TakenOut.changed(nil, undone.Takes)
 	span := [2]int{number, h.Records[len(h.Records)-1].Number}
 	h.Undone = append(slices.DeleteFunc(slices.Clone(h.Undone), func(s [2]int) bool { return s[0] >= number }), span)
 }

@@ -65,17 +65,26 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 	if l.change.Mode == target.Merge {
 		entry.Key = l.key.Names()
 	}
-	reviser := l.newReviser()
+	reviser, cutter := l.newReviser(), l.newCutter()
 	defer reviser.close()
 	return l.commit(ctx, l.base, entry, func(latest *version) (*proposal, error) {
 		if entry.Run != nil && latest.ledger.last().ID != l.base.ledger.last().ID {
 			return nil, target.ErrStale // or an older run could land over a newer
 		}
-		stored, err := l.admit(latest, entry.Source)
+		taken, err := l.change.Taken(latest.ledger.namesakes(entry.BaseName()))
+		if err != nil {
+			return nil, err
+		}
+		stored, err := l.admit(latest, entry.Source, taken)
+		if err != nil {
+			return nil, err
+		}
+		gone, err := latest.trace(taken)
 		if err != nil {
 			return nil, err
 		}
 		p := &proposal{entry: entry, columns: l.columns}
+		p.takeOut(taken, gone)
 		if identical(stored, l.columns) {
 			p.columns = stored // with the source names that the table has
 		}
@@ -83,29 +92,31 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 			return nil, err
 		}
 		rewrites := !slices.EqualFunc(stored, l.columns[:len(stored)], func(a, b schema.Field) bool { return a.ID == b.ID })
-		if p.appends = !rewrites && (l.change.Mode == target.Append || l.change.Mode == target.Create); p.appends {
+		p.appends = !rewrites && gone.Rows == 0 && l.change.Mode != target.Replace && l.change.Mode != target.Merge
+		if p.appends {
 			return p, nil
 		}
-		old, err := latest.dataFiles()
+		old, err := cutter.without(ctx, latest, gone.Traced)
 		if err != nil {
 			return nil, err
 		}
-		kept, err := reviser.keep(ctx, latest, old, rewrites, p.files)
+		kept, cuts, err := reviser.keep(ctx, latest, old, rewrites, p.files)
 		if err != nil {
 			return nil, err
 		}
-		p.files, p.entry.RowsReplaced = append(kept, p.files...), countRows(old)-countRows(kept)
+		p.files, p.cuts = append(kept, p.files...), append(p.cuts, cuts...)
+		p.entry.RowsReplaced += countRows(old) - countRows(kept)
 		p.entry.Notes, err = reviser.review(ctx, old)
 		return p, err
 	})
 }
 
 // admit decides whether the load still applies to the latest version, and returns that version's columns.
-func (l *load) admit(latest *version, source target.Source) (schema.Schema, error) {
+func (l *load) admit(latest *version, source target.Source, taken []target.Entry) (schema.Schema, error) {
 	if l.change.Mode == target.Create && latest.exists() {
 		return nil, target.TableExists(latest.name)
 	}
-	if l.change.Mode == target.Append && !l.change.Force {
+	if l.change.SkipsHeld(taken) {
 		held, err := latest.ledger.held(source.Bytes)
 		if err != nil {
 			return nil, err

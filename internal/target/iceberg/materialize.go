@@ -75,7 +75,8 @@ func (l *load) untouched(ctx context.Context, old []dataFile, log *target.Table,
 	}
 	r := l.newReviser()
 	defer r.close()
-	return r.keep(ctx, l.base, old, false, touched)
+	kept, _, err := r.keep(ctx, l.base, old, false, touched)
+	return kept, err
 }
 
 // writeAll writes batches into new parts.

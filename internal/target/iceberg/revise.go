@@ -28,10 +28,15 @@ type reviser struct {
 	widened, trimmed map[string][]dataFile
 	// untouched has the locations of files in which a merge found none of its keys.
 	untouched map[string]bool
+	// cuts places the rows that each trimmed file lost, counting from its start.
+	cuts map[string]cut
 }
 
 func (l *load) newReviser() *reviser {
-	return &reviser{load: l, widened: map[string][]dataFile{}, trimmed: map[string][]dataFile{}, untouched: map[string]bool{}}
+	return &reviser{
+		load: l, widened: map[string][]dataFile{}, trimmed: map[string][]dataFile{},
+		untouched: map[string]bool{}, cuts: map[string]cut{},
+	}
 }
 
 func (r *reviser) close() {
@@ -73,27 +78,28 @@ func (r *reviser) review(ctx context.Context, old []dataFile) ([]report.Note, er
 	return r.change.Review(shared)
 }
 
-// keep returns the files that hold what stays of the old ones, in their order.
-func (r *reviser) keep(ctx context.Context, latest *version, old []dataFile, widens bool, incoming []dataFile) (kept []dataFile, err error) {
+// keep returns the files that hold what stays of the old ones, in their order, and a merge's cuts.
+func (r *reviser) keep(ctx context.Context, latest *version, old []dataFile, widens bool, incoming []dataFile,
+) (kept []dataFile, _ []cut, err error) {
 	if r.change.Mode == target.Replace {
-		return nil, nil
+		return nil, nil, nil
 	}
 	merges := r.change.Mode == target.Merge && len(incoming) > 0
 	if merges && r.matcher == nil {
 		if err := r.startMatcher(ctx, incoming); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	rewriter := r.newRewriter(latest, r.columns)
 	if kept = old; widens {
 		if kept, err = r.widen(ctx, rewriter, kept); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if merges {
 		return r.trim(ctx, rewriter, kept)
 	}
-	return kept, nil
+	return kept, nil, nil
 }
 
 func (r *reviser) widen(ctx context.Context, rewriter *rewriter, old []dataFile) (kept []dataFile, err error) {
@@ -112,7 +118,8 @@ func (r *reviser) widen(ctx context.Context, rewriter *rewriter, old []dataFile)
 }
 
 // trim takes out the rows whose key the load has.
-func (r *reviser) trim(ctx context.Context, rewriter *rewriter, old []dataFile) (kept []dataFile, err error) {
+func (r *reviser) trim(ctx context.Context, rewriter *rewriter, old []dataFile,
+) (kept []dataFile, cuts []cut, err error) {
 	var unseen []dataFile
 	for _, file := range old {
 		if _, done := r.trimmed[file.FilePath()]; !done && !r.untouched[file.FilePath()] {
@@ -121,17 +128,21 @@ func (r *reviser) trim(ctx context.Context, rewriter *rewriter, old []dataFile) 
 	}
 	for files := range r.fitting(unseen) {
 		if err := r.trimEach(ctx, rewriter, files); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
+	var start int64
 	for _, file := range old {
 		if r.untouched[file.FilePath()] {
 			kept = append(kept, file)
 		} else {
+			c := r.cuts[file.FilePath()]
 			kept = append(kept, r.trimmed[file.FilePath()]...)
+			cuts = append(cuts, cut{From: start + c.From, To: start + c.To, Rows: c.Rows})
 		}
+		start += file.Count()
 	}
-	return kept, nil
+	return kept, cuts, nil
 }
 
 // trimEach records the fate of each file.
@@ -142,6 +153,7 @@ func (r *reviser) trimEach(ctx context.Context, rewriter *rewriter, files []data
 	}
 	for i, file := range files {
 		var rest []dataFile
+		lost := cut{To: file.Count(), Rows: matches[i]}
 		if matches[i] == 0 {
 			r.untouched[file.FilePath()] = true
 			continue
@@ -150,6 +162,7 @@ func (r *reviser) trimEach(ctx context.Context, rewriter *rewriter, files []data
 			if err != nil {
 				return err
 			}
+			lost = lost.narrowed(dropped)
 			if rest, err = rewriter.rewrite(ctx, []dataFile{file}, r.columns, dropRows(dropped)); err != nil {
 				return err
 			}
@@ -157,9 +170,20 @@ func (r *reviser) trimEach(ctx context.Context, rewriter *rewriter, files []data
 		if err := checkCount(rest, file.Count()-matches[i]); err != nil {
 			return err
 		}
-		r.trimmed[file.FilePath()] = rest
+		r.trimmed[file.FilePath()], r.cuts[file.FilePath()] = rest, lost
 	}
 	return nil
+}
+
+// narrowed moves the cut's ends in, to the first and the last row whose bit is set.
+func (c cut) narrowed(dropped []byte) cut {
+	for c.From < c.To && !bitutil.BitIsSet(dropped, int(c.From)) {
+		c.From++
+	}
+	for c.From < c.To && !bitutil.BitIsSet(dropped, int(c.To-1)) {
+		c.To--
+	}
+	return c
 }
 
 // dropRows converts a file's batches, in order, leaving out the rows whose bit is set.

@@ -1,7 +1,9 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	ice "github.com/apache/iceberg-go"
@@ -13,7 +15,7 @@ import (
 )
 
 // Undo implements target.Keeper. It commits a new snapshot with the old files,
-// so the table's history stays one line. RowsLoaded and RowsReplaced stay zero.
+// so the table's history stays one line. RowsLoaded stays zero.
 func (w *Warehouse) Undo(ctx context.Context, name schema.TableName, entry target.Entry) (target.Entry, error) {
 	base, err := w.existing(ctx, w.stored(ctx, name))
 	if err != nil {
@@ -28,10 +30,11 @@ func (w *Warehouse) Undo(ctx context.Context, name schema.TableName, entry targe
 		return target.Entry{}, err
 	}
 	defer k.end()
+	cutter := k.newCutter()
 	return k.commit(ctx, base, entry, func(latest *version) (*proposal, error) {
 		change, err := latest.undoable(entry.Undoes)
 		if err != nil {
-			return nil, err
+			return cutter.undoOutOfTurn(ctx, latest, entry, err)
 		}
 		earlier, err := latest.ledger.standing(change.Number)
 		if err != nil {
@@ -52,6 +55,28 @@ func (w *Warehouse) Undo(ctx context.Context, name schema.TableName, entry targe
 		p.files, err = latest.restore(ctx, change.Before)
 		return p, err
 	})
+}
+
+// undoOutOfTurn proposes to take out the rows of the load that the entry names, since the version before it
+// cannot be restored. Where the entry names no such load, it returns that refusal.
+func (c *cutter) undoOutOfTurn(ctx context.Context, v *version, entry target.Entry, refusal error) (*proposal, error) {
+	named, err := v.ledger.withID(entry.Undoes)
+	if err != nil || named == nil || !named.OnlyAdded() || !v.ledger.holds(named.Number) {
+		return nil, cmp.Or(err, refusal)
+	}
+	loads := []target.Entry{named.Entry}
+	gone, err := v.trace(loads)
+	if err != nil {
+		return nil, err
+	}
+	p := &proposal{entry: entry}
+	p.entry.Operation, p.entry.Memory = target.OperationUndo, v.ledger.last().Memory
+	p.takeOut(loads, gone)
+	if p.columns, err = v.columns(); err != nil {
+		return nil, err
+	}
+	p.files, err = c.without(ctx, v, gone.Traced)
+	return p, err
 }
 
 // undoable returns the last change that is not yet undone, if it can be. Given an id, it must be that one.
@@ -86,15 +111,26 @@ func (v *version) notNext(id string, next *record) error {
 		return err
 	case named == nil:
 		return target.Changed(v.name, "been made anew")
-	case named.Operation == target.OperationUndo:
+	case named.Operation == target.OperationUndo && len(named.TakesOut) == 0:
 		return report.Conflict.Errorf("undo_unavailable", "change %s is itself an undo, which cannot be undone", id).
 			Try("import the file again")
-	case next == nil || v.ledger.undone(named.Number):
+	}
+	later, err := v.ledger.fromEarliest([]string{id})
+	undoesIt := func(r record) bool { return r.Undoes == id && !v.ledger.undone(r.Number) }
+	switch {
+	case err != nil:
+		return err
+	case next == nil || v.ledger.undone(named.Number) || slices.ContainsFunc(later, undoesIt):
 		return report.Conflict.Errorf("already_undone", "the %s is already undone, so nothing was done", named.Title()).
 			Try("look at the table's history%s", report.Asidef(": %s", report.Run("history", v.name.String())))
 	}
-	return report.Conflict.Errorf("not_last_change", "the %s is not the last change to table %s, so nothing was undone",
-		named.Title(), v.name).Try("first undo what came after it, starting with the %s%s", next.Title(),
+	why := "only an append can be undone out of turn"
+	if named.OnlyAdded() {
+		why = "a later load has replaced its rows"
+	}
+	return report.Conflict.Errorf("not_last_change",
+		"the %s is not the last change to table %s, and %s, so nothing was undone",
+		named.Title(), v.name, why).Try("first undo what came after it, starting with the %s%s", next.Title(),
 		report.Asidef(": %s", report.Run("undo", v.name.String(), setting.Load.String(), next.ID)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -17,9 +18,10 @@ import (
 // call of open returns a Table, not yet made, in an empty target.
 func Run(t *testing.T, open func(t *testing.T) Table) {
 	RunRequired(t, open)
+	RunTracer(t, open)
 	runEach(t, open, []test{
 		{"Files", testFiles}, {"Alter", testAlter}, {"Undo", testUndo}, {"Drop", testDrop},
-		{"Collect", testCollect}, {"SeenByKeeper", testSeenByKeeper},
+		{"Collect", testCollect}, {"SeenByKeeper", testSeenByKeeper}, {"UndoOutOfTurn", testUndoOutOfTurn},
 	})
 }
 
@@ -85,7 +87,7 @@ func testFirstLoad(t *testing.T, tb Table) {
 	}
 	for _, e := range []target.Entry{entry, history[0]} {
 		if e.ID != staged.Entry.ID || e.Operation != "append" || e.Time.IsZero() || e.TableRows != 5 || e.RowsLoaded != 5 ||
-			e.Source != staged.Entry.Source || e.Actor != "tester" || !e.Columns.Equal(Plain) {
+			!reflect.DeepEqual(e.Source, staged.Entry.Source) || e.Actor != "tester" || !e.Columns.Equal(Plain) {
 			t.Errorf("the entry is %+v", e)
 		}
 	}

@@ -3,6 +3,7 @@
 package targettest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -53,6 +54,8 @@ type Input struct {
 	Seen string
 	// Source stands for the file's content. It is the rows, unless it is set.
 	Source string
+	// File is the file's name, or else input.csv.
+	File string
 	// Memory and Rejects are what the load asks the table to remember and to keep.
 	Memory, Rejects string
 	// PartRows is the number of rows in a part, or 0 for one part.
@@ -67,7 +70,9 @@ func (in Input) Entry() target.Entry {
 	}
 	entry := target.Entry{
 		ID: in.ID, Seen: in.Seen, Actor: "tester", RowsRead: int64(len(in.Rows)), RowsLoaded: int64(len(in.Rows)),
-		Source: target.Source{File: "input.csv", Format: "csv", Bytes: int64(len(content)), SHA256: digest(content)},
+		Source: target.Source{
+			File: cmp.Or(in.File, "input.csv"), Format: "csv", Bytes: int64(len(content)), SHA256: digest(content),
+		},
 	}
 	if in.ID == "" {
 		entry.ID = rand.Text()

@@ -87,7 +87,7 @@ func testSeenByKeeper(t *testing.T, tb Table) {
 		_, err := keeper.Undo(ctx, tb.Name, target.Entry{ID: id, Undoes: load, Seen: seen})
 		return err
 	}
-	first := Must(tb.Load(ctx, Loading(target.Append, Numbered(1, 1, "a"))))
+	first := Must(tb.Load(ctx, Loading(target.Replace, Numbered(1, 1, "a"))))
 	old := tb.Describe(t).Version
 	second := Must(tb.Load(ctx, Loading(target.Append, Numbered(2, 2, "b"))))
 	seen := tb.Describe(t).Version

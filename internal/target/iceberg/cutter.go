@@ -1,0 +1,76 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"lading/internal/target"
+)
+
+// cutter takes rows out of a table by their positions. It rewrites only the files that keep some
+// of their rows, and each once, however many attempts the commit takes.
+type cutter struct {
+	work *work
+	// rests has what is left of a file, by its location, the rows that it lost, and the schema.
+	rests map[string][]dataFile
+}
+
+func (k *work) newCutter() *cutter { return &cutter{work: k, rests: map[string][]dataFile{}} }
+
+// without returns the files that hold the version's other rows, in their order.
+func (c *cutter) without(ctx context.Context, v *version, gone target.Traced) ([]dataFile, error) {
+	files, err := v.dataFiles()
+	if err != nil {
+		return nil, err
+	}
+	var kept []dataFile
+	var start int64
+	for _, file := range files {
+		rest, err := c.restOf(ctx, v, file, within(gone.Spans, target.Span{From: start, Rows: file.Count()}))
+		if err != nil {
+			return nil, err
+		}
+		kept, start = append(kept, rest...), start+file.Count()
+	}
+	return kept, checkCount(kept, start-gone.Rows)
+}
+
+// within returns the parts of the spans that lie in a file, counted from its start.
+func within(spans []target.Span, file target.Span) (inside target.Traced) {
+	for _, span := range spans {
+		if from, to := max(span.From, file.From), min(span.End(), file.End()); from < to {
+			inside.Rows += to - from
+			inside.Spans = append(inside.Spans, target.Span{From: from - file.From, Rows: to - from})
+		}
+	}
+	return inside
+}
+
+func (c *cutter) restOf(ctx context.Context, v *version, file dataFile, gone target.Traced) ([]dataFile, error) {
+	switch gone.Rows {
+	case 0:
+		return []dataFile{file}, nil
+	case file.Count():
+		return nil, nil
+	}
+	key := fmt.Sprint(file.FilePath(), gone.Spans, v.state().SchemaID)
+	if rest, done := c.rests[key]; done {
+		return rest, nil
+	}
+	columns, err := v.columns()
+	if err != nil {
+		return nil, err
+	}
+	dropped := make([]byte, bitutil.BytesForBits(file.Count()))
+	for _, span := range gone.Spans {
+		bitutil.SetBitsTo(dropped, span.From, span.Rows, true)
+	}
+	rest, err := c.work.newRewriter(v, columns).rewrite(ctx, []dataFile{file}, columns, dropRows(dropped))
+	if err != nil {
+		return nil, err
+	}
+	c.rests[key] = rest
+	return rest, nil
+}

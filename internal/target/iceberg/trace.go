@@ -1,0 +1,126 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"lading/internal/target"
+)
+
+// A load's rows are known by their positions in the table, which the ledger alone gives.
+//
+// Every load puts its rows last, and every rewrite keeps the order of rows, however it splits or joins
+// the parts. So a load's rows start as the table's last RowsLoaded, and move only when a later change takes
+// out rows before them. Such a change records its cuts. Changes that were undone are passed over, since
+// an undo restores the order too. The trail ends at a cut into the load's own rows, at a merge that
+// recorded no cuts, and at another program's commit.
+
+// cut is a stretch of the table as it was before a change, of whose rows the change took out so many.
+type cut struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	Rows int64 `json:"rows"`
+}
+
+var _ target.Tracer = (*Warehouse)(nil)
+
+// Namesakes implements target.Tracer.
+func (w *Warehouse) Namesakes(_ context.Context, table *target.Table, name string) iter.Seq2[target.Entry, error] {
+	v, err := versionOf(table)
+	if err != nil {
+		return func(yield func(target.Entry, error) bool) { yield(target.Entry{}, err) }
+	}
+	return v.ledger.namesakes(name)
+}
+
+// Trace implements target.Tracer.
+func (w *Warehouse) Trace(_ context.Context, table *target.Table, loads []target.Entry) (target.Traced, error) {
+	v, err := versionOf(table)
+	if err != nil {
+		return target.Traced{}, err
+	}
+	found, err := v.trace(loads)
+	return found.Traced, err
+}
+
+// traced is the rows of some loads, and the numbers of their records.
+type traced struct {
+	target.Traced
+	numbers []int
+}
+
+func (v *version) trace(loads []target.Entry) (found traced, err error) {
+	if len(loads) == 0 {
+		return found, nil
+	}
+	records, err := v.ledger.fromEarliest(target.IDs(loads))
+	if err != nil {
+		return found, err
+	}
+	for _, load := range loads {
+		i := slices.IndexFunc(records, func(r record) bool { return r.ID == load.ID })
+		if i < 0 || !v.ledger.holds(records[i].Number) {
+			return traced{}, fmt.Errorf("table %s does not hold load %s", v.name, load.ID)
+		}
+		found.numbers = append(found.numbers, records[i].Number)
+		if records[i].RowsLoaded == 0 {
+			continue
+		}
+		span, err := v.follow(records[i], records[i+1:])
+		if err != nil {
+			return traced{}, err
+		}
+		found.Rows, found.Spans = found.Rows+span.Rows, append(found.Spans, span)
+	}
+	slices.SortFunc(found.Spans, func(a, b target.Span) int { return cmp.Compare(a.From, b.From) })
+	return found, nil
+}
+
+// follow returns where a load's rows are after all the later records.
+func (v *version) follow(load record, later []record) (target.Span, error) {
+	const foreign = "another program has written to it"
+	span, rows := target.Span{From: load.TableRows - load.RowsLoaded, Rows: load.RowsLoaded}, load.After.Manifests
+	for _, r := range later {
+		if r.Before.Manifests != rows {
+			return span, target.Untraced(v.name, load.Entry, foreign)
+		}
+		if rows = r.After.Manifests; v.ledger.undone(r.Number) {
+			continue
+		}
+		var whole bool
+		if span, whole = r.moved(span); !whole {
+			return span, target.Untraced(v.name, load.Entry, fmt.Sprintf("the %s at %s may have replaced some of them",
+				r.Title(), r.Time.UTC().Format(time.RFC3339)))
+		}
+	}
+	if v.state().Manifests != rows {
+		return span, target.Untraced(v.name, load.Entry, foreign)
+	}
+	return span, nil
+}
+
+// moved returns where the change left a run of rows, and whether it surely left them all.
+func (r record) moved(span target.Span) (_ target.Span, whole bool) {
+	var before, placed int64
+	for _, c := range r.Cuts {
+		if placed += c.Rows; c.To <= span.From {
+			before += c.Rows
+		} else if c.From < span.End() {
+			return span, false
+		}
+	}
+	span.From -= before
+	return span, placed == r.RowsReplaced
+}
+
+// takeOut makes the proposal that of a change which takes out these loads' rows.
+func (p *proposal) takeOut(loads []target.Entry, found traced) {
+	p.entry.TakesOut, p.entry.RowsReplaced, p.takes = target.IDs(loads), found.Rows, found.numbers
+	for _, span := range found.Spans {
+		p.cuts = append(p.cuts, cut{From: span.From, To: span.End(), Rows: span.Rows})
+	}
+}

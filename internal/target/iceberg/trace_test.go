@@ -1,0 +1,70 @@
+package iceberg
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"lading/internal/target"
+	tt "lading/internal/target/targettest"
+)
+
+func TestNumbers(t *testing.T) {
+	t.Parallel()
+	set := numbers{}.changed([]int{7, 1, 3, 2}, nil).changed([]int{8}, []int{2})
+	if want := (numbers{{1, 1}, {3, 3}, {7, 8}}); !slices.Equal(set, want) {
+		t.Fatalf("got %v, want %v", set, want)
+	}
+	for number := range 10 {
+		if set.has(number) != slices.Contains([]int{1, 3, 7, 8}, number) {
+			t.Errorf("wrong about %d", number)
+		}
+	}
+}
+
+func TestAMergeThatRecordedNoCutsEndsTheTrail(t *testing.T) {
+	t.Parallel()
+	for replaced, want := range []bool{true, false} {
+		older := record{Entry: target.Entry{RowsReplaced: int64(replaced)}}
+		if _, whole := older.moved(target.Span{From: 5, Rows: 2}); whole != want {
+			t.Errorf("after a merge that replaced %d rows, whole is %v", replaced, whole)
+		}
+	}
+}
+
+func TestLoadsAreFoundInSealedSegmentsAndJoinedParts(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), t.Context()
+	var rows [][]tt.Row
+	for i := range segmentRecords + 1 {
+		in := tt.FromFile(target.Append, fmt.Sprint(i, ".csv"), tt.Numbered(2*i, 2*i+1, "a"))
+		tt.Must(f.Load(ctx, in))
+		rows = append(rows, in.Rows)
+	}
+	tt.Must(0, f.Compact(ctx, f.Name, target.Entry{ID: "compact"}))
+	v := f.version(t)
+	if files := tt.Must(v.dataFiles()); len(files) != 1 {
+		t.Fatalf("compacting left %d files", len(files))
+	}
+	found := func(name string) int {
+		return len(tt.Must(tt.FromFile(target.ReplaceFile, name, nil).Taken(v.ledger.namesakes(name))))
+	}
+
+	sealed := &v.ledger.segments[0]
+	sealed.Names, sealed.Places = nil, nil // as an older index has it
+	if found("3.csv") != 1 {
+		t.Error("a load was not found through an older index")
+	}
+	var lacked bool
+	if v.ledger.segments, lacked, _ = v.ledger.fullIndex(); !lacked || found("3.csv") != 1 {
+		t.Error("the index was not completed")
+	}
+	v.ledger.segments[0].Key = "unreadable"
+	if found("new.csv") != 0 { // and it opens no segment
+		t.Error("a new name was found")
+	}
+
+	corrected := tt.FromFile(target.ReplaceFile, "3.csv", tt.Numbered(6, 6, "b"))
+	tt.Must(f.Load(ctx, corrected))
+	f.Want(t, append(slices.Delete(rows, 3, 4), corrected.Rows)...)
+}
