@@ -126,12 +126,12 @@ func (j *job) noteLoad(done *outcome[*staged], pool *pooling) {
 // publish verifies the parts against the rows that the source counted, and commits them.
 func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 	out, counts := done.output, done.counts
-	manifest, err := out.writer.Finish()
+	manifest, rows, err := out.deliver()
 	if err != nil {
 		return err
 	}
-	if manifest.Rows() != counts.Loaded {
-		return fmt.Errorf("internal error: %d rows were loaded, but the parts hold %d", counts.Loaded, manifest.Rows())
+	if rows != counts.Loaded {
+		return fmt.Errorf("internal error: %d rows were loaded, but the target was given %d", counts.Loaded, rows)
 	}
 	entry := j.Entry()
 	entry.ID, entry.Actor, entry.Drop = j.ID, j.Actor, j.Drop

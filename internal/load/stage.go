@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -14,7 +15,7 @@ import (
 
 // staged is the output of an import: parts and rejects, written for a target but not yet published.
 type staged struct {
-	*parts
+	carrier
 	*badRows
 	load target.Load
 	key  []string
@@ -29,11 +30,15 @@ func (j *job) stage(ctx context.Context, table *target.Table, p *plan.Plan) (*st
 	if err != nil {
 		return nil, err
 	}
-	return &staged{newParts(ctx, load, load.Columns(), 0), j.newBadRows(ctx, load, p), load, key}, nil
+	rows, err := newCarrier(ctx, load)
+	if err != nil {
+		return nil, errors.Join(err, load.Close())
+	}
+	return &staged{rows, j.newBadRows(ctx, load, p), load, key}, nil
 }
 
 func (s *staged) discard() {
-	s.writer.Abort()
+	s.abandon()
 	s.abort()
 	_ = s.load.Close() // what it cannot remove is an orphan, which gc collects
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	bq "cloud.google.com/go/bigquery"
-	"google.golang.org/api/iterator"
 
 	"lading/internal/target/remote"
 )
@@ -17,7 +16,9 @@ import (
 // guardFailed is the message with which a transaction's guard ends it.
 const guardFailed = "LADING_CONFLICT"
 
-// session implements remote.Session. BigQuery keeps nothing between its jobs.
+var _ remote.Optimistic = (*session)(nil)
+
+// session implements remote.Optimistic. BigQuery keeps nothing between its jobs.
 type session struct {
 	*project
 	// landing is the quoted name of the table that Land made.
@@ -55,21 +56,11 @@ func (s *session) Query(ctx context.Context, statement string) (rows [][]*string
 }
 
 func fetch(ctx context.Context, job *bq.Job) (rows [][]*string, err error) {
-	result, err := job.Read(ctx)
-	for err == nil {
-		var values []bq.Value
-		if err = result.Next(&values); errors.Is(err, iterator.Done) {
-			return rows, nil
-		}
-		row := make([]*string, len(values))
-		for i, value := range values {
-			if value != nil {
-				row[i] = new(fmt.Sprint(value))
-			}
-		}
+	err = readRows(ctx, job, func(row []*string) bool {
 		rows = append(rows, row)
-	}
-	return nil, err
+		return true
+	})
+	return rows, err
 }
 
 // Transact implements remote.Session, with one script. BigQuery rolls back a script that

@@ -1,21 +1,26 @@
-// Package remote is what SQL warehouses share as targets. A warehouse's own
-// package supplies a Dialect, which spells SQL, and a Driver, which runs it.
+// Package remote is what SQL databases and warehouses share as targets. Each one's
+// own package supplies a Dialect, which spells SQL, and a Driver, which runs it.
 //
-// A load writes its parts to a local folder, or adopts them in a bucket. They
-// land in a temporary table. The gate compares that table, converted to the
-// final types, with the manifest. Then one transaction changes the target's
-// rows and appends to the ledger, a table beside the target.
+// Every load looks at the table, is admitted against what it saw, gives the table
+// its columns, passes the gate, and then changes the rows and appends to the
+// ledger, a table beside the target, in one transaction. What differs is how
+// it keeps other loads out, and that follows from the kind of Session.
 //
-// No warehouse has DDL in transactions, and not all have locks that wait, so
-// writers are optimistic. Each reads the table's last ledger record first, then
-// everything else that it decides by, and its transaction commits only if that
-// record is still the last. DDL is announced by a record of its own beforehand.
+// A Transactional session locks the table's name, and does all of it in that
+// transaction. Rows go straight into the table, even while their file is read.
+// Only those that must be compared or cast first land in a temporary table.
+//
+// An Optimistic session has no DDL in transactions, and perhaps no locks that wait.
+// Its parts always land in a temporary table. It reads the table's last ledger record
+// first, then everything else that it decides by, and commits only if that record
+// is still the last. DDL is announced by a record of its own beforehand.
 package remote
 
 import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -56,6 +61,7 @@ type Form struct {
 	Stored schema.Type
 	// Shipped is the column as the warehouse wants it in Parquet: under any name, and of its own type or
 	// String for its spelling. Where it differs, local parts are rewritten, and parts in a bucket are not adopted.
+	// A Transactional session takes Arrow batches, and has no use for Shipped and Vet.
 	Shipped schema.Field
 	// Loss, where set, is a lower-case clause on what the warehouse does not keep.
 	Loss string
@@ -77,15 +83,13 @@ type Driver interface {
 	io.Closer
 }
 
-// Session is used by one goroutine. Its errors are ready to show to the user,
-// and wrap the errors below where they apply.
+// Session is also an Optimistic or a Transactional. It is used by one goroutine at a time.
+// Its errors are ready to show to the user, and wrap the errors below where they apply.
 type Session interface {
 	// Query runs a statement, and returns each value as text, or nil for null.
 	Query(ctx context.Context, statement string) ([][]*string, error)
-	// Columns returns a table's columns, or nil where there is no such table.
-	// Identifier must map each name back to its column. A column that would round
-	// values of the type reported for it is an error.
-	Columns(ctx context.Context, table schema.TableName) (schema.Schema, error)
+	// Rows is Query for a result too large to hold. An error is its last element.
+	Rows(ctx context.Context, query string) iter.Seq2[[]*string, error]
 	// Definition reports whether anything has a name and, if that is a view, returns text that holds its query.
 	// The text is nil for anything else, and empty where the warehouse withholds it.
 	Definition(ctx context.Context, name schema.TableName) (taken bool, view *string, err error)
@@ -93,20 +97,32 @@ type Session interface {
 	Tables(ctx context.Context) (tables, views []schema.TableName, err error)
 	// Replace atomically makes or replaces a table or view, and keeps its grants.
 	Replace(ctx context.Context, replacement Replacement) error
+	// Close removes what was landed, as far as it can.
+	Close(ctx context.Context)
+}
+
+// Optimistic is the Session of a warehouse that has no DDL in transactions.
+type Optimistic interface {
+	Session
+	// Columns returns a table's columns, or nil where there is no such table.
+	// Identifier must map each name back to its column. A column that would round
+	// values of the type reported for it is an error.
+	Columns(ctx context.Context, table schema.TableName) (schema.Schema, error)
 	// Land copies parts into a new table that will not last, and returns what a FROM clause
 	// reads it by. Its columns are named as Identifier spells the shipment's.
 	Land(ctx context.Context, shipment Shipment) (relation string, err error)
 	// Transact runs a transaction. Once it has begun to commit, it ignores cancellation.
 	Transact(ctx context.Context, transaction Transaction) error
-	// Close removes what Land made, as far as it can.
-	Close(ctx context.Context)
 }
 
 // Replacement is a view of a query or, where Columns is set, a table of its result.
+// A Transactional session is asked only for views, and within a Lock.
 type Replacement struct {
 	Name schema.TableName
 	// Columns are defined as CREATE TABLE takes them. The query may read the table that it replaces.
 	Columns, Query string
+	// Meanwhile, for a Transactional session, has statements to run while the old view is gone.
+	Meanwhile []string
 }
 
 // Shipment is the parts of one load. There may be none.

@@ -67,6 +67,16 @@ func (l *load) gate(ctx context.Context, s Session, incoming string, manifest pa
 	return nil
 }
 
+// checkTaken is the gate for rows that pass no landing table, and for those that leave one.
+func (p *publication) checkTaken(taken int64) error {
+	if taken == p.rows || p.config.DryRun != nil {
+		return nil
+	}
+	return report.Remote.Errorf("landing_mismatch", "the database took %s of %d, so table %s was left as it was",
+		report.Count(taken, "row"), p.rows, p.name).
+		Try("see whether a trigger or a policy on the table leaves rows out")
+}
+
 func (l *load) extremes(column string, t schema.Type) string {
 	return l.dialect.Export("MIN("+column+")", t) + ", " + l.dialect.Export("MAX("+column+")", t)
 }

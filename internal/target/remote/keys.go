@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -31,12 +30,19 @@ func (w *Warehouse) keyOf(value string, column schema.Field) string {
 	return w.dialect.Key(value, column.Type)
 }
 
+// storedKey lists the columns of a stored row's key, in that form.
+func (w *Warehouse) storedKey(key schema.Schema) string {
+	return w.list(key, ", ", func(name string, column schema.Field) string {
+		return w.keyOf(storedAlias+"."+name, column)
+	})
+}
+
 // SharedKeys implements target.Target.
 func (w *Warehouse) SharedKeys(ctx context.Context, table *target.Table, key schema.Schema,
 ) (shared target.Shared, err error) {
 	whole := w.list(key, " AND ", func(name string, _ schema.Field) string { return name + " IS NOT NULL" })
 	err = w.inSession(ctx, func(s Session) (err error) {
-		_, shared, err = w.countByKey(ctx, s, "FROM "+w.from(table.Name)+" WHERE "+whole, key)
+		_, shared, err = w.countByKey(ctx, s, "FROM "+w.from(table)+" WHERE "+whole, key)
 		return err
 	})
 	return shared, err
@@ -49,6 +55,10 @@ func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Ma
 		return 0, shared, nil
 	}
 	change := target.Change{Mode: target.Merge, Key: keys.Schema.Names(), Columns: keys.Schema}
+	v, err := versionOf(table)
+	if err != nil {
+		return 0, shared, err
+	}
 	l, err := w.begin(table.Name, &version{}, change)
 	if err != nil {
 		return 0, shared, err
@@ -57,19 +67,14 @@ func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Ma
 	if keys, err = l.copyParts(ctx, keys); err != nil {
 		return 0, shared, err
 	}
-	shipment, err := l.pack(ctx, keys)
-	if err != nil {
-		return 0, shared, err
-	}
-	p := &publication{load: l}
+	p := &publication{load: l, manifest: keys}
 	err = w.inSession(ctx, func(s Session) (err error) {
-		p.session, shipment.ID = s, rand.Text()
-		if err := p.land(ctx, shipment, keys); err != nil {
+		p.session = s
+		if err := p.land(ctx, v); err != nil {
 			return err
 		}
-		if stored := target.Pick(table.Columns,
-			change.Key); len(stored) == len(change.Key) { // a new column matches nothing
-			rows, shared, err = w.countByKey(ctx, s, p.replaced(), l.key)
+		if len(target.Pick(table.Columns, change.Key)) == len(change.Key) { // a new column matches nothing
+			rows, shared, err = w.countByKey(ctx, s, p.replaced(v), l.key)
 		}
 		return err
 	})
@@ -100,12 +105,9 @@ func (l *load) copyParts(ctx context.Context, manifest part.Manifest) (part.Mani
 // countByKey counts the stored rows that a FROM clause gives, and those of them that share a key. A dry run has none.
 func (w *Warehouse) countByKey(ctx context.Context, s Session, from string, key schema.Schema,
 ) (rows int64, shared target.Shared, err error) {
-	grouping := w.list(key, ", ", func(name string, column schema.Field) string {
-		return w.keyOf(storedAlias+"."+name, column)
-	})
 	row, err := w.oneRow(ctx, s, fmt.Sprintf("SELECT COUNT(*), COUNT(CASE WHEN LADING_ROWS > 1 THEN 1 END), "+
 		"COALESCE(SUM(LADING_ROWS), 0) FROM (SELECT COUNT(*) AS LADING_ROWS %s GROUP BY %s) AS LADING_KEYS", from,
-		grouping), 3)
+		w.storedKey(key)), 3)
 	if row == nil {
 		return 0, shared, err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"lading/internal/part"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -19,8 +18,8 @@ import (
 const keepingNulls = "set `lists: json` under load in the config file, and load into a new table"
 
 // remarks says what the warehouse did not keep of the parts' values, and will not of a new column's, once they are published.
-func (l *load) remarks(manifest part.Manifest) (notes []report.Note) {
-	for i, column := range manifest.Schema {
+func (l *load) remarks() (notes []report.Note) {
+	for i, column := range l.columns {
 		switch form, nulls := l.form(column), l.nullLists[column.Name]; {
 		case nulls > 0:
 			notes = append(notes, report.Warnf("null_list", "Column %s has %s, stored as empty since an %s cannot be null. To keep the difference, %s.",

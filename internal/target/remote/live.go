@@ -71,13 +71,13 @@ func (w *Warehouse) loadSample(ctx context.Context, table *target.Table, set *sa
 }
 
 func (w *Warehouse) remove(ctx context.Context, name schema.TableName) error {
-	return w.inSession(ctx, func(s Session) error {
+	return w.changing(ctx, name, func(s Session) error {
 		if _, err := s.Query(ctx, "DROP TABLE IF EXISTS "+w.table(name)); err != nil {
 			return err
 		}
-		ledger, err := s.Columns(ctx, ledgerOf(name))
-		if ledger != nil {
-			_, err = s.Query(ctx, "DELETE "+w.recordsOf(name))
+		v, err := w.lookAtLedger(ctx, s, name)
+		if err == nil && v.ledger.Columns != nil {
+			_, err = s.Query(ctx, "DELETE "+v.records())
 		}
 		return err
 	})

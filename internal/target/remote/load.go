@@ -38,6 +38,9 @@ type load struct {
 	// elements and nullLists count those of each dense column, once the parts are packed.
 	elements, nullLists map[string]int64
 
+	// stream is set where the rows are taken without parts.
+	stream *stream
+
 	mu sync.Mutex
 	// rejects are the files to remove unless the load is, or may be, published.
 	rejects []string
@@ -121,6 +124,9 @@ func (l *load) keepRejects() {
 
 // Close implements target.Load.
 func (l *load) Close() error {
+	if l.stream != nil {
+		l.stream.close()
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := os.RemoveAll(filepath.Dir(string(l.parts)))

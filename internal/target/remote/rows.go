@@ -24,7 +24,7 @@ func (w *Warehouse) Rows(ctx context.Context, table *target.Table) (rows []map[s
 	exports := w.list(table.Columns, ", ", func(name string, column schema.Field) string { return w.dialect.Export(name, column.Type) })
 	var exported [][]*string
 	err = w.inSession(ctx, func(s Session) (err error) {
-		exported, err = s.Query(ctx, fmt.Sprintf("SELECT %s FROM %s", exports, w.from(table.Name)))
+		exported, err = s.Query(ctx, fmt.Sprintf("SELECT %s FROM %s", exports, w.from(table)))
 		return err
 	})
 	for _, values := range exported {

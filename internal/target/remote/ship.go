@@ -23,24 +23,32 @@ import (
 // smallPart is the mean size below which parts are worth joining.
 const smallPart = 32 << 20
 
-// pack sorts a manifest's parts into a shipment, rewriting local ones as the dialect wants them.
-func (l *load) pack(ctx context.Context, manifest part.Manifest) (shipment Shipment, err error) {
+// sort tells a manifest's local parts, whose bytes it adds up, from the adopted ones.
+func (l *load) sort(manifest part.Manifest) (shipment Shipment, localBytes int64, _ error) {
 	if len(manifest.Parts) > 0 && !manifest.Schema.Equal(l.columns) {
-		return shipment, errors.New("the parts were not written with the load's columns")
+		return shipment, 0, errors.New("the parts were not written with the load's columns")
 	}
 	shipment.Columns = l.columns
-	var localBytes int64
 	for _, p := range manifest.Parts {
 		switch {
 		case len(p.Columns) != len(l.columns):
-			return shipment, fmt.Errorf("the part %s lacks the statistics to check it by", p.Location)
+			return shipment, 0, fmt.Errorf("the part %s lacks the statistics to check it by", p.Location)
 		case l.parts.has(p.Location):
 			shipment.Files, localBytes = append(shipment.Files, p.Location), localBytes+p.Bytes
 		case l.Adopts(p.Location):
 			shipment.Objects = append(shipment.Objects, p.Location)
 		default:
-			return shipment, fmt.Errorf("the part %s is neither the load's own nor one that it adopts", p.Location)
+			return shipment, 0, fmt.Errorf("the part %s is neither the load's own nor one that it adopts", p.Location)
 		}
+	}
+	return shipment, localBytes, nil
+}
+
+// pack makes a shipment of a manifest's parts, rewriting local ones as the dialect wants them.
+func (l *load) pack(ctx context.Context, manifest part.Manifest) (Shipment, error) {
+	shipment, localBytes, err := l.sort(manifest)
+	if err != nil {
+		return shipment, err
 	}
 	if err := l.countElements(ctx, shipment.Files); err != nil {
 		return shipment, err

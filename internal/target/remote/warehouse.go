@@ -37,6 +37,10 @@ type Config struct {
 	Now func() time.Time
 	// FewFiles has small local parts joined, for a warehouse that rations its uploads.
 	FewFiles bool
+	// Inline is target.State's.
+	Inline string
+	// BareViews has a view name its log without a namespace, where that means the view's own.
+	BareViews bool
 }
 
 // Warehouse implements target.Target.
@@ -157,8 +161,18 @@ func (w *Warehouse) table(name schema.TableName) string {
 	return w.dialect.Namespace(name.Namespace) + "." + w.dialect.Identifier(name.Name)
 }
 
-// from is a table as the FROM clause of a query over its columns names it.
-func (w *Warehouse) from(name schema.TableName) string { return w.table(name) + " AS " + storedAlias }
+// from is a described table as the FROM clause of a query over its columns names it.
+func (w *Warehouse) from(table *target.Table) string {
+	if v, ours := table.Handle.(*version); ours && table.Log == nil {
+		return v.from()
+	}
+	return w.table(table.Name) + " AS " + storedAlias
+}
+
+// names lists columns, quoted.
+func (w *Warehouse) names(columns schema.Schema) string {
+	return w.list(columns, ", ", func(name string, _ schema.Field) string { return name })
+}
 
 // list joins one piece of SQL for each column.
 func (w *Warehouse) list(columns schema.Schema, separator string, piece func(quoted string, column schema.Field) string) string {

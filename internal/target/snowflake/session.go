@@ -31,7 +31,9 @@ const (
 // tidyLimit bounds a statement that only tidies up.
 const tidyLimit = 30 * time.Second
 
-// session implements remote.Session.
+var _ remote.Optimistic = (*session)(nil)
+
+// session implements remote.Optimistic.
 type session struct {
 	*account
 	// conn is nil in a dry run.
@@ -50,17 +52,22 @@ func (s *session) Query(ctx context.Context, statement string) ([][]*string, err
 		_, err := fmt.Fprintf(s.dryRun, "%s;\n", statement)
 		return nil, err
 	}
-	result, err := s.fetch(ctx, statement)
+	var result [][]*string
+	err := s.fetch(ctx, statement, func(row []*string) bool {
+		result = append(result, row)
+		return true
+	})
 	if err != nil {
 		return nil, s.failure(ctx, statement, err)
 	}
 	return result, nil
 }
 
-func (s *session) fetch(ctx context.Context, statement string) (result [][]*string, err error) {
+// fetch gives each row of a statement's result to take, until that returns false.
+func (s *session) fetch(ctx context.Context, statement string, take func([]*string) bool) error {
 	rows, err := s.conn.QueryContext(ctx, statement)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
 	names, err := rows.Columns()
@@ -69,9 +76,11 @@ func (s *session) fetch(ctx context.Context, statement string) (result [][]*stri
 		for i := range row {
 			places[i] = &row[i]
 		}
-		result, err = append(result, row), rows.Scan(places...)
+		if err = rows.Scan(places...); err == nil && !take(row) {
+			return nil
+		}
 	}
-	return result, errors.Join(err, rows.Err())
+	return errors.Join(err, rows.Err())
 }
 
 func codeOf(err error) int {

@@ -102,7 +102,13 @@ func (s *Server) getTable(_ http.ResponseWriter, r *http.Request) (object, error
 	answer := object{"type": "TABLE", "location": location, "schema": object{"fields": fields}}
 	if isView {
 		answer["type"], answer["view"] = "VIEW", object{"query": query}
+		return answer, nil
 	}
+	count, err := s.lookUp("SELECT COUNT(*) FROM " + tableName(dataset, table))
+	if err != nil {
+		return nil, err
+	}
+	answer["numRows"] = *count[0][0]
 	return answer, nil
 }
 
