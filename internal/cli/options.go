@@ -8,21 +8,26 @@ import (
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
 
 // readFlags are the flags of every command that reads a file.
 type readFlags struct {
-	recipe  recipe.Recipe
-	limits  reading.Limits
-	workers int
-	strict  bool
+	recipe recipe.Recipe
+	// recipeFile is the path of a recipe, and feed has the flags that may be given as empty.
+	recipeFile string
+	feed       *pflag.FlagSet
+	limits     reading.Limits
+	workers    int
+	strict     bool
 }
 
 func (r *readFlags) addTo(command *cobra.Command) {
 	addSections(command, optionSections(&r.recipe.Options)...)
-	addSections(command, feedSection(&r.recipe))
+	r.feed = feedSection(&r.recipe, &r.recipeFile)
+	addSections(command, r.feed)
 	command.Flags().BoolVar(&r.strict, "strict", false, "fail on any warning")
 	addSections(command, section("Limits", func(f *pflag.FlagSet) {
 		addLimitFlags(f, &r.limits)
@@ -47,13 +52,21 @@ func (r *readFlags) asked(t *tableFlags) (l spec.Load) {
 		l.Table, _ = schema.ParseTableName(t.table) // checked before the command runs, if it was given
 	}
 	l.Recipe, l.Strict = r.recipe, r.strict
+	if r.feed != nil {
+		l.ClearEmpty(func(name setting.Name) bool { return r.feed.Changed(string(name)) })
+	}
 	return l
 }
 
-// describe is asked, once it is checked.
-func (r *readFlags) describe(t *tableFlags) (spec.Load, error) {
-	l := r.asked(t)
-	err := l.Check()
+// describe is asked, with its recipe file, once it is checked.
+func (r *readFlags) describe(t *tableFlags) (l spec.Load, err error) {
+	l = r.asked(t)
+	if r.recipeFile != "" {
+		if l.Document, err = spec.OpenRecipe(r.recipeFile); err != nil {
+			return l, err
+		}
+	}
+	err = l.Check()
 	return l, err
 }
 
@@ -104,8 +117,9 @@ func valueSection(o *reading.Options) *pflag.FlagSet {
 	})
 }
 
-func feedSection(r *recipe.Recipe) *pflag.FlagSet {
-	return section("Feeds", func(f *pflag.FlagSet) {
+func feedSection(r *recipe.Recipe, file *string) *pflag.FlagSet {
+	return section("Feeds (the table remembers these; '' takes one back)", func(f *pflag.FlagSet) {
+		f.Var(given{file}, "recipe", "read by the recipe in a `FILE`, which flags outrank")
 		f.StringSliceVar(&r.SourceColumns, "source-columns", nil,
 			"add `COLS` that say where a row came from: file, sheet, line, loaded_at")
 		f.StringVar(&r.PathColumns, "path-columns", "",

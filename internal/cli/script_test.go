@@ -156,7 +156,7 @@ func TestEveryPartOfALoadHasAFlag(t *testing.T) {
 					value.Set(reflect.ValueOf(sample))
 				}
 			}
-			if value.IsZero() && field.Name != "Columns" { // which only a recipe gives
+			if value.IsZero() && !slices.Contains([]string{"Columns", "Document", "Cleared"}, field.Name) {
 				t.Fatalf("no sample of %s", value.Type())
 			}
 		}

@@ -94,21 +94,16 @@ type Memory struct {
 	// Bits marks a boolean that was only ever written 1 and 0.
 	Bits bool `json:"bits,omitempty"`
 	// Unsettled marks text that would be dates or numbers if their order or mark were known.
-	Unsettled bool `json:"unsettled,omitempty"`
-	// Own holds the options that were given to convert this column, which hold for it alone.
-	Own OwnOptions `json:"own,omitzero"`
+	Unsettled bool       `json:"unsettled,omitempty"`
+	Own       OwnOptions `json:"own,omitzero"`
 }
 
 // Empty reports whether there is nothing to keep.
 func (m Memory) Empty() bool { return reflect.ValueOf(m).IsZero() }
 
-// OwnOptions are those of reading.Options that one column can have to itself.
+// OwnOptions is about the reading options that a column has to itself, which are in the table's recipe.
 type OwnOptions struct {
-	Nulls          []string `json:"nulls,omitempty"`
-	DateFormat     string   `json:"date_format,omitempty"`
-	Timezone       string   `json:"timezone,omitempty"`
-	CutNanoseconds bool     `json:"cut_nanoseconds,omitempty"`
-	// Dialect is that of the files whose values were converted.
+	// Dialect is that of the files whose values were converted with them.
 	Dialect Dialect `json:"dialect,omitempty"`
 }
 

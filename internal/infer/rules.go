@@ -104,5 +104,11 @@ func OrderOfFormat(text string) string {
 	return orderName(format.Order())
 }
 
+// ReplacesFormat reports whether the options leave no room for a date format that they outrank.
+func ReplacesFormat(given reading.Options, format string) bool {
+	order := OrderOfFormat(format)
+	return given.DateFormat != "" || given.DateOrder != "" && order != "" && order != given.DateOrder
+}
+
 // AllText reports whether typing is turned off.
 func (r *Rules) AllText() bool { return r.allText }

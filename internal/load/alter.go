@@ -44,8 +44,8 @@ func Alter(ctx context.Context, alterer target.Alterer, table *target.Table, o r
 }
 
 func alter(ctx context.Context, alterer target.Alterer, table *target.Table, o reading.Options, entry target.Entry, receipt *Receipt) error {
-	var memory plan.Memory
-	if err := readMemory(table, &memory); err != nil {
+	memory, err := ReadMemory(table)
+	if err != nil {
 		return err
 	}
 	a, err := newAlteration(table, o, memory)
@@ -96,7 +96,7 @@ func newAlteration(table *target.Table, given reading.Options, memory plan.Memor
 			setting.Type, setting.Rename, setting.Exclude, setting.OnError.Is(reading.Quarantine))
 	}
 	o := memory.Fill(given)
-	o.KeepNames, o.AllText, o.Nulls, o.Types = true, false, given.Nulls, map[string]string{}
+	o.OnError, o.KeepNames, o.AllText, o.Nulls, o.Types = "", true, false, given.Nulls, map[string]string{}
 	a := &alteration{table: table}
 	for _, spelling := range slices.Sorted(maps.Keys(given.Types)) {
 		i, err := findColumn(table.Columns, setting.Type, spelling)
@@ -111,7 +111,6 @@ func newAlteration(table *target.Table, given reading.Options, memory plan.Memor
 		a.survey.Fields = append(a.survey.Fields, plan.Field{Key: field.Name, Header: field.Name, Declared: &field.Type, Evidence: &infer.Evidence{}})
 		a.survey.PointInDoubt = a.survey.PointInDoubt || memory.Columns[field.Name].Unsettled
 	}
-	memory.Options.Rename, memory.Options.Exclude = nil, nil // those are about files' columns
 	rules, err := infer.NewRules(o)
 	a.ask = plan.Request{
 		Options: o, Rules: rules, Given: given, Dialect: memory.Dialect, Table: table.Name.String(), Memory: memory,

@@ -31,6 +31,9 @@ func (l *Loader) convert(ctx context.Context, r Request, path string, receipt *R
 			return report.Data.Errorf("same_file", "the output would overwrite the input").Try("give the output another name")
 		}
 	}
+	if err := r.Check(); err != nil {
+		return err
+	}
 	j, err := l.open(ctx, r, nil, receipt)
 	if err != nil {
 		return err

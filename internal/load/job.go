@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 
 	"lading/internal/infer"
@@ -20,6 +19,7 @@ const sampleBytes = 1 << 20
 // job is one file, opened and sampled, on its way to one version of a table.
 type job struct {
 	*Loader
+	// Request has, as its Options, those of its recipe file too.
 	Request
 	receipt *Receipt
 	source  source.Source
@@ -34,33 +34,24 @@ type job struct {
 	shallow bool
 }
 
-// open starts a job, which the caller closes. table may be nil.
+// open starts a job for a request that has been checked. The caller closes it. table may be nil.
 func (l *Loader) open(ctx context.Context, r Request, table *target.Table, receipt *Receipt) (*job, error) {
 	receipt.Bytes = r.File.Size
-	if err := r.Check(); err != nil {
+	ask, err := l.request(ctx, r.Load, table)
+	if err != nil {
 		return nil, err
 	}
-	j := &job{Loader: l, Request: r, receipt: receipt, ask: plan.Request{Given: r.Options, Evolve: r.Evolve}}
-	if table != nil {
-		j.ask.Table = r.Table.String()
-	}
-	if table != nil && table.Exists() {
-		j.ask.Stored = table.Columns
-		if err := readMemory(table, &j.ask.Memory); err != nil {
-			return nil, err
-		}
-		if err := l.confineNullWords(ctx, table, &j.ask.Memory); err != nil {
-			return nil, err
-		}
-	}
+	options := ask.Memory.Fill(ask.Given)
+	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask}
+	j.Options = ask.Given
+	j.Options.OnError = options.OnError
 	if r.result != nil {
 		return j.orClose(j.takeResult(r.result, source.Layout{Options: reading.Options{Format: ResultFormat}}, nil))
 	}
-	options := j.ask.Memory.Fill(r.Options)
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered
 	}
-	err := j.start(ctx, options)
+	err = j.start(ctx, options)
 	if withLayout, remembered := j.ask.Memory.Layout(options); remembered {
 		j, err = j.orCloser(ctx, err, alternative{options: withLayout, remembered: true})
 	}
@@ -104,16 +95,6 @@ func (j *job) orCloser(ctx context.Context, failure error, way alternative) (*jo
 	}
 	j.close()
 	return &other, nil
-}
-
-func readMemory(table *target.Table, memory *plan.Memory) error {
-	if len(table.Memory) == 0 {
-		return nil
-	}
-	if err := json.Unmarshal(table.Memory, memory); err != nil {
-		return report.Damage.Errorf("failed", "read the options saved with %s: %w", table.Name, err)
-	}
-	return nil
 }
 
 // provesEncoding reports whether the file's text reads without a guess.

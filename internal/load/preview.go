@@ -59,6 +59,9 @@ func (l *Loader) Preview(ctx context.Context, r Request, rows int, budget int64)
 }
 
 func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64, p *Preview) (refusal, err error) {
+	if err := r.Check(); err != nil {
+		return nil, err
+	}
 	var table *target.Table
 	if r.Table != (schema.TableName{}) {
 		p.Table = r.Table.String()

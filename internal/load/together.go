@@ -72,6 +72,9 @@ func (l *Loader) pool(ctx context.Context, requests []Request) *pooling {
 }
 
 func (l *Loader) survey(ctx context.Context, r Request, table *target.Table) (*plan.Plan, error) {
+	if err := r.Check(); err != nil {
+		return nil, err
+	}
 	j, err := l.open(ctx, r, table, newReceipt(r.File.Name))
 	if err != nil {
 		return nil, err

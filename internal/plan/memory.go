@@ -7,15 +7,19 @@ import (
 
 	"lading/internal/infer"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/schema"
 	"lading/internal/setting"
 )
 
 // Memory is what a table remembers for its next load. It is stored as this JSON.
 type Memory struct {
-	// Options are those that the user gave, with columns under their names
-	// before renaming. Types are not here: they are the table's own.
+	// Options are those that the user gave, but for those that name columns.
 	Options reading.Options `json:"options"`
+	// Recipe is the rest of what the user chose, in whatever way.
+	Recipe recipe.Recipe `json:"recipe,omitzero"`
+	// Applied is the recipe file that was last given. What the next one no longer has is taken back.
+	Applied recipe.Recipe `json:"applied,omitzero"`
 	// Columns holds what earlier files proved, by the table's column names.
 	Columns map[string]infer.Memory `json:"columns,omitempty"`
 	// Dialect is that of the latest file.
@@ -41,7 +45,8 @@ func (m Memory) Fill(given reading.Options) reading.Options {
 	o.CutNanoseconds = o.CutNanoseconds || old.CutNanoseconds
 	o.RecordPath, o.Sheet = cmp.Or(o.RecordPath, old.RecordPath), cmp.Or(o.Sheet, old.Sheet)
 	o.Decimals, o.Timezone = cmp.Or(o.Decimals, old.Decimals), cmp.Or(o.Timezone, old.Timezone)
-	if !replacesFormat(given, old.DateFormat) {
+	o.SkipFooter, o.OnError = cmp.Or(o.SkipFooter, old.SkipFooter), cmp.Or(o.OnError, old.OnError)
+	if !infer.ReplacesFormat(given, old.DateFormat) {
 		o.DateFormat = old.DateFormat
 	}
 	if len(o.Nulls) == 0 {
@@ -53,32 +58,34 @@ func (m Memory) Fill(given reading.Options) reading.Options {
 	return o
 }
 
-// replacesFormat reports whether the options leave no room for a remembered date format.
-func replacesFormat(given reading.Options, format string) bool {
-	order := infer.OrderOfFormat(format)
-	return given.DateFormat != "" || given.DateOrder != "" && order != "" && order != given.DateOrder
-}
-
-// recallOptions gives a column the options that it has to itself, but for those that are replaced now.
-func (r Request) recallOptions(s *infer.Subject) (err error) {
-	own, o := &s.Memory.Own, r.Options
+// recallOptions gives a field the options that its column, which may be nil, has to itself.
+// One given now for the whole file replaces the column's, unless that is written in the recipe file.
+func (r Request) recallOptions(s *infer.Subject, column *recipe.Column, written recipe.Column) (err error) {
 	s.FormatFor, s.ZoneFor = r.Memory.GivenFor[setting.DateFormat], r.Memory.GivenFor[setting.Timezone]
-	if replacesFormat(r.Given, own.DateFormat) {
+	own, o := cmp.Or(column, &recipe.Column{}), r.Options
+	switch {
+	case written.DateFormat != "" && own.DateFormat != "":
+		o.DateFormat, s.FormatFor = own.DateFormat, r.Dialect
+		o.DateOrder = cmp.Or(infer.OrderOfFormat(own.DateFormat), o.DateOrder)
+	case infer.ReplacesFormat(r.Given, own.DateFormat):
 		own.DateFormat, s.FormatFor = "", r.Dialect
-	} else if own.DateFormat != "" {
-		o.DateFormat, s.FormatFor = own.DateFormat, own.Dialect
+	case own.DateFormat != "":
+		o.DateFormat, s.FormatFor = own.DateFormat, s.Memory.Own.Dialect
 	}
-	if r.Given.Timezone != "" {
+	switch {
+	case written.Timezone != "" && own.Timezone != "":
+		o.Timezone, s.ZoneFor = own.Timezone, r.Dialect
+	case r.Given.Timezone != "":
 		own.Timezone, s.ZoneFor = "", r.Dialect
-	} else if own.Timezone != "" {
-		o.Timezone, s.ZoneFor = own.Timezone, own.Dialect
+	case own.Timezone != "":
+		o.Timezone, s.ZoneFor = own.Timezone, s.Memory.Own.Dialect
 	}
 	if own.DateFormat == "" && own.Timezone == "" {
-		if own.Dialect = ""; own.Nulls == nil && !own.CutNanoseconds {
+		if s.Memory.Own.Dialect = ""; own.NullWords == nil && !own.CutNanoseconds {
 			return nil
 		}
 	}
-	o.Nulls, o.CutNanoseconds = slices.Concat(o.Nulls, own.Nulls), o.CutNanoseconds || own.CutNanoseconds
+	o.Nulls, o.CutNanoseconds = slices.Concat(o.Nulls, own.NullWords), o.CutNanoseconds || own.CutNanoseconds
 	s.OwnRules, err = infer.NewRules(o)
 	return err
 }
@@ -96,26 +103,16 @@ func (m Memory) Layout(o reading.Options) (with reading.Options, changed bool) {
 		with.SkipRows != o.SkipRows || with.HeaderRow != o.HeaderRow || with.HeaderLines != o.HeaderLines
 }
 
-// after returns the memory after a load of these fields, but for what their values show.
-func (m Memory) after(r Request, fields []namedField) Memory {
+// after returns the memory after a load, but for what the file's fields and their values show.
+func (m Memory) after(r Request) Memory {
 	o, _ := m.Layout(r.Options)
 	o.Encoding = cmp.Or(o.Encoding, m.Options.Encoding)
 	o.DateOrder = cmp.Or(o.DateOrder, m.Options.DateOrder)
 	o.DecimalSeparator = cmp.Or(o.DecimalSeparator, m.Options.DecimalSeparator)
-	o.SkipFooter, o.OnError, o.Types = 0, "", nil
-	o.Rename, o.Exclude = map[string]string{}, slices.Clone(m.Options.Exclude)
-	maps.Copy(o.Rename, m.Options.Rename)
-	for _, f := range fields {
-		if o.Rename[f.original] = f.name; f.name == f.original {
-			delete(o.Rename, f.original)
-		}
-		if i := slices.Index(o.Exclude, f.original); f.excluded && i < 0 {
-			o.Exclude = append(o.Exclude, f.original)
-		} else if !f.excluded && i >= 0 {
-			o.Exclude = slices.Delete(o.Exclude, i, i+1)
-		}
-	}
-	next := Memory{Options: o, Dialect: r.Dialect}
+	// These two last only where a recipe file has them.
+	o.SkipFooter, o.OnError = m.Applied.Options.SkipFooter, m.Applied.Options.OnError
+	o.Rename, o.Exclude, o.Types = nil, nil, nil
+	next := Memory{Options: o, Recipe: r.Recipe, Applied: m.Applied, Dialect: r.Dialect}
 	next.Columns, next.GivenFor = map[string]infer.Memory{}, map[setting.Name]infer.Dialect{}
 	maps.Copy(next.Columns, m.Columns)
 	maps.Copy(next.GivenFor, m.GivenFor)
@@ -132,6 +129,7 @@ func (m Memory) after(r Request, fields []namedField) Memory {
 func (m Memory) Altered(p *Plan, given reading.Options) Memory {
 	columns := map[string]infer.Memory{}
 	maps.Copy(columns, m.Columns)
+	chosen := editorOf(m.Recipe.Columns)
 	for _, c := range p.Columns {
 		old, now := m.Columns[c.Name], p.Memory.Columns[c.Name]
 		if c.Type.Kind == schema.String {
@@ -139,31 +137,32 @@ func (m Memory) Altered(p *Plan, given reading.Options) Memory {
 		}
 		now.Conventions, now.Currency = old.With(now.Conventions), cmp.Or(now.Currency, old.Currency)
 		now.Notation = cmp.Or(now.Notation, old.Notation.For(c.Type.Kind))
-		now.Own = infer.OwnOptions{
-			Nulls:          slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Own.Nulls, given.Nulls)))),
-			DateFormat:     cmp.Or(given.DateFormat, old.Own.DateFormat),
-			Timezone:       cmp.Or(given.Timezone, old.Own.Timezone),
-			CutNanoseconds: given.CutNanoseconds || old.Own.CutNanoseconds,
-			Dialect:        m.Dialect,
-		}
+		now.Own.Dialect = m.Dialect
 		columns[c.Name] = now
+
+		own := chosen.column(c.Name)
+		if c.Type.Kind == schema.String {
+			own.NullWords, own.DateFormat, own.Timezone, own.CutNanoseconds = nil, "", "", false
+		}
+		own.Type = cmp.Or(string(now.Notation), c.Type.String())
+		own.NullWords = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.NullWords, given.Nulls))))
+		own.DateFormat, own.Timezone = cmp.Or(given.DateFormat, own.DateFormat), cmp.Or(given.Timezone, own.Timezone)
+		own.CutNanoseconds = given.CutNanoseconds || own.CutNanoseconds
 	}
-	m.Columns = columns
+	m.Columns, m.Recipe.Columns = columns, chosen.columns
 	return m
 }
 
 // ConfineNull makes a null word of the whole table one of these columns alone.
 func (m *Memory) ConfineNull(word string, columns []string) {
 	m.Options.Nulls = slices.DeleteFunc(m.Options.Nulls, func(other string) bool { return other == word })
-	if m.Columns == nil {
-		m.Columns = map[string]infer.Memory{}
-	}
+	chosen := editorOf(m.Recipe.Columns)
 	for _, name := range columns {
-		if c := m.Columns[name]; !slices.Contains(c.Own.Nulls, word) {
-			c.Own.Nulls = append(c.Own.Nulls, word)
-			m.Columns[name] = c
+		if c := chosen.column(name); !slices.Contains(c.NullWords, word) {
+			c.NullWords = append(c.NullWords, word)
 		}
 	}
+	m.Recipe.Columns = chosen.columns
 }
 
 // conventions returns the habits of all the columns.

@@ -1,22 +1,34 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
 )
 
-// namedField is a field with the options that name it applied.
+// namedField is a field with what the recipe says of it.
 type namedField struct {
 	Field
-	// original is the name before any renaming, by which a table remembers options.
+	// original is the name before any renaming.
 	original, name string
-	excluded       bool
-	asked          *schema.Asked
+	// column is nil where the recipe says nothing of the field.
+	column *recipe.Column
+	// typedNow says that an option of this load gave the column's type.
+	typedNow bool
+}
+
+func (f namedField) excluded() bool { return f.said().Exclude }
+
+// said returns the field's column, or the zero one.
+func (f namedField) said() recipe.Column {
+	if f.column == nil {
+		return recipe.Column{}
+	}
+	return *f.column
 }
 
 func fold(name string) string { return strings.ToLower(name) }
@@ -34,76 +46,52 @@ func indexOf(columns schema.Schema) columnIndex {
 
 func (c columnIndex) find(name string) *schema.Field { return c[fold(name)] }
 
-func nameFields(survey Survey, r Request) ([]namedField, error) {
-	fields := make([]namedField, len(survey.Fields))
-	names := make([]string, len(fields))
+// nameFields binds the recipe to the fields. Its result is whole even where an option is refused.
+func nameFields(survey Survey, r Request) (*choices, error) {
+	c := &choices{fields: make([]namedField, len(survey.Fields)), stored: indexOf(r.Stored)}
+	names := make([]string, len(c.fields))
 	for i, f := range survey.Fields {
 		if names[i] = schema.Tidy(f.Header); r.Options.KeepNames && strings.TrimSpace(f.Header) != "" {
 			names[i] = f.Header
 		}
 	}
 	for i, name := range schema.Unique(names) {
-		fields[i] = namedField{Field: survey.Fields[i], original: name, name: name}
-		if renamed, ok := r.Memory.Options.Rename[name]; ok {
-			fields[i].name = renamed
-		}
-		fields[i].excluded = slices.Contains(r.Memory.Options.Exclude, name)
+		c.fields[i] = namedField{Field: survey.Fields[i], original: name, name: name}
 	}
-	var refusal error
-	apply := func(option setting.Name, spelling string, set func(*namedField)) {
-		if f := find(fields, spelling); f != nil {
-			set(f)
-		} else if refusal == nil && !survey.MoreFields {
-			refusal = report.Data.Errorf("unknown_column", "%s names %s, and the file has no such column",
-				option, report.Quote(spelling)).
-				Try("use one of: %s", listNames(fields))
-		}
-	}
-	// Renames are found before any is made, so that two columns can swap names.
-	renames := map[*namedField]string{}
-	for _, old := range slices.Sorted(maps.Keys(r.Options.Rename)) {
-		if strings.TrimSpace(r.Options.Rename[old]) == "" {
-			return nil, report.Invalid.Errorf("invalid_option", "%s gives %s no new name",
-				setting.Rename, report.Quote(old)).Try("write it as %s", setting.Rename.Like(setting.For("OLD", "NEW")))
-		}
-		apply(setting.Rename, old, func(f *namedField) { renames[f] = strings.TrimSpace(r.Options.Rename[old]) })
-	}
-	for f, name := range renames {
-		f.name, f.excluded = name, false
-	}
-	for _, spelling := range r.Options.Exclude {
-		apply(setting.Exclude, spelling, func(f *namedField) { f.excluded = true })
-	}
-	for _, spelling := range slices.Sorted(maps.Keys(r.Options.Types)) {
-		asked, err := schema.ParseAsked(r.Options.Types[spelling])
-		if err != nil {
-			return nil, report.Invalid.Errorf("invalid_option", "%s: %w", setting.Type, err)
-		}
-		apply(setting.Type, spelling, func(f *namedField) {
-			if f.asked != nil && f.asked.String() != asked.String() {
-				refusal = report.Invalid.Errorf("invalid_option", "%s asks for both %s and %s",
-					setting.Type, f.asked, asked).At(f.name, 0).Try("give one type")
-			}
-			f.asked = &asked
-		})
-	}
-	return fields, refusal
+	c.headers = indexHeaders(c.fields)
+	c.bind(r.Recipe.Columns)
+	return c, c.edit(r, survey.MoreFields)
 }
 
-// find takes a column's name, its header as typed, its new name, or a spelling that tidies to one of those.
-func find(fields []namedField, spelling string) *namedField {
-	tidy := schema.Tidy(spelling)
-	for _, matches := range []func(f namedField) bool{
-		func(f namedField) bool { return f.original == spelling },
-		func(f namedField) bool { return strings.TrimSpace(f.Header) == strings.TrimSpace(spelling) },
-		func(f namedField) bool { return strings.EqualFold(f.name, spelling) },
-		func(f namedField) bool { return tidy != "" && schema.Tidy(f.original) == tidy },
-	} {
-		if i := slices.IndexFunc(fields, matches); i >= 0 {
-			return &fields[i]
+// The ways in which a spelling may name a field, best first.
+const (
+	byName = iota
+	byHeader
+	byTidying
+	ranks
+)
+
+// headerIndex finds a file's fields in constant time.
+type headerIndex [ranks]map[string]*namedField
+
+func indexHeaders(fields []namedField) headerIndex {
+	index := headerIndex{{}, {}, {}}
+	for i := range slices.Backward(fields) { // so that the first of equals stays
+		f := &fields[i]
+		index[byName][f.original], index[byHeader][strings.TrimSpace(f.Header)] = f, f
+		index[byTidying][schema.Tidy(f.original)] = f
+	}
+	return index
+}
+
+// find takes a field's name before any renaming, its header as typed, or a spelling that tidies to its name.
+func (h headerIndex) find(spelling string) (_ *namedField, rank int) {
+	for rank, key := range [ranks]string{spelling, strings.TrimSpace(spelling), schema.Tidy(spelling)} {
+		if f := h[rank][key]; f != nil && key != "" {
+			return f, rank
 		}
 	}
-	return nil
+	return nil, ranks
 }
 
 func listNames(fields []namedField) string {
@@ -140,12 +128,12 @@ func checkNames(fields []namedField, survey Survey, r Request) error {
 // Matches counts the stored columns that the surveyed fields would fill, less the fields left over.
 func Matches(survey Survey, r Request) int {
 	survey.MoreFields = true
-	fields, _ := nameFields(survey, r) // a wrong option is Make's to report
+	named, _ := nameFields(survey, r) // a wrong option is Make's to report
 	stored, score := indexOf(r.Stored), 0
-	for _, f := range fields {
+	for _, f := range named.fields {
 		if stored.find(f.name) != nil {
 			score++
-		} else if !f.excluded && !f.Optional {
+		} else if !f.excluded() && !f.Optional {
 			score--
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"lading/internal/infer"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -46,6 +47,13 @@ type Request struct {
 	Rules   *infer.Rules
 	// Given are those of Options that the user gave now.
 	Given reading.Options
+	// Recipe is the rest of what is in force: what the table remembers, under a given recipe, under the flags.
+	Recipe recipe.Recipe
+	// Known are the columns of the recipe that the table had before. Notes say what it is to forget of that.
+	Known recipe.Columns
+	Notes []report.Note
+	// Partial says that the recipe may name columns which this plan does not see.
+	Partial bool
 	// Dialect is the file's, by which the table's memory is weighed.
 	Dialect infer.Dialect
 	// Table names the table in remedies, if there is one. Stored is nil unless it exists.
@@ -69,6 +77,7 @@ type Column struct {
 	infer.Reading
 	// AsDeclared says that the source's own arrays are loaded as they are.
 	AsDeclared bool
+	Rules      recipe.Rules
 
 	evidence *infer.Evidence
 }
@@ -114,16 +123,23 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	if r.Result {
 		return makeForResult(survey, r)
 	}
-	named, err := nameFields(survey, r)
+	chosen, err := nameFields(survey, r)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Excluded: map[string]bool{}, Memory: r.Memory.after(r, named)}
-	named = slices.DeleteFunc(named, func(f namedField) bool {
-		if f.excluded {
+	p := &Plan{Excluded: map[string]bool{}, Notes: slices.Clone(r.Notes), Memory: r.Memory.after(r)}
+	if !survey.MoreFields && !r.Partial && len(survey.Fields) > 0 {
+		notes, err := chosen.lacking(r)
+		if err != nil {
+			return nil, err
+		}
+		p.Notes = append(p.Notes, notes...)
+	}
+	named := slices.DeleteFunc(slices.Clone(chosen.fields), func(f namedField) bool {
+		if f.excluded() {
 			p.Excluded[f.Key] = true
 		}
-		return f.excluded
+		return f.excluded()
 	})
 	stored := indexOf(r.Stored)
 	named = slices.DeleteFunc(named, func(f namedField) bool {
@@ -133,8 +149,9 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		return nil, err
 	}
 	subjects := make([]infer.Subject, len(named))
+	written := r.Memory.written()
 	for i, f := range named {
-		if subjects[i], err = r.subject(f, stored.find(f.name)); err != nil {
+		if subjects[i], err = r.subject(f, stored.find(f.name), written(f.said())); err != nil {
 			return nil, err
 		}
 	}
@@ -153,40 +170,53 @@ func Make(survey Survey, r Request) (*Plan, error) {
 			p.Differences[i].Line, p.Differences[i].Value = decisions[d.Column].Line, decisions[d.Column].Cause
 		}
 	}
-	p.followTable(r.Stored)
+	p.followTable(r.Stored, chosen.unbound())
+	p.Memory.Recipe.Columns = chosen.recipe()
 	return p, nil
 }
 
-func (r Request) subject(f namedField, stored *schema.Field) (s infer.Subject, err error) {
+// subject takes, as written, what the recipe file that was last given says of the field's column.
+func (r Request) subject(f namedField, stored *schema.Field, written recipe.Column) (s infer.Subject, err error) {
 	pooled := r.Pool[fold(f.name)]
 	s = infer.Subject{Name: f.name, Header: f.Header, Evidence: f.Evidence, Pool: pooled.evidence}
 	if stored != nil {
 		s.Name, s.Stored, s.Memory = stored.Name, &stored.Type, r.Memory.Columns[stored.Name]
 	}
 	switch {
-	case f.asked != nil:
-		s.Asked, s.Notation, err = &f.asked.Type, f.asked.Notation, r.checkAsked(f, stored)
+	// A type that an earlier load's option gave has become the table's own, and may widen as any other.
+	case f.said().Type != "" && (stored == nil || f.typedNow || written.Type != ""):
+		var asked schema.Asked
+		if asked, err = schema.ParseAsked(f.column.Type); err == nil {
+			s.Asked, s.Notation, err = &asked.Type, asked.Notation, r.checkAsked(f, asked, stored)
+		}
 	case stored != nil || f.Declared == nil:
 	case r.Options.AllText:
 		s.Asked = &schema.Type{Kind: schema.String}
 	default:
 		s.Asked, s.Declared = cmp.Or(pooled.declared, f.Declared), true
 	}
-	return s, cmp.Or(err, r.recallOptions(&s))
+	return s, cmp.Or(err, r.recallOptions(&s, f.column, written))
 }
 
-func (r Request) checkAsked(f namedField, stored *schema.Field) error {
-	switch asked := *f.asked; {
+func (r Request) checkAsked(f namedField, asked schema.Asked, stored *schema.Field) error {
+	asker, instead := report.Textf("the recipe"), report.Textf("change the recipe")
+	if f.typedNow {
+		asker, instead = report.Textf("%s", setting.Type), report.Textf("leave out %s", setting.Type)
+	}
+	switch {
 	case asked.Kind.Nested() && (f.Declared == nil || !f.Declared.Equal(asked.Type)):
-		return report.Invalid.Errorf("invalid_option", "%s cannot make a column a %s", setting.Type, asked.Kind).
+		return report.Invalid.Errorf("invalid_option", "%s cannot make a column a %s", asker, asked.Kind).
 			At(f.name, 0).Try("use json")
 	case stored != nil && !accepts(stored.Type, asked):
-		alter := report.Run("alter", r.Table, setting.Type.String(), f.name+"="+asked.String())
-		return report.Data.Errorf("type_conflict", "%s asks for %s, but table %s has %s", setting.Type, asked,
-			r.Table, stored.Type).
-			At(f.name, 0).Try("leave out %s, or convert the column first %s", setting.Type, alter.With())
+		return typeConflict(asker, instead, r.Table, *stored, asked)
 	}
 	return nil
+}
+
+func typeConflict(asker, instead report.Text, table string, stored schema.Field, asked schema.Asked) *report.Error {
+	alter := report.Run("alter", table, setting.Type.String(), stored.Name+"="+asked.String())
+	return report.Data.Errorf("type_conflict", "%s asks for %s, but table %s has %s", asker, asked, table, stored.Type).
+		At(stored.Name, 0).Try("%s, or convert the column first %s", instead, alter.With())
 }
 
 func accepts(stored schema.Type, asked schema.Asked) bool {
@@ -202,12 +232,13 @@ func accepts(stored schema.Type, asked schema.Asked) bool {
 func (p *Plan) add(f namedField, d infer.Decision, stored *schema.Field, r Request) {
 	c := Column{
 		Name: f.name, SourceName: f.Header, Original: f.original, Key: f.Key, Reading: d.Reading, evidence: f.Evidence,
+		Rules: f.said().Rules,
 	}
 	if f.Declared != nil {
-		nullable := len(r.Options.Nulls)+len(d.Memory.Own.Nulls) > 0 &&
+		nullable := len(r.Options.Nulls)+len(f.said().NullWords) > 0 &&
 			!f.Declared.Kind.Nested() && f.Declared.Kind != schema.Binary
 		c.AsDeclared = f.Declared.Equal(d.Type) && !nullable
-		d.Memory.Asked = f.asked != nil || stored != nil && r.Memory.Columns[stored.Name].Asked
+		d.Memory.Asked = f.said().Type != "" || stored != nil && r.Memory.Columns[stored.Name].Asked
 		d.Memory.Bits = d.Memory.Bits && !c.AsDeclared
 	}
 	if stored != nil {
@@ -220,7 +251,8 @@ func (p *Plan) add(f namedField, d infer.Decision, stored *schema.Field, r Reque
 }
 
 // followTable puts the table's columns first and in its order, with those that the source lacks.
-func (p *Plan) followTable(stored schema.Schema) {
+func (p *Plan) followTable(stored schema.Schema, unbound recipe.Columns) {
+	lacking := unbound.Index()
 	unplaced := make(map[string]Column, len(p.Columns))
 	for _, c := range p.Columns {
 		unplaced[c.Name] = c
@@ -230,6 +262,9 @@ func (p *Plan) followTable(stored schema.Schema) {
 		c, found := unplaced[field.Name]
 		if delete(unplaced, field.Name); !found {
 			c = Column{Name: field.Name, SourceName: field.SourceName, Reading: infer.Reading{Type: field.Type}, evidence: &infer.Evidence{}}
+			if i := lacking.Find(field.Name); i >= 0 && !unbound[i].Exclude {
+				c.Rules = unbound[i].Rules
+			}
 		}
 		ordered = append(ordered, c)
 	}

@@ -61,7 +61,7 @@ func after(t *testing.T, p *Plan, given reading.Options) Request {
 		t.Fatal(err)
 	}
 	r := request(t, memory.Fill(given))
-	r.Given, r.Stored, r.Memory = given, p.Schema(), memory
+	r.Given, r.Stored, r.Memory, r.Recipe = given, p.Schema(), memory, memory.Recipe
 	return r
 }
 
@@ -189,7 +189,8 @@ func TestTableRemembers(t *testing.T) {
 		Delimiter: ";", SkipFooter: 2, OnError: reading.Quarantine,
 	}), "Old: 1,5", "Secret: x", "id: 007", "day: 31/01/2024", "bit: 1 0")
 	stored, _ := json.Marshal(first.Memory)
-	const want = `{"options":{"delimiter":";","rename":{"old":"new"},"exclude":["secret"],"nulls":["-"]},` +
+	const want = `{"options":{"delimiter":";","nulls":["-"]},"recipe":{"columns":[{"name":"new","from":["Old"]},` +
+		`{"name":"secret","exclude":true},{"name":"id","type":"integer"}]},` +
 		`"columns":{"bit":{"bits":true},"day":{"orders":[{"dialect":",","choice":"dmy"}]},"id":{"asked":true},` +
 		`"new":{"marks":[{"dialect":",","choice":","}]}},"dialect":","}`
 	if string(stored) != want {
@@ -210,8 +211,8 @@ func TestTableRemembers(t *testing.T) {
 	third := []string{"new: 1", "secret: x", "id: 1", "day:", "bit: 2", "due:"}
 	expect(t, planFor(t, after(t, second, reading.Options{}), third...), "new decimal(18,1), id integer, day date, bit integer, due date, widened:bit")
 	again := planFor(t, after(t, second, reading.Options{Rename: words{"secret": "secret"}}), third...)
-	if len(again.Excluded) > 0 || len(again.Memory.Options.Exclude) > 0 {
-		t.Errorf("still excluded: %v", again.Memory.Options.Exclude)
+	if len(again.Excluded) > 0 || again.Memory.Recipe.Columns.Index().Find("secret") >= 0 {
+		t.Errorf("still excluded: %v", again.Memory.Recipe.Columns)
 	}
 }
 

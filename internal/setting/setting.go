@@ -57,6 +57,7 @@ const (
 
 // What a recipe adds to the rows, or makes of them.
 const (
+	Recipe        Name = "recipe"
 	SourceColumns Name = "source-columns"
 	PathColumns   Name = "path-columns"
 	Explode       Name = "explode"

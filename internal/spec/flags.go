@@ -53,6 +53,12 @@ func (l Load) Flags() (words []string) {
 	give(setting.PathColumns, reflect.ValueOf(l.PathColumns))
 	give(setting.Explode, reflect.ValueOf(l.Explode))
 	give(setting.Select, reflect.ValueOf(l.Select))
+	for _, name := range l.Cleared {
+		add(name, "")
+	}
+	if l.Document != nil {
+		add(setting.Recipe, l.Document.File)
+	}
 	give(setting.Evolve, reflect.ValueOf(l.Evolve))
 	give(setting.Force, reflect.ValueOf(l.Force))
 	give(setting.Strict, reflect.ValueOf(l.Strict))

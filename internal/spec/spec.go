@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"lading/internal/infer"
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/report"
@@ -32,11 +33,43 @@ type Load struct {
 	Force bool `json:"force,omitempty"`
 	// Strict fails on any warning.
 	Strict bool `json:"strict,omitempty"`
-	// Recipe is what is given now. It outranks what the table remembers.
+	// Recipe is what is given now, setting by setting. It outranks Document.
 	recipe.Recipe
+	// Document, unless nil, is a recipe file as ReadRecipe gives it. It outranks what the table
+	// remembers, and takes back what only the table's last recipe file had.
+	Document *recipe.Document `json:"recipe,omitempty"`
+	// Cleared has the settings of the Recipe that are given as empty, which the table is to forget.
+	Cleared []setting.Name `json:"cleared,omitempty"`
 
 	// Seen, unless empty, is the table's Version as the user saw it. The load lands on no other.
 	Seen string `json:"seen,omitempty"`
+}
+
+// ClearEmpty fills in Cleared, for a front end that can say which settings the user gave.
+func (l *Load) ClearEmpty(given func(setting.Name) bool) {
+	for _, s := range []struct {
+		name  setting.Name
+		value []string
+	}{
+		{setting.SourceColumns, l.SourceColumns}, {setting.PathColumns, []string{l.PathColumns}},
+		{setting.Explode, l.Explode}, {setting.Select, []string{l.Select}},
+	} {
+		if given(s.name) && strings.TrimSpace(strings.Join(s.value, "")) == "" {
+			l.Recipe, l.Cleared = l.Without(s.name), append(l.Cleared, s.name)
+		}
+	}
+}
+
+// Given returns all that the load says of the recipe: the Document, under the single settings.
+func (l Load) Given() recipe.Recipe {
+	if l.Document == nil {
+		return l.Recipe
+	}
+	written := l.Document.Without(l.Cleared...)
+	if infer.ReplacesFormat(l.Options, written.Options.DateFormat) {
+		written.Options.DateFormat = ""
+	}
+	return written.Under(l.Recipe)
 }
 
 // Check's errors have these causes where they apply.
@@ -59,6 +92,14 @@ func (l *Load) Check() error {
 	if err := CheckOptions(&l.Options); err != nil {
 		return err
 	}
+	if err := checkFeed(&l.Recipe); err != nil {
+		return err
+	}
+	if together := l.Given().Options; l.Document != nil {
+		if err := checkDialect(&together); err != nil {
+			return err
+		}
+	}
 	switch merge := setting.Mode.Is(target.Merge); {
 	case l.Mode == target.Merge && len(l.Key) == 0:
 		return because(ErrKey, invalid("%s needs %s, with the columns that identify a row", merge, setting.Key))
@@ -71,17 +112,18 @@ func (l *Load) Check() error {
 // Entry starts the ledger's record of the load. The target adds the mode, as its Operation.
 func (l Load) Entry() target.Entry {
 	e := target.Entry{
-		Options: l.Options, Recipe: l.Recipe, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict,
+		Recipe: l.Given(), Cleared: l.Cleared, Key: l.Key, Evolve: l.Evolve, Force: l.Force, Strict: l.Strict,
 		Seen: l.Seen,
 	}
-	e.Recipe.Options = reading.Options{}
+	e.Options, e.Recipe.Options = e.Recipe.Options, reading.Options{}
 	return e
 }
 
-// Recorded returns the load that an entry of a table's ledger records. An entry that is no load gives no Mode.
+// Recorded returns the load that an entry of a table's ledger records, with any Document as single settings.
+// An entry that is no load gives no Mode.
 func Recorded(table schema.TableName, e target.Entry) Load {
 	l := Load{Table: table, Key: e.Key, Evolve: e.Evolve, Force: e.Force, Strict: e.Strict, Recipe: e.Recipe}
-	l.Options = e.Options
+	l.Options, l.Cleared = e.Options, e.Cleared
 	if mode := target.Mode(e.Operation); slices.Contains(target.Modes, mode) {
 		l.Mode = mode
 	}

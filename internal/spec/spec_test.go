@@ -22,7 +22,9 @@ func parse(t *testing.T, text string) (l Load) {
 // stored has every field.
 const stored = `{"table":"shop.sales","mode":"merge","key":["id"],"evolve":true,"force":true,"strict":true,` +
 	`"options":{"skip_rows":0},"columns":[{"name":"id","from":["No"],"unique":true}],"source_columns":["file"],` +
-	`"path_columns":"hive","explode":["items"],"select":"FROM file","seen":"abc"}`
+	`"path_columns":"hive","explode":["items"],"select":"FROM file",` +
+	`"recipe":{"options":{"no_trim":true},"columns":[{"name":"n","minimum":0,"maximum":"0.10"}]},` +
+	`"cleared":["explode"],"seen":"abc"}`
 
 func TestTheLedgerRecordsAllOfALoad(t *testing.T) {
 	t.Parallel()
@@ -35,6 +37,7 @@ func TestTheLedgerRecordsAllOfALoad(t *testing.T) {
 		t.Fatalf("the entry is %+v, and reading it gave %v", entry, err)
 	}
 	l.Seen = "" // which holds only for the one commit
+	l.Recipe, l.Document = l.Given(), nil
 	if got := Recorded(l.Table, read); !reflect.DeepEqual(got, l) {
 		t.Errorf("%s records %+v, want %+v", text, got, l)
 	}

@@ -8,6 +8,7 @@ import (
 	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 )
 
 // The operations of ledger entries that are not loads. A load's is its Mode.
@@ -33,7 +34,9 @@ type Entry struct {
 	Options reading.Options `json:"options"`
 	// Recipe is the rest of the recipe that the user gave, without its options.
 	Recipe recipe.Recipe `json:"recipe,omitzero"`
-	Key    []string      `json:"key,omitempty"`
+	// Cleared has the settings of the recipe that the user took back.
+	Cleared []setting.Name `json:"cleared,omitempty"`
+	Key     []string       `json:"key,omitempty"`
 	// Evolve, Force and Strict are as the load asked. With the fields above they are all that it did.
 	Evolve bool `json:"evolve,omitempty"`
 	Force  bool `json:"force,omitempty"`

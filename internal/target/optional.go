@@ -17,6 +17,7 @@ type Optional struct {
 	Opener       Opener
 	Alterer      Alterer
 	Editor       Editor
+	Rememberer   Rememberer
 	Keeper       Keeper
 	Prover       Prover
 	Capturer     Capturer
@@ -32,6 +33,7 @@ func OptionalOf(t Target) (o Optional) {
 	o.Opener, _ = t.(Opener)
 	o.Alterer, _ = t.(Alterer)
 	o.Editor, _ = t.(Editor)
+	o.Rememberer, _ = t.(Rememberer)
 	o.Keeper, _ = t.(Keeper)
 	o.Prover, _ = t.(Prover)
 	o.Capturer, _ = t.(Capturer)

@@ -71,6 +71,9 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 		if entry.Run != nil && latest.ledger.last().ID != l.base.ledger.last().ID {
 			return nil, target.ErrStale // or an older run could land over a newer
 		}
+		if target.RecipeOvertaken(l.base.ledger.last().Memory, latest.ledger.last().Memory, entry.Memory) {
+			return nil, target.ErrStale
+		}
 		taken, err := l.change.Taken(latest.ledger.namesakes(entry.BaseName()))
 		if err != nil {
 			return nil, err

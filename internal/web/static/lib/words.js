@@ -105,6 +105,7 @@ export const settingWords = {
     offer: (way) => (way === "quarantine" ? "Set bad rows aside" : "Stop at a bad row"),
   },
 
+  "recipe": { label: "Recipe", elsewhere: onCommandLine },
   "source-columns": { label: "Source columns", elsewhere: onCommandLine },
   "path-columns": { label: "Path columns", elsewhere: onCommandLine },
   "explode": { label: "A row for each element", elsewhere: onCommandLine },

@@ -1,0 +1,63 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+
+	"lading/internal/plan"
+	"lading/internal/recipe"
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/spec"
+	"lading/internal/target"
+)
+
+// ReadMemory returns what a table remembers.
+func ReadMemory(table *target.Table) (memory plan.Memory, _ error) {
+	if len(table.Memory) == 0 {
+		return memory, nil
+	}
+	if err := json.Unmarshal(table.Memory, &memory); err != nil {
+		return memory, report.Damage.Errorf("failed", "read the options saved with %s: %w", table.Name, err)
+	}
+	return memory.Settled(table.Columns), nil
+}
+
+// Memory is ReadMemory, with what only the table's ledger can tell.
+func (l *Loader) Memory(ctx context.Context, table *target.Table) (plan.Memory, error) {
+	memory, err := ReadMemory(table)
+	if err == nil {
+		err = l.confineNullWords(ctx, table, &memory)
+	}
+	return memory, err
+}
+
+// request starts what the plans of a load are made under. table may be nil.
+func (l *Loader) request(ctx context.Context, asked spec.Load, table *target.Table) (r plan.Request, err error) {
+	var memory plan.Memory
+	if table != nil && table.Exists() {
+		if memory, err = l.Memory(ctx, table); err != nil {
+			return r, err
+		}
+	}
+	r = memory.Ask(asked.Given(), asked.Document, asked.Cleared)
+	r.Evolve = asked.Evolve
+	if table != nil {
+		r.Table, r.Stored = asked.Table.String(), table.Columns
+	}
+	return r, nil
+}
+
+// RecipeFor returns the recipe that would be in force for a load, as its table is now. It need not name one.
+func (l *Loader) RecipeFor(ctx context.Context, asked spec.Load) (inForce recipe.Recipe, err error) {
+	var table *target.Table
+	if asked.Table != (schema.TableName{}) {
+		if table, err = l.Target.Describe(ctx, asked.Table); err != nil {
+			return inForce, err
+		}
+	}
+	r, err := l.request(ctx, asked, table)
+	inForce = r.Recipe
+	inForce.Options = r.Memory.Fill(r.Given)
+	return inForce, err
+}
