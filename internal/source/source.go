@@ -32,6 +32,8 @@ type File struct {
 	// Shallow looks for a JSON document's records no deeper than the arrays of objects
 	// among its members, for a table whose columns came from such a reading.
 	Shallow bool
+	// Explode has the paths of JSON arrays whose elements become rows, as the user typed them.
+	Explode []string
 }
 
 // Layout is what a source found out about itself in one pass.
@@ -46,6 +48,10 @@ type Layout struct {
 	// Share is the part of the input that was read, from 0 to 1, where the pass's
 	// Budget ended it early. It may be an estimate, and is 0 after a whole pass.
 	Share float64
+	// Records counts those that the rows were made from, where File.Explode is set.
+	Records int64
+	// ObjectLists has the keys of the fields that hold arrays of objects. Each is a path for File.Explode.
+	ObjectLists []string
 }
 
 // Sink takes the rows of one pass.

@@ -31,25 +31,27 @@ func events() []string {
 func BenchmarkRead(b *testing.B) {
 	records := events()
 	for name, text := range map[string]string{"lines": strings.Join(records, "\n"), "array": "[" + strings.Join(records, ",") + "]"} {
-		b.Run(name, func(b *testing.B) {
-			s := setup{workers: 1, chunkBytes: 4 << 20}
-			src, err := s.open(b, fileOf(b, text))
-			if err != nil {
-				b.Fatal(err)
-			}
-			guess, err := s.planFor(b, src, 1<<20)
-			if err != nil {
-				b.Fatal(err)
-			}
-			b.SetBytes(int64(len(text)))
-			for b.Loop() {
-				pass := s.pass(b)
-				pass.Plan = guess
-				if _, err := src.Read(b.Context(), pass); err != nil || pass.Counts().Loaded != int64(len(records)) {
-					b.Fatal(pass.Counts(), err)
-				}
-			}
-		})
+		b.Run(name, func(b *testing.B) { benchmarkPass(b, setup{}, text, len(records)) })
+	}
+}
+
+func benchmarkPass(b *testing.B, s setup, text string, rows int) {
+	s.workers, s.chunkBytes = 1, 4<<20
+	src, err := s.open(b, fileOf(b, text))
+	if err != nil {
+		b.Fatal(err)
+	}
+	guess, err := s.planFor(b, src, 1<<20)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		pass := s.pass(b)
+		pass.Plan = guess
+		if _, err := src.Read(b.Context(), pass); err != nil || pass.Counts().Loaded != int64(rows) {
+			b.Fatal(pass.Counts(), err)
+		}
 	}
 }
 

@@ -41,6 +41,8 @@ func textCases(t testing.TB) (cases []textCase) {
 				c.options.NoFlatten = true
 			case "--path":
 				c.options.RecordPath = value
+			case "--explode":
+				c.explode = append(c.explode, value)
 			case "--header-row":
 				c.options.HeaderRow = &number
 			case "--skip-rows":
@@ -88,7 +90,7 @@ func TestCases(t *testing.T) {
 			if err != nil {
 				return
 			}
-			again, err := setup{options: r.layout.Options, limits: c.limits}.read(t, f)
+			again, err := setup{options: r.layout.Options, limits: c.limits, explode: c.explode}.read(t, f)
 			if err != nil || strings.Join(again.rows, "\n") != strings.Join(r.rows, "\n") || len(again.rejects) != len(r.rejects) {
 				t.Errorf("the reported options read the file another way:\n%s", transcript(again, err))
 			}

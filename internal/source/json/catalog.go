@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"strings"
 	"sync/atomic"
 
@@ -19,6 +20,8 @@ const (
 	hasEmptyObject
 	// hasQuotedNumber marks an array or object in which NaN or an infinity became a string.
 	hasQuotedNumber
+	// hasObjectList marks an array that starts with an object, and is not exploded.
+	hasObjectList
 )
 
 // sighting is the first time that one worker saw these traits of a key.
@@ -34,9 +37,11 @@ type catalog struct {
 	root entry
 	// ordered has the keys that were sighted themselves, and not only through their members.
 	ordered []*entry
-	// columns is the only field that may be read beside a call to add.
-	columns     atomic.Int64
-	mostColumns int
+	// columns and batchRecords are the only fields that may be read beside a call to add or measure.
+	// The second is 0 until it is known how many exploded records fill a batch.
+	columns, batchRecords atomic.Int64
+	file                  source.File
+	made                  yield
 	// firstBad is the first record that gave no row.
 	firstBad *report.Reject
 	// table is nil unless the records are arrays, and short counts those with too few values.
@@ -48,13 +53,15 @@ type entry struct {
 	key, header string
 	members     map[string]*entry
 	seen        traits
+	// exploded is the node's onWay. Such a key is no column for its nulls and empty arrays alone.
+	exploded bool
 	// emptyLine and quotedLine are the first lines with hasEmptyObject and hasQuotedNumber.
 	emptyLine, quotedLine int64
 }
 
 // newCatalog starts with a table's columns, if there is one.
-func newCatalog(mostColumns int, t *table) *catalog {
-	c := &catalog{mostColumns: mostColumns, table: t}
+func newCatalog(f source.File, t *table) *catalog {
+	c := &catalog{file: f, table: t}
 	if t == nil {
 		return c
 	}
@@ -84,11 +91,43 @@ func (c *catalog) add(sightings []sighting) error {
 			e.quotedLine = s.line
 		}
 		was := e.isColumn()
-		if e.seen |= s.traits; !was && e.isColumn() && c.columns.Add(1) > int64(c.mostColumns) {
+		if e.seen |= s.traits; !was && e.isColumn() && c.columns.Add(1) > int64(c.file.Limits.Columns) {
 			return &failure{fault: fault{kind: tooWide}, line: s.line}
 		}
 	}
 	return nil
+}
+
+// measure takes in what a batch made, and refuses a file whose rows repeat too much of it.
+func (c *catalog) measure(made yield) error {
+	if c.made.add(made); c.made.rows > c.made.records {
+		c.batchRecords.Store(c.made.recordsFor(c.batchRows()))
+	}
+	if c.made.repeated > c.file.Limits.MostExpanded(c.file.Size) {
+		return report.Data.Errorf("limit_exceeded",
+			"the exploded rows repeat so much that they pass the limit of %d times the file's size", c.file.Limits.Expansion).
+			Try("leave out the long values beside the array with %s, or raise %s", setting.Exclude, setting.MaxExpansion)
+	}
+	return nil
+}
+
+// chunkCells keeps a chunk of sparse records within one batch. Further
+// batches from the same chunk would have to be made one worker at a time.
+const chunkCells = 3 << 20
+
+func (c *catalog) batchRows() int64 { return chunkCells / (c.columns.Load() + 1) }
+
+// chunkRecords is how many records a chunk may have.
+func (c *catalog) chunkRecords() int { return int(cmp.Or(c.batchRecords.Load(), c.batchRows())) }
+
+// objectLists returns the keys of the columns that hold arrays of objects.
+func (c *catalog) objectLists() (keys []string) {
+	for _, e := range c.ordered {
+		if e.seen&hasObjectList != 0 && c.table == nil {
+			keys = append(keys, e.key)
+		}
+	}
+	return keys
 }
 
 func (c *catalog) find(n *node) *entry {
@@ -105,7 +144,7 @@ func (c *catalog) find(n *node) *entry {
 			c.columns.Add(-1)
 		}
 	}
-	e := &entry{key: n.path(), header: n.name}
+	e := &entry{key: n.path(), header: n.name, exploded: n.onWay}
 	if parent != &c.root {
 		e.header = parent.header + "_" + n.name
 	}
@@ -117,7 +156,7 @@ func (c *catalog) list() (fields []plan.Field) {
 	for _, e := range c.ordered {
 		if e.isColumn() {
 			unnamed := c.table != nil && strings.TrimSpace(e.header) == ""
-			fields = append(fields, plan.Field{Key: e.key, Header: e.header, Optional: unnamed})
+			fields = append(fields, plan.Field{Key: e.key, Header: e.header, Optional: unnamed || e.exploded})
 		}
 	}
 	return fields
@@ -157,7 +196,7 @@ func (c *catalog) notes() (notes []report.Note) {
 			notes = append(notes, report.Infof("same_name", "Keys %s and %s both flatten to %s. Both were kept, and the second has a number after its name.",
 				first.key, e.key, report.Quote(e.header)))
 		}
-		if e.seen&hasEmptyObject != 0 && e.members == nil {
+		if e.seen&hasEmptyObject != 0 && e.members == nil && !e.exploded {
 			notes = append(notes, report.Infof("empty_object",
 				"Key %s holds {}, first on line %d, which was read as null. To keep it, %s",
 				e.key, e.emptyLine, setting.NoFlatten.On().Pass()).At("", e.emptyLine))

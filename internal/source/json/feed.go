@@ -36,10 +36,6 @@ type chunk struct {
 	skipped int64
 }
 
-// chunkCells keeps a chunk of sparse records within one batch. Further
-// batches from the same chunk would have to be made one worker at a time.
-const chunkCells = 3 << 20
-
 // feed turns the walker's stream of records into chunks. The walker is a
 // coroutine, which runs only inside take.
 type feed struct {
@@ -60,7 +56,7 @@ type feed struct {
 // take fills c. The records before an error come first, and the error with the next call.
 func (f *feed) take(c *chunk) (bool, error) {
 	c.text, c.spans, c.skipped = c.text[:0], c.spans[:0], 0
-	f.chunk, f.mostRows = c, chunkCells/int(f.fields.columns.Load()+1)
+	f.chunk, f.mostRows = c, f.fields.chunkRecords()
 	f.resume()
 	f.chunk = nil // which would keep a worker that has been replaced
 	c.text = append(c.text, pad[:]...)

@@ -25,6 +25,7 @@ type setup struct {
 	options                          reading.Options
 	limits                           reading.Limits
 	workers, chunkBytes, windowBytes int
+	explode                          []string
 }
 
 // result is a table as text. A row has "name=value" for each value that is not null.
@@ -90,7 +91,8 @@ func fileOf(t testing.TB, text string) *input.File {
 
 func (s setup) open(t testing.TB, f *input.File) (source.Source, error) {
 	s.options.Format = cmp.Or(s.options.Format, reading.JSON)
-	return open(t.Context(), source.File{File: f, Options: s.options, Limits: s.limits}, cmp.Or(s.windowBytes, windowBytes))
+	file := source.File{File: f, Options: s.options, Limits: s.limits, Explode: s.explode}
+	return open(t.Context(), file, cmp.Or(s.windowBytes, windowBytes))
 }
 
 func (s setup) pass(t testing.TB) *source.Pass {

@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"lading/internal/reading"
+	"lading/internal/setting"
 	"lading/internal/source"
 )
 
@@ -28,6 +29,8 @@ type reader struct {
 	// table is nil unless the records are arrays.
 	table       *table
 	windowBytes int
+	// way has the names that lead from a record to the innermost array to explode.
+	way []string
 }
 
 // windowBytes is how much text the walker holds, unless a record needs more.
@@ -38,11 +41,23 @@ func Open(ctx context.Context, f source.File) (source.Source, error) {
 	return open(ctx, f, windowBytes)
 }
 
-func open(ctx context.Context, f source.File, windowBytes int) (_ source.Source, err error) {
+func open(ctx context.Context, f source.File, windowBytes int) (source.Source, error) {
 	f.Limits = f.Limits.Or(reading.DefaultLimits())
+	start := newReader
+	if len(f.Explode) > 0 {
+		start = newExplodingReader
+	}
+	r, err := start(ctx, f, windowBytes)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func newReader(ctx context.Context, f source.File, windowBytes int) (_ *reader, err error) {
 	r := &reader{file: f, windowBytes: windowBytes}
 	if f.Options.RecordPath != "" {
-		if r.path, err = parsePath(f.Options.RecordPath); err != nil {
+		if r.path, err = parsePath(setting.RecordPath, f.Options.RecordPath); err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +99,7 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 	}
 	defer text.Close()
 
-	fields := newCatalog(r.file.Limits.Columns, r.table)
+	fields := newCatalog(r.file, r.table)
 	feed := &feed{chunkBytes: pass.ChunkBytes, budget: pass.Budget, fields: fields}
 	walker := &walker{window: newWindow(text, r.file, r.windowBytes), feed: feed}
 	if r.table != nil {
@@ -99,14 +114,14 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 	})
 	defer stop()
 	err = source.Relay(ctx, pass.Workers, func() source.Worker {
-		parser := newParser(r.file, walker.width)
+		parser := newParser(r.file, walker.width, r.way...)
 		return &worker{pass: pass, feed: feed, fields: fields, batch: pass.NewBatch(), parser: parser}
 	})
 	if err != nil {
 		return source.Layout{}, r.explain(ctx, err)
 	}
 
-	layout := source.Layout{Options: r.options()}
+	layout := source.Layout{Options: r.options(), Records: fields.made.records, ObjectLists: fields.objectLists()}
 	layout.Notes = slices.Concat(text.Notes(), r.shape.notes, walker.notes, fields.notes())
 	if r.table != nil {
 		layout.Header = r.table.headerText()

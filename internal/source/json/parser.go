@@ -34,6 +34,8 @@ type parser struct {
 	row          int
 	leaves, born int
 	repeated     *node
+	// nested has no node unless the record has an array to explode.
+	nested nestedArray
 	// depth is that of an array's elements. surplus counts those past the
 	// width, and leftOver is the index of the first that holds anything, or 0.
 	depth, surplus, leftOver int
@@ -52,9 +54,12 @@ type node struct {
 
 	// isPosition says that the name is an index in the record's array.
 	isPosition bool
-	name       string
-	parent     *node
-	children   map[string]*node
+	// onWay marks a key whose array is exploded, and way has the names that lead on from it to the innermost such.
+	onWay    bool
+	way      []string
+	name     string
+	parent   *node
+	children map[string]*node
 }
 
 // path spells the key unambiguously, as a record path would.
@@ -66,6 +71,14 @@ func (n *node) path() string {
 		return "$[" + n.name + "]"
 	}
 	return memberPath(n.parent.path(), n.name)
+}
+
+// fieldOf takes the one batch that the node's parser fills.
+func (n *node) fieldOf(batch *source.Batch) *source.Field {
+	if n.field == nil {
+		n.field = batch.Field(n.path())
+	}
+	return n.field
 }
 
 // guess is the text that last led from one place in an object to a member's
@@ -85,16 +98,16 @@ func (g *guess) set(n *node, text []byte, from, to int) {
 	}
 }
 
-func newParser(f source.File, width int) *parser {
+func newParser(f source.File, width int, way ...string) *parser {
 	return &parser{
 		scanner: scanner{maxDepth: f.Limits.Depth}, limits: f.Limits, flatten: !f.Options.NoFlatten && width == 0,
-		width: width, root: newRoot(width),
+		width: width, root: newRoot(width, way...),
 	}
 }
 
 // newRoot returns a root whose guesses lead through so many positions, and as yet match no text.
-func newRoot(width int) *node {
-	root := &node{}
+func newRoot(width int, way ...string) *node {
+	root := &node{way: way}
 	for i, g := 0, &root.first; i < width; i, g = i+1, &g.node.next {
 		g.node, g.head[0] = &node{name: strconv.Itoa(i), isPosition: true, parent: root}, 1
 	}
@@ -111,8 +124,7 @@ func (p *parser) opener() byte {
 
 // record parses the value at i into a row of the block. A record that is not wanted must be undone.
 func (p *parser) record(i, depth, row int) int {
-	p.serial++
-	p.row, p.leaves, p.born, p.repeated, p.halfPair = row, 0, 0, nil, 0
+	p.begin(row)
 	if c := p.text[i]; c == '{' && p.width == 0 {
 		return p.object(p.root, i, depth+1)
 	} else if c == '[' && p.width > 0 {
@@ -123,6 +135,11 @@ func (p *parser) record(i, depth, row int) int {
 		return p.fail(i, tooLong)
 	}
 	return next
+}
+
+func (p *parser) begin(row int) {
+	p.serial++
+	p.row, p.leaves, p.born, p.repeated, p.halfPair, p.nested.node = row, 0, 0, nil, 0, nil
 }
 
 // array parses a row as an object whose members are its positions.
@@ -211,10 +228,7 @@ func (p *parser) object(parent *node, i, depth int) int {
 			p.escaped = false
 			if i, kind = p.quoted(i), cell.JSONString; i >= 0 {
 				if value = text[start+1 : i-1]; p.escaped {
-					p.scratch = source.Spare(p.scratch, len(value))
-					from := len(p.scratch)
-					p.scratch = appendUnescaped(p.scratch, value)
-					value = p.scratch[from:]
+					value = p.unescape(value)
 				}
 			}
 		case 't':
@@ -224,7 +238,7 @@ func (p *parser) object(parent *node, i, depth int) int {
 		case 'n':
 			i, kind, shown = p.literal(i, "null"), cell.Null, hasNull
 		case '{':
-			if p.flatten {
+			if p.flatten || n.onWay {
 				before := p.leaves
 				if i = p.object(n, i, depth+1); i < 0 {
 					return i
@@ -236,12 +250,16 @@ func (p *parser) object(parent *node, i, depth int) int {
 			}
 			fallthrough
 		case '[':
+			if n.onWay {
+				i, kind, shown = p.passArray(n, i, depth), cell.Null, hasNull
+				break
+			}
+			if text[i] == '[' && text[p.space(i+1)] == '{' {
+				shown |= hasObjectList
+			}
 			p.spaced, p.nonFinite = false, false
 			if i, kind = p.value(i, depth), cell.JSONNested; i >= 0 && (p.spaced || p.nonFinite) {
-				p.scratch = source.Spare(p.scratch, i-start)
-				from := len(p.scratch)
-				p.scratch = appendCompact(p.scratch, text, start, i, `"`)
-				if value = p.scratch[from:]; p.nonFinite {
+				if value = p.compact(start, i); p.nonFinite {
 					shown |= hasQuotedNumber
 				}
 			}
@@ -254,8 +272,7 @@ func (p *parser) object(parent *node, i, depth int) int {
 			}
 		}
 		if shown&^n.seen != 0 {
-			p.sightings = append(p.sightings, sighting{node: n, traits: shown &^ n.seen})
-			n.seen |= shown
+			p.sight(n, shown)
 		}
 		if kind == cell.Null {
 			continue
@@ -267,6 +284,33 @@ func (p *parser) object(parent *node, i, depth int) int {
 			p.fill(n)
 		}
 		n.cells[p.row] = cell.Cell{Text: value, Kind: kind}
+	}
+}
+
+func (p *parser) unescape(text []byte) []byte {
+	p.scratch = source.Spare(p.scratch, len(text))
+	from := len(p.scratch)
+	p.scratch = appendUnescaped(p.scratch, text)
+	return p.scratch[from:]
+}
+
+func (p *parser) compact(start, end int) []byte {
+	p.scratch = source.Spare(p.scratch, end-start)
+	from := len(p.scratch)
+	p.scratch = appendCompact(p.scratch, p.text, start, end, `"`)
+	return p.scratch[from:]
+}
+
+// sight notes traits, of which some are new to the key.
+func (p *parser) sight(n *node, shown traits) {
+	p.sightings = append(p.sightings, sighting{node: n, traits: shown &^ n.seen})
+	n.seen |= shown
+}
+
+// date gives a line to all but the first so many sightings.
+func (p *parser) date(sightings int, line int64) {
+	for i := sightings; i < len(p.sightings); i++ {
+		p.sightings[i].line = line
 	}
 }
 
@@ -321,6 +365,9 @@ func (p *parser) member(parent *node, g *guess, from int) (*node, int) {
 			parent.children = map[string]*node{}
 		}
 		n = &node{name: string(name), parent: parent}
+		if len(parent.way) > 0 && parent.way[0] == n.name {
+			n.onWay, n.way = true, parent.way[1:]
+		}
 		parent.children[n.name] = n
 		p.born++
 	}
@@ -341,22 +388,22 @@ func (p *parser) fill(n *node) {
 	n.filled, p.filled = true, append(p.filled, n)
 }
 
-// flush gives the block's cells to the batch, as the rows of these lines.
-func (p *parser) flush(batch *source.Batch, lines []int64) {
+// flush gives the block's cells to the batch, as the rows of these lines. Unless
+// it ends a record, the text of cells that were set aside stays as it is.
+func (p *parser) flush(batch *source.Batch, lines []int64, endsRecord bool) {
 	batch.AddRows(lines)
 	for _, n := range p.filled {
 		if n.seen&hasValue != 0 {
-			if n.field == nil {
-				n.field = batch.Field(n.path())
-			}
-			n.field.Append(n.cells[:len(lines)])
+			n.fieldOf(batch).Append(n.cells[:len(lines)])
 		}
 		clear(n.cells[:len(lines)])
 		n.filled = false
 	}
-	p.filled, p.scratch = p.filled[:0], p.scratch[:0]
+	if p.filled = p.filled[:0]; endsRecord {
+		p.scratch = p.scratch[:0]
+	}
 	if p.cluttered() {
-		p.root, p.strays = newRoot(p.width), 0
+		p.root, p.strays = newRoot(p.width, p.root.way...), 0
 	}
 }
 

@@ -60,6 +60,16 @@ func (p *path) with(s step) *path {
 	return &path{text: text, steps: append(slices.Clip(p.steps), s)}
 }
 
+// names returns those of the steps that have one.
+func (p *path) names() (names []string) {
+	for _, s := range p.steps {
+		if s.kind == byName {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
 // hasIndex reports whether a step names this index. The path may be nil.
 func (p *path) hasIndex(index int) bool {
 	return p != nil && slices.ContainsFunc(p.steps, func(s step) bool { return s.kind == byIndex && s.index == index })
@@ -85,7 +95,7 @@ func (p *path) selects(list *spot) bool {
 }
 
 // parsePath also takes a path without its $, and jq's [] for [*].
-func parsePath(text string) (*path, error) {
+func parsePath(option setting.Name, text string) (*path, error) {
 	whole := strings.TrimSpace(text)
 	switch {
 	case whole == "." || whole == "$.":
@@ -100,7 +110,7 @@ func parsePath(text string) (*path, error) {
 		match := stepPattern.FindStringSubmatch(whole[at:])
 		if match == nil {
 			return nil, report.Invalid.Errorf("invalid_option", "%s %s cannot be read from %s on",
-				setting.RecordPath, report.Quote(text), report.Quote(whole[at:])).
+				option, report.Quote(text), report.Quote(whole[at:])).
 				Try("use names, quoted names, indexes and [*], as in $.pages[*]['line items']; filters, slices and .. are not supported")
 		}
 		s := step{from: whole[:at]}

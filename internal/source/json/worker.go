@@ -1,7 +1,6 @@
 package json
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"unicode/utf8"
@@ -23,8 +22,12 @@ type worker struct {
 	// pending has the chunk's spans that are in no batch yet.
 	pending []span
 	// rows places the text of the batch's rows, and lines has the lines of the block's.
-	rows  [][2]int
+	rows  []piece
 	lines []int64
+	// burst is the innermost array that has elements left, or nil.
+	burst *burst
+	// made measures the batch.
+	made yield
 	// failure ends the pass once the rows before it are delivered.
 	failure error
 	// firstBad is the first record of this worker's that gave no row.
@@ -48,12 +51,15 @@ func (w *worker) Deliver() error {
 		if err := w.fields.add(w.parser.sightings); err != nil {
 			return err
 		}
+		if err := w.fields.measure(w.made); err != nil {
+			return err
+		}
 		w.fields.firstBad = cmp.Or(w.fields.firstBad, w.firstBad)
 		w.fields.short.Follow(w.short, 0)
 		if err := w.batch.Deliver(0); err != nil {
 			return err
 		}
-		if w.failure != nil || len(w.pending) == 0 {
+		if w.failure != nil || w.done() {
 			return w.failure
 		}
 		if err := w.fillBatch(0); err != nil {
@@ -62,21 +68,31 @@ func (w *worker) Deliver() error {
 	}
 }
 
+func (w *worker) done() bool { return len(w.pending) == 0 && w.burst == nil }
+
 func (w *worker) fillBatch(skipped int64) error {
 	p := w.parser
 	w.batch.Reset()
 	w.batch.Skip(skipped)
 	w.rows, p.sightings, w.short = w.rows[:0], p.sightings[:0], source.Tally{}
+	w.made = yield{}
 	// Many new keys end a batch too, so that the limit on columns is checked before they cost much.
-	open := func() bool { return len(w.pending) > 0 && w.failure == nil && len(p.sightings) <= p.limits.Columns }
+	open := func() bool {
+		return !w.done() && w.failure == nil && len(p.sightings) <= p.limits.Columns && w.made.repeated < mostRepeated
+	}
 	for open() && !w.batch.Full() {
 		w.lines = w.lines[:0]
 		for n := 0; n < blockRows && open() && !p.cluttered(); n++ {
-			w.parseNext()
+			if w.burst != nil {
+				w.explodeNext()
+			} else {
+				w.parseNext()
+			}
 		}
-		p.flush(w.batch, w.lines)
+		p.flush(w.batch, w.lines, w.burst == nil)
 	}
-	return w.batch.Prepare(func(row int) string { return w.oneLine(w.rows[row][0], w.rows[row][1]) })
+	w.made.rows = int64(len(w.rows))
+	return w.batch.Prepare(func(row int) string { return w.rows[row].alone(w.chunk.text) })
 }
 
 // parseNext makes a row, a reject or a failure of the first pending record.
@@ -85,6 +101,7 @@ func (w *worker) parseNext() {
 	start, sightings := p.space(s.start), len(p.sightings)
 	end := p.record(start, int(s.depth), len(w.lines))
 	rest := s.end
+	w.made.records++
 	if end >= 0 && end < s.end {
 		if rest = p.space(end); rest < s.end && s.kind == wholeLine && !onlyObjects(p.text, start, s.end, p.maxDepth) {
 			end = p.fail(rest, wantLineEnd)
@@ -96,11 +113,12 @@ func (w *worker) parseNext() {
 		w.refuse(s, start, end)
 	case p.leaves == 0 && p.width > 0: // a blank row
 		w.batch.Skip(1)
+	case p.nested.node != nil:
+		p.date(sightings, s.line)
+		w.open(piece{extent: extent{start, end}}, s.line)
 	default:
-		w.rows, w.lines = append(w.rows, [2]int{start, end}), append(w.lines, s.line)
-		for i := sightings; i < len(p.sightings); i++ {
-			p.sightings[i].line = s.line
-		}
+		w.rows, w.lines = append(w.rows, piece{extent: extent{start, end}}), append(w.lines, s.line)
+		p.date(sightings, s.line)
 		if p.leaves < p.width {
 			w.short.Add(1, s.line)
 		}
@@ -131,7 +149,7 @@ func (w *worker) refuse(s *span, start, end int) {
 		w.failure = &failure{fault: p.fault, offset: s.offset + int64(p.fault.at-s.start), line: s.line}
 		return
 	}
-	bad := report.Reject{Line: s.line}
+	var bad report.Reject
 	switch {
 	case end < 0:
 		before, after := p.text[s.start:p.fault.at], p.text[p.fault.at:s.end]
@@ -153,24 +171,31 @@ func (w *worker) refuse(s *span, start, end int) {
 		bad.Reason = fmt.Sprintf("the row has %d values where the table has %s, and %s is left over",
 			p.width+p.surplus, report.Count(p.width, "column"), excerpt(nil, value))
 		bad.Remedy = report.Textf("name each of the row's values in the header, or take out those that do not belong")
-	case p.repeated != nil:
-		bad.Reason = fmt.Sprintf("the record has the key %s twice", p.repeated.path())
-		bad.Remedy = report.Textf("remove or rename one of the two")
 	default:
-		bad.Reason = fmt.Sprintf("the escape %s is half of a surrogate pair, and so no character", p.text[p.halfPair:p.halfPair+6])
-		bad.Remedy = report.Textf("remove the escape, or restore the half that was cut off")
+		bad = p.flaw()
 	}
-	if end >= 0 {
-		bad.Raw = w.oneLine(start, end)
+	if bad.Line = s.line; end >= 0 {
+		bad.Raw = piece{extent: extent{start, end}}.alone(p.text)
 	}
+	w.reject(bad)
+}
+
+func (w *worker) reject(bad report.Reject) {
 	w.firstBad = cmp.Or(w.firstBad, &bad)
 	w.batch.Reject(bad)
 }
 
-// oneLine returns a valid record's text as a line of JSON Lines.
-func (w *worker) oneLine(start, end int) string {
-	if text := w.chunk.text[start:end]; !bytes.ContainsAny(text, "\r\n") {
-		return string(text)
+// flaw says why the record at hand, which has a repeated key or half a pair, gives no row.
+func (p *parser) flaw() report.Reject {
+	if p.repeated != nil {
+		return report.Reject{
+			Reason: fmt.Sprintf("the record has the key %s twice", p.repeated.path()),
+			Remedy: report.Textf("remove or rename one of the two"),
+		}
 	}
-	return string(appendCompact(nil, w.chunk.text, start, end, ""))
+	escape := p.text[p.halfPair : p.halfPair+6]
+	return report.Reject{
+		Reason: fmt.Sprintf("the escape %s is half of a surrogate pair, and so no character", escape),
+		Remedy: report.Textf("remove the escape, or restore the half that was cut off"),
+	}
 }
