@@ -13,6 +13,7 @@ import (
 	"lading/internal/plan"
 	"lading/internal/profile"
 	"lading/internal/report"
+	"lading/internal/rules"
 	"lading/internal/state"
 )
 
@@ -31,6 +32,7 @@ type Preview struct {
 	Options            Options           `json:"options"`
 	Notes              []report.Note     `json:"notes"`
 	Rejects            []report.Reject   `json:"rejects"`
+	Rules              []rules.Tally     `json:"rules" doc:"The breaks of each rule, in the rows that were read."`
 	Differences        []plan.Difference `json:"differences"`
 	Table              string            `json:"table"`
 	TableExists        bool              `json:"tableExists"`
@@ -138,7 +140,7 @@ func previewOf(seen *jobs.Preview, asText bool) Preview {
 		TotalRows: seen.RowsRead, TotalRowsEstimated: seen.Estimated, ProfiledRows: seen.Profiled,
 		RowsRejected: seen.RowsRejected, RowsSkipped: seen.RowsSkipped, Format: seen.Format, Options: Options(seen.Options),
 		Notes: list(report.NotesIn(seen.Notes, voice{})), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
-		RawLines: list(seen.RawLines), Sheets: list(seen.Sheets),
+		RawLines: list(seen.RawLines), Sheets: list(seen.Sheets), Rules: list(seen.Rules),
 		Table: seen.Table, TableExists: seen.TableExists(), TableVersion: seen.TableVersion, TableRows: seen.StoredRows,
 		RowsReplaced: replaces.Rows, RowsReplacedExact: replaces.Exact,
 	}

@@ -82,6 +82,7 @@ func (a *app) showPreview(p *load.Preview) {
 	a.showSample(p, shown)
 	a.showProfile(p, shown)
 	a.showOtherColumns(fields[shown:])
+	a.showRules(p.Rules)
 	a.out.printf("\n")
 	a.showCounts(p.Receipt, "to load")
 	a.showReplaced(p)

@@ -14,6 +14,7 @@ import (
 	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/report"
+	"lading/internal/rules"
 	"lading/internal/setting"
 	"lading/internal/target"
 )
@@ -41,9 +42,11 @@ type badRows struct {
 	rejects target.Rejects
 }
 
+func (j *job) quarantines() bool { return j.Options.OnError == reading.Quarantine }
+
 func (j *job) newBadRows(ctx context.Context, store part.Store, p *plan.Plan) *badRows {
 	b := &badRows{}
-	if j.Options.OnError != reading.Quarantine {
+	if !j.quarantines() {
 		b.fail = func(r report.Reject) error { return j.badRowError(r, p) }
 	}
 	if store != nil {
@@ -61,7 +64,11 @@ func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 	if stored && !j.Evolve && r.Misfit {
 		remedy = report.Textf("%s; or %s to make the column text", remedy, setting.Evolve.On().Pass())
 	}
-	return report.Data.Errorf("bad_row", "%s\n  %s", r.Reason, report.Quote(r.Raw)).At(r.Column, r.Line).
+	code := "bad_row"
+	if r.Rule == rules.NullKey || r.Rule == rules.RepeatedKey {
+		code = r.Rule
+	}
+	return report.Data.Errorf(code, "%s\n  %s", r.Reason, report.Quote(r.Raw)).At(r.Column, r.Line).
 		Try("%s; or %s to load the other rows and keep the bad ones aside", remedy, setting.OnError.Pass(reading.Quarantine))
 }
 

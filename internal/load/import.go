@@ -103,7 +103,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 	case errors.As(err, &held):
 		return j.skip(&held.Entry, table)
 	case errors.As(err, &key):
-		return j.explainKeys(ctx, done.plan, done.output.key, key)
+		return j.explainKeys(ctx, done.plan, key)
 	default:
 		return err
 	}

@@ -32,6 +32,7 @@ type job struct {
 	budget int64
 	// shallow is source.File's.
 	shallow bool
+	ruling
 }
 
 // open starts a job for a request that has been checked. The caller closes it. table may be nil.
@@ -42,7 +43,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 		return nil, err
 	}
 	options := ask.Memory.Fill(ask.Given)
-	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask}
+	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask, ruling: ruling{table: table}}
 	j.Options = ask.Given
 	j.Options.OnError = options.OnError
 	if r.result != nil {

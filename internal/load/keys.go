@@ -2,19 +2,15 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"lading/internal/plan"
-	"lading/internal/render"
 	"lading/internal/report"
+	"lading/internal/rules"
 	"lading/internal/schema"
 	"lading/internal/setting"
-	"lading/internal/source"
 	"lading/internal/target"
 )
 
@@ -47,59 +43,32 @@ func findColumn(columns schema.Schema, namedBy setting.Name, spelling string) (i
 	return i, nil
 }
 
-// explainKeys reads the file once more to turn the positions of faulty keys into lines.
-func (j *job) explainKeys(ctx context.Context, p *plan.Plan, names []string, fault *target.KeyError) error {
-	finder := &keyFinder{wanted: fault.Rows, columns: p.Schema(), key: names}
-	pass := j.newPass(p, finder)
-	pass.Final = true
-	if _, err := j.source.Read(ctx, pass); !errors.Is(err, errKeysFound) {
-		return errors.Join(fault, err)
-	}
-	key, lines := strings.Join(finder.key, ", "), strings.Join(finder.lines, ", ")
+// explainKeys finds the line of a key that the target refused. A plain merge leaves
+// its keys to the target, which must go through them anyway.
+func (j *job) explainKeys(ctx context.Context, p *plan.Plan, fault *target.KeyError) error {
+	code, others := rules.RepeatedKey, "%d keys repeat in all"
 	if fault.Null {
-		return report.Data.Errorf("null_key", "the key (%s) is null in %s, starting with line %s", key, report.Count(fault.Count, "row"), lines).
-			At("", finder.firstLine).Try("fill in the key, or choose other columns with %s", setting.Key)
+		code, others = rules.NullKey, "it is null in %d rows in all"
 	}
-	others := ""
-	if fault.Count > 1 {
-		others = fmt.Sprintf("; %d keys repeat in all", fault.Count)
+	open := func(p *plan.Plan) (evidenceOnly, error) {
+		return evidenceOnly{&badRows{fail: func(r report.Reject) error {
+			if fault.Count > 1 && r.Rule == code {
+				r.Reason += "; " + fmt.Sprintf(others, fault.Count)
+			}
+			return j.badRowError(r, p)
+		}}}, nil
 	}
-	return report.Data.Errorf("repeated_key", "the key (%s) is %s on each of lines %s%s", key, report.Quote(finder.value), lines, others).
-		At("", finder.firstLine).Try("keep one row for each key, or add columns to %s", setting.Key)
+	j.keyRefused = true
+	defer j.dropChecker()
+	done, err := readFinally(ctx, j, p, open)
+	if err == nil {
+		_, err = withoutRepeats(ctx, j, done, open)
+	}
+	if err != nil {
+		return err
+	}
+	return report.Data.Errorf(code, "%w, as the target compares values", fault).
+		Try("keep one row for each key, or add columns to %s", setting.Key)
 }
 
-var errKeysFound = errors.New("the keys were found")
-
-// keyFinder is a sink that notes the lines of the wanted rows, and the key of the first.
-type keyFinder struct {
-	wanted  []int64
-	columns schema.Schema
-	key     []string
-
-	passed, firstLine int64
-	lines             []string
-	value             string
-}
-
-func (f *keyFinder) Reject(report.Reject) error { return nil }
-
-func (f *keyFinder) NewLane() source.Lane { return &inOrder{deliver: f.deliver} }
-
-func (f *keyFinder) deliver(rows arrow.RecordBatch, base int64, lines []int64) error {
-	for ; len(f.wanted) > 0 && f.wanted[0] < f.passed+rows.NumRows(); f.wanted = f.wanted[1:] {
-		row := int(f.wanted[0] - f.passed)
-		if f.lines = append(f.lines, fmt.Sprint(base+lines[row])); len(f.lines) > 1 {
-			continue
-		}
-		var values []string
-		for _, name := range f.key {
-			i := f.columns.Index(name)
-			values = append(values, string(render.AppendText(nil, f.columns[i].Type, rows.Column(i), row)))
-		}
-		f.value, f.firstLine = strings.Join(values, ", "), base+lines[row]
-	}
-	if f.passed += rows.NumRows(); len(f.wanted) == 0 {
-		return errKeysFound
-	}
-	return nil
-}
+func (evidenceOnly) discard() {}

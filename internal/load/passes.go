@@ -27,16 +27,25 @@ type outcome[O output] struct {
 	output O
 }
 
-// read takes the file through at most two passes. The first goes by a guess
-// from the sample while gathering evidence from every row. Only where that
-// overturns the guess is there a second, by the plan that the evidence gives.
+// read takes the file through one pass if it can. That goes by a guess from the sample, while
+// gathering evidence from every row. Only where that overturns the guess is there a second, by
+// the plan that the evidence gives; and only where values repeat that must not is there one more.
 // It fills in the receipt. The caller discards the outcome's output.
 func read[O output](ctx context.Context, j *job, open func(*plan.Plan) (O, error)) (*outcome[O], error) {
+	defer j.dropChecker()
+	done, err := readTyped(ctx, j, open)
+	if err != nil {
+		return nil, err
+	}
+	return withoutRepeats(ctx, j, done, open)
+}
+
+func readTyped[O output](ctx context.Context, j *job, open func(*plan.Plan) (O, error)) (*outcome[O], error) {
 	guess, err := plan.Make(j.sample, j.ask)
 	if err != nil {
 		return nil, err
 	}
-	if len(guess.Columns) == 0 || j.refusal(guess) != nil {
+	if len(guess.Columns) == 0 || j.refusal(guess) != nil || j.makeChecker(guess) != nil {
 		pass := j.newPass(guess, nil)
 		settled, err := j.settle(ctx, pass)
 		if err != nil {
@@ -60,6 +69,15 @@ func read[O output](ctx context.Context, j *job, open func(*plan.Plan) (O, error
 }
 
 func readFinally[O output](ctx context.Context, j *job, settled *plan.Plan, open func(*plan.Plan) (O, error)) (*outcome[O], error) {
+	if err := j.makeChecker(settled); err != nil {
+		return nil, err
+	}
+	return readAgain(ctx, j, settled, open)
+}
+
+// readAgain makes a pass by a plan that every row has borne out.
+func readAgain[O output](ctx context.Context, j *job, settled *plan.Plan, open func(*plan.Plan) (O, error),
+) (*outcome[O], error) {
 	out, err := open(settled)
 	if err != nil {
 		return nil, err
@@ -74,7 +92,13 @@ func readFinally[O output](ctx context.Context, j *job, settled *plan.Plan, open
 }
 
 func (j *job) newPass(p *plan.Plan, sink source.Sink) *source.Pass {
-	return &source.Pass{Rules: j.ask.Rules, Plan: p, Sink: sink, Budget: j.budget, Workers: j.workers(), ChunkBytes: j.chunkBytes()}
+	pass := &source.Pass{
+		Rules: j.ask.Rules, Plan: p, Sink: sink, Budget: j.budget, Workers: j.workers(), ChunkBytes: j.chunkBytes(),
+	}
+	if sink != nil {
+		pass.Checker, pass.AllOrNone = j.checker, !j.counting && !j.quarantines()
+	}
+	return pass
 }
 
 // settle makes a pass and returns the plan that its evidence gives.

@@ -12,9 +12,9 @@ import (
 
 	"lading/internal/plan"
 	"lading/internal/profile"
-	"lading/internal/reading"
 	"lading/internal/render"
 	"lading/internal/report"
+	"lading/internal/rules"
 	"lading/internal/schema"
 	"lading/internal/source"
 	"lading/internal/target"
@@ -27,6 +27,8 @@ type Preview struct {
 	Rows    []json.RawMessage   `json:"rows"`
 	Sample  []arrow.RecordBatch `json:"-"`
 	Profile []profile.Column    `json:"profile"`
+	// Rules counts the rows that break each rule, among those that were read.
+	Rules []rules.Tally `json:"rules,omitempty"`
 	// Estimated says that only the file's start was read, and the counts of rows scaled up from it.
 	Estimated bool `json:"rows_estimated,omitempty"`
 	// Profiled counts the rows behind Profile.
@@ -76,6 +78,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 	}
 	defer j.close()
 	j.budget, j.Evolve = budget, true // the plan is still made by what the user asked
+	j.counting = true
 	done, err := read(ctx, j, func(p *plan.Plan) (*glimpse, error) {
 		g := &glimpse{badRows: &badRows{}, wanted: int64(rows), profile: profile.New(p.Schema())}
 		if table != nil && j.Mode == target.Merge {
@@ -89,7 +92,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 	j.Evolve = r.Evolve
 	out := done.output
 	defer out.discard()
-	p.Sample, p.Profile, p.Rejects = out.sample, out.profile.Columns(), out.first
+	p.Sample, p.Profile, p.Rejects, p.Rules = out.sample, out.profile.Columns(), out.first, j.tallies
 	for _, batch := range out.sample {
 		for line := range bytes.Lines(render.AppendJSONLines(nil, done.plan.Schema(), batch)) {
 			p.Rows = append(p.Rows, bytes.TrimSpace(line))
@@ -124,13 +127,13 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 
 // foresee notes what the import would, and returns the error that it would end in.
 func (j *job) foresee(done *outcome[*glimpse]) error {
-	if err := j.refusal(done.plan); err != nil {
+	if err := cmp.Or(j.refusal(done.plan), j.unsuited); err != nil {
 		return err
 	}
 	for _, difference := range done.plan.Differences {
 		j.receipt.Notes = append(j.receipt.Notes, report.Infof("column_"+difference.Kind, "Column %s.", difference).At(difference.Column, difference.Line))
 	}
-	if out := done.output; out.count > 0 && j.Options.OnError != reading.Quarantine {
+	if out := done.output; out.count > 0 && !j.quarantines() {
 		return j.badRowError(out.first[0], done.plan)
 	} else if out.count > 0 {
 		j.receipt.Notes = append(j.receipt.Notes, out.note(report.Textf("An import keeps them aside.")))

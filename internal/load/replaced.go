@@ -24,7 +24,7 @@ type Replacement struct {
 	Exact bool `json:"exact"`
 }
 
-// foreseeReplaced sets p.Replaces, and returns the error that a merge's key would fail the import with.
+// foreseeReplaced sets p.Replaces, and returns the error for a merge's key that is no columns of the file.
 func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *outcome[*glimpse], p *Preview) error {
 	keys := done.output.keys
 	if j.Mode == target.Replace && table.Exists() {
@@ -35,14 +35,11 @@ func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *ou
 	} else if keys.refusal != nil {
 		return keys.refusal
 	}
-	names := keys.columns.Names()
-	found, shared, err := j.match(ctx, table, keys, p)
-	if fault, ok := errors.AsType[*target.KeyError](err); ok {
-		return j.explainKeys(ctx, done.plan, names, fault)
-	}
 	if !table.Exists() {
 		return nil
 	}
+	names := keys.columns.Names()
+	found, shared, err := j.match(ctx, table, keys, p)
 	verb := "would take"
 	if err != nil {
 		p.Notes = append(p.Notes, report.Infof("replaced_rows_uncounted",

@@ -82,7 +82,11 @@ func TestAPreviewThatCannotCountGivesTheMost(t *testing.T) {
 	w := newWarehouse(t)
 	w.load(regions, spec.Load{})
 	const bound = " false} replaced_rows_uncounted"
-	w.foresees("region,n\n"+strings.Repeat("south,7\n", 500), mergeOn("n"), 100, "&{5"+bound)
+	long := "region,n\n"
+	for n := range 500 {
+		long += fmt.Sprintf("south,%d\n", n)
+	}
+	w.foresees(long, mergeOn("n"), 100, "&{5"+bound)
 	w.Target = unmatching{w.Target}
 	w.foresees("region,n\neast,1\n", mergeOn("n"), 0, "&{1"+bound)
 	w.foresees("region,n\neast,1\n", mergeOn("region"), 0, "&{3"+bound+" key_takes_several")

@@ -26,7 +26,9 @@ func (j *job) stage(ctx context.Context, table *target.Table, p *plan.Plan) (*st
 	if err != nil {
 		return nil, err
 	}
-	load, err := j.Target.Begin(ctx, table, target.Change{Mode: j.Mode, Key: key, Columns: p.Schema(), Force: j.Force, Strict: j.Strict})
+	load, err := j.Target.Begin(ctx, table, target.Change{
+		Mode: j.Mode, Key: key, Columns: p.Schema(), Force: j.Force, Strict: j.Strict, Checked: len(uniqueIn(p)) > 0,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -95,6 +95,8 @@ type Reject struct {
 	// the row's position in a source that has no lines.
 	Line   int64  `json:"line"`
 	Column string `json:"column,omitempty"`
+	// Rule names the rule that the row breaks, if that is why it is bad.
+	Rule string `json:"rule,omitempty"`
 	// Reason is stored with the row, so it names no setting.
 	Reason string `json:"reason"`
 	// Raw is the row's text without its line end, ready to be mended and read again.

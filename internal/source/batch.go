@@ -1,16 +1,15 @@
 package source
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"lading/internal/infer"
 	"lading/internal/report"
+	"lading/internal/rules"
 )
 
 // mostCells bounds a batch's memory where rows are much wider than their text, as sparse ones are.
@@ -26,6 +25,7 @@ const mostCells = 4 << 20
 type Batch struct {
 	pass   *Pass
 	lane   Lane
+	checks *rules.Lane
 	schema *arrow.Schema
 	fields map[string]*Field
 	// planned has a field for each of the plan's columns, and all has every field, in a fixed order.
@@ -36,6 +36,10 @@ type Batch struct {
 	rejects    []report.Reject
 	read       int64
 	skipped    int64
+
+	// raw is Prepare's. Once rows are taken out, places has the number by which it knows each of the others.
+	raw    func(row int) string
+	places []int
 
 	rows      arrow.RecordBatch
 	overturns bool
@@ -55,6 +59,9 @@ func (p *Pass) NewBatch() *Batch {
 	}
 	if p.Sink != nil {
 		b.lane = p.Sink.NewLane()
+	}
+	if p.Checker != nil {
+		b.checks = p.Checker.NewLane()
 	}
 	return b
 }
@@ -109,14 +116,14 @@ func (b *Batch) Reject(r report.Reject) {
 	b.read++
 }
 
-// Rejects returns the bad rows. After Prepare they include those with a value that does not fit.
+// Rejects returns the bad rows. After Prepare they include those with a value that misfits or breaks a rule.
 func (b *Batch) Rejects() []report.Reject { return b.rejects }
 
 // Skip counts rows that are not data.
 func (b *Batch) Skip(rows int64) { b.skipped += rows }
 
-// Prepare does the rest of the work that needs no order. raw returns the text
-// of an added row, counted from 0, in case a value makes it a bad one.
+// Prepare does the rest of the work that needs no order. raw returns the text of an added
+// row, counted from 0, in case a value makes it a bad one. It may be called until Deliver returns.
 func (b *Batch) Prepare(raw func(row int) string) error {
 	b.overturns = !b.pass.Final && slices.ContainsFunc(b.all, (*Field).overturns)
 	if b.pass.Plan == nil || b.overturns || b.pass.Overturned() {
@@ -126,64 +133,30 @@ func (b *Batch) Prepare(raw func(row int) string) error {
 	for i, f := range b.planned {
 		columns[i] = f.array()
 	}
-	if bad := b.rejectMisfits(raw); len(bad) > 0 {
-		if err := b.remove(bad, columns); err != nil {
-			return err
-		}
+	var breaks []rules.Break
+	if b.checks != nil {
+		breaks = b.checks.Check(columns, b.lines, b.isMisfit)
 	}
+	if b.overturns = len(breaks) > 0 && b.pass.AllOrNone && !b.pass.Final; b.overturns {
+		return nil
+	}
+	b.raw, b.places = raw, b.places[:0]
+	if err := b.takeOut(append(b.misfits(), breaks...), columns); err != nil {
+		return err
+	}
+	if b.checks != nil {
+		b.checks.Prepare(columns)
+	}
+	return b.assemble(columns)
+}
+
+// assemble makes the rows of the columns, and has the lane prepare them.
+func (b *Batch) assemble(columns []arrow.Array) error {
 	b.rows = array.NewRecordBatch(b.schema, columns, int64(len(b.lines)))
 	if b.lane == nil || len(b.lines) == 0 {
 		return nil
 	}
 	return b.lane.Prepare(b.rows)
-}
-
-// rejectMisfits makes a reject of each row that has a misfit, and returns those rows in order.
-func (b *Batch) rejectMisfits(raw func(row int) string) (bad []int) {
-	var seen map[int]bool
-	for _, f := range b.planned {
-		for _, m := range f.column.Misfits {
-			if seen == nil {
-				seen = map[int]bool{}
-			}
-			if !seen[m.Row] {
-				seen[m.Row], bad = true, append(bad, m.Row)
-				b.rejects = append(b.rejects, report.Reject{
-					Line: b.lines[m.Row], Column: f.planned.Name, Reason: m.Reason, Remedy: m.Remedy, Raw: raw(m.Row), Misfit: true,
-				})
-			}
-		}
-	}
-	slices.Sort(bad)
-	slices.SortStableFunc(b.rejects, func(x, y report.Reject) int { return cmp.Compare(x.Line, y.Line) })
-	return bad
-}
-
-// remove takes the bad rows out of the columns and the lines.
-func (b *Batch) remove(bad []int, columns []arrow.Array) (err error) {
-	type run struct{ from, to int }
-	runs, from := []run{{}}, 0
-	for _, row := range append(bad, len(b.lines)) {
-		if row > from {
-			runs = append(runs, run{from, row})
-		}
-		from = row + 1
-	}
-	pieces := make([]arrow.Array, len(runs))
-	for i, column := range columns {
-		for j, r := range runs {
-			pieces[j] = array.NewSlice(column, int64(r.from), int64(r.to))
-		}
-		if columns[i], err = array.Concatenate(pieces, memory.DefaultAllocator); err != nil {
-			return err
-		}
-	}
-	kept := b.lines[:0]
-	for _, r := range runs {
-		kept = append(kept, b.lines[r.from:r.to]...)
-	}
-	b.lines = kept
-	return nil
 }
 
 // Deliver gives the prepared batch to the pass. Batches are delivered one at a time, in the input's order.
@@ -201,6 +174,9 @@ func (b *Batch) Deliver(lineBase int64) error {
 	}
 	if p.Plan == nil || p.Overturned() {
 		return nil
+	}
+	if err := b.rejectRepeats(lineBase); err != nil {
+		return err
 	}
 	for _, r := range b.rejects {
 		p.counts.Rejected++

@@ -5,6 +5,7 @@ import (
 
 	"lading/internal/infer"
 	"lading/internal/plan"
+	"lading/internal/rules"
 )
 
 // Pass is one reading of a source. Its caller sets the exported fields.
@@ -15,6 +16,11 @@ type Pass struct {
 	// Final says that Plan was made from every row, so that a value which does
 	// not fit it is a bad row and not a reason to think again.
 	Final bool
+	// Checker, unless nil, makes bad rows of those that break its rules.
+	Checker *rules.Checker
+	// AllOrNone says that a bad row ends the pass. A broken rule then overturns a plan that
+	// is not Final, since later rows may show that the value is to be read another way.
+	AllOrNone bool
 	// Sink is nil where the rows are not wanted.
 	Sink Sink
 	// Budget, unless 0, lets the source stop at a row's end after about so many bytes.

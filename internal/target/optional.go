@@ -15,6 +15,7 @@ import (
 type Optional struct {
 	Files        Files
 	Opener       Opener
+	Scanner      Scanner
 	Alterer      Alterer
 	Editor       Editor
 	Rememberer   Rememberer
@@ -31,6 +32,7 @@ type Optional struct {
 func OptionalOf(t Target) (o Optional) {
 	o.Files, _ = t.(Files)
 	o.Opener, _ = t.(Opener)
+	o.Scanner, _ = t.(Scanner)
 	o.Alterer, _ = t.(Alterer)
 	o.Editor, _ = t.(Editor)
 	o.Rememberer, _ = t.(Rememberer)
@@ -88,10 +90,16 @@ func Adopts(l Load, location string) bool {
 	return ok && adopter.Adopts(location)
 }
 
-// Alterer is a target that can convert stored columns.
-type Alterer interface {
-	// Scan yields the table's rows in order. A batch is valid until the next.
+// Scanner is a target that can read stored rows back.
+type Scanner interface {
+	// Scan yields the table's rows, in their order where the target keeps one. Given a copy of the
+	// table with fewer Columns, it reads only those. A batch is valid until the next.
 	Scan(ctx context.Context, table *Table) iter.Seq2[arrow.RecordBatch, error]
+}
+
+// Alterer is a target that can convert stored columns, and that keeps the order of rows.
+type Alterer interface {
+	Scanner
 	// Alter gives the table's columns other types, passing every stored batch
 	// in order through convert, whose result is valid until its next call. The
 	// columns have the names of base; entry.Edit follows, in the same commit. The

@@ -87,6 +87,9 @@ type Change struct {
 	Force bool
 	// Strict refuses what the target would publish with a warning.
 	Strict bool
+	// Checked says that the rows are compared with the stored ones between Begin and Publish, and may then
+	// be thrown away. They land only on the very version that the load began on; on any other, the error is ErrStale.
+	Checked bool
 	// Captured marks a change by change capture, whose tables take no other.
 	Captured bool
 }
@@ -124,9 +127,6 @@ func (e *HeldError) Error() string { return "the table already holds these bytes
 type KeyError struct {
 	// Null is true where a part of the key is null, and false where a key repeats.
 	Null bool
-	// Rows holds the first few offenders' positions in the load, from 0 and
-	// ascending. For a repeat they all share one key.
-	Rows []int64
 	// Count is the number of rows with a null key, or of keys that repeat.
 	Count int64
 }

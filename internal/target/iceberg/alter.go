@@ -12,7 +12,7 @@ import (
 	"lading/internal/target"
 )
 
-// Scan implements target.Alterer.
+// Scan implements target.Scanner.
 func (w *Warehouse) Scan(ctx context.Context, table *target.Table) iter.Seq2[arrow.RecordBatch, error] {
 	if table.Log != nil {
 		return w.scanView(ctx, table)

@@ -71,6 +71,9 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 		if entry.Run != nil && latest.ledger.last().ID != l.base.ledger.last().ID {
 			return nil, target.ErrStale // or an older run could land over a newer
 		}
+		if l.change.Checked && latest.label() != l.base.label() {
+			return nil, target.ErrStale
+		}
 		if target.RecipeOvertaken(l.base.ledger.last().Memory, latest.ledger.last().Memory, entry.Memory) {
 			return nil, target.ErrStale
 		}

@@ -22,9 +22,6 @@ import (
 	"lading/internal/target"
 )
 
-// shownOffenders is the most rows that a KeyError lists.
-const shownOffenders = 5
-
 // spillPrefix and a lease's id name a merge's folder in Config.Temp, which warehouses may share.
 func (w *Warehouse) spillPrefix() string {
 	return "merge-" + digest([]byte(w.store.location("")))[:8] + "-"
@@ -159,28 +156,21 @@ func (m *matcher) relation(paths []string, key schema.Schema) string {
 
 // checkKeys takes the keys as the incoming ones.
 func (m *matcher) checkKeys(ctx context.Context, keys part.Manifest) error {
-	paths, starts := make([]string, len(keys.Parts)), make([]int64, len(keys.Parts)+1)
+	paths := make([]string, len(keys.Parts))
 	for i, p := range keys.Parts {
-		paths[i], starts[i+1] = p.Location, starts[i]+p.Rows
+		paths[i] = p.Location
 	}
 	m.incoming = m.relation(paths, keys.Schema)
 	failure := &target.KeyError{Null: true}
-	offenders := m.incoming + " WHERE " + strings.Join(m.names, " IS NULL OR ") + " IS NULL"
+	null := m.incoming + " WHERE " + strings.Join(m.names, " IS NULL OR ") + " IS NULL"
 	count := func(n, _ int64) { failure.Count = n }
-	if err := m.pairs(ctx, "SELECT count(*), 0 FROM "+offenders, count); err != nil {
-		return err
-	}
-	if failure.Count == 0 {
+	err := m.pairs(ctx, "SELECT count(*), 0 FROM "+null, count)
+	if err == nil && failure.Count == 0 {
+		failure.Null = false
 		repeated := fmt.Sprintf("(SELECT %s FROM %s GROUP BY ALL HAVING count(*) > 1)", m.keys, m.incoming)
-		if err := m.pairs(ctx, "SELECT count(*), 0 FROM "+repeated, count); err != nil || failure.Count == 0 {
-			return err
-		}
-		earliest := fmt.Sprintf("(SELECT %s FROM %s SEMI JOIN %s USING (%[1]s) ORDER BY file, place LIMIT 1)", m.keys, m.incoming, repeated)
-		failure.Null, offenders = false, fmt.Sprintf("%s SEMI JOIN %s USING (%s)", m.incoming, earliest, m.keys)
+		err = m.pairs(ctx, "SELECT count(*), 0 FROM "+repeated, count)
 	}
-	err := m.pairs(ctx, fmt.Sprintf("SELECT file, place FROM %s ORDER BY ALL LIMIT %d", offenders, shownOffenders),
-		func(file, place int64) { failure.Rows = append(failure.Rows, starts[file]+place) })
-	if err != nil {
+	if err != nil || failure.Count == 0 {
 		return err
 	}
 	return failure

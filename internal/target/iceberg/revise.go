@@ -106,7 +106,7 @@ func (r *reviser) widen(ctx context.Context, rewriter *rewriter, old []dataFile)
 	from := slices.Concat(r.before, r.columns[len(r.before):]) // the new columns read as nulls
 	for _, file := range old {
 		if _, done := r.widened[file.FilePath()]; !done {
-			files, err := rewriter.rewrite(ctx, []dataFile{file}, from, widenBatches(from, r.columns))
+			files, err := rewriter.rewrite(ctx, []dataFile{file}, from, part.Widen(from, r.columns))
 			if err != nil {
 				return nil, err
 			}

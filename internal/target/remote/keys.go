@@ -2,27 +2,15 @@ package remote
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"lading/internal/part"
-	"lading/internal/render"
-	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
-)
-
-const (
-	// shownOffenders is the most rows that a KeyError lists.
-	shownOffenders = 5
-	// keysAtOnce bounds the memory of the search for a repeated key.
-	keysAtOnce = 1 << 21
 )
 
 // keyOf returns a key column in a form that the warehouse can compare.
@@ -118,7 +106,7 @@ func (w *Warehouse) countByKey(ctx context.Context, s Session, from string, key 
 }
 
 // checkKeys fails unless a merge's incoming keys are whole and distinct.
-func (l *load) checkKeys(ctx context.Context, s Session, incoming string, manifest part.Manifest) (err error) {
+func (l *load) checkKeys(ctx context.Context, s Session, incoming string) (err error) {
 	fault := &target.KeyError{Null: true}
 	isNull := l.list(l.key, " OR ", func(name string, _ schema.Field) string { return name + " IS NULL" })
 	if fault.Count, err = l.count(ctx, s, fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE %s", incoming, isNull)); err == nil && fault.Count == 0 {
@@ -129,80 +117,5 @@ func (l *load) checkKeys(ctx context.Context, s Session, incoming string, manife
 	if err != nil || fault.Count == 0 {
 		return err
 	}
-	if fault.Rows, err = l.offenders(ctx, manifest, fault.Null); err != nil {
-		return err
-	}
-	if len(fault.Rows) > 0 {
-		return fault
-	}
-	key := strings.Join(l.key.Names(), ", ")
-	if fault.Null {
-		return report.Data.Errorf("null_key", "the key (%s) is null in %s", key, report.Count(fault.Count, "row")).Try("fill in the key, or choose other columns for it")
-	}
-	return report.Data.Errorf("repeated_key", "the key (%s) has %s in more than one row", key, report.Count(fault.Count, "value")).
-		Try("keep one row for each key, or add columns to the key")
-}
-
-// keyDigest stands for a row's key. It is zero where a part of the key is null.
-type keyDigest [16]byte
-
-// offenders finds the first rows with a null key, or with the first key that
-// repeats. The warehouse keeps no order, so they are looked for in local parts.
-func (l *load) offenders(ctx context.Context, manifest part.Manifest, null bool) (rows []int64, err error) {
-	paths := locations(manifest)
-	for _, path := range paths {
-		if !l.parts.has(path) {
-			return nil, nil
-		}
-	}
-	var wanted keyDigest
-	passes, earliest := uint32(manifest.Rows()/keysAtOnce+1), manifest.Rows()
-	for pass := uint32(0); !null && pass < passes && err == nil; pass++ {
-		firstRows := map[keyDigest]int64{}
-		err = l.eachKey(ctx, paths, func(row int64, key keyDigest) {
-			if binary.BigEndian.Uint32(key[:])%passes != pass {
-				return
-			}
-			if first, seen := firstRows[key]; !seen {
-				firstRows[key] = row
-			} else if first < earliest {
-				earliest, wanted = first, key
-			}
-		})
-	}
-	if err != nil {
-		return nil, err
-	}
-	err = l.eachKey(ctx, paths, func(row int64, key keyDigest) {
-		if key == wanted && len(rows) < shownOffenders {
-			rows = append(rows, row)
-		}
-	})
-	return rows, err
-}
-
-func (l *load) eachKey(ctx context.Context, paths []string, visit func(row int64, key keyDigest)) error {
-	var position int64
-	var spelled []byte
-	for batch, err := range readParts(ctx, paths, l.key) {
-		if err != nil {
-			return err
-		}
-		for row := range int(batch.NumRows()) {
-			whole := true
-			spelled = spelled[:0]
-			for i, column := range l.key {
-				whole = whole && batch.Column(i).IsValid(row)
-				spelled = render.AppendText(spelled, column.Type, batch.Column(i), row)
-				spelled = binary.BigEndian.AppendUint32(spelled, uint32(len(spelled)))
-			}
-			var key keyDigest
-			if sum := sha256.Sum256(spelled); whole {
-				key = keyDigest(sum[:])
-			}
-			visit(position, key)
-			position++
-		}
-	}
-	return nil
+	return fault
 }

@@ -91,7 +91,7 @@ func (p *publication) land(ctx context.Context, v *version) (err error) {
 	if err != nil || p.change.Mode != target.Merge {
 		return err
 	}
-	return p.checkKeys(ctx, p.session, p.incoming(v), p.manifest)
+	return p.checkKeys(ctx, p.session, p.incoming(v))
 }
 
 // incoming is the relation of the landed rows, in the types that a version stores them in.
@@ -140,7 +140,7 @@ func (p *publication) admit(ctx context.Context, v *version) (done *target.Entry
 	if err := p.refuseHeld(ctx, v); err != nil {
 		return nil, err
 	}
-	if p.entry.Run != nil && v.head.Loaded != p.base.head.Loaded {
+	if (p.entry.Run != nil || p.change.Checked) && v.head.Loaded != p.base.head.Loaded {
 		return nil, target.ErrStale
 	}
 	// The load's own DDL leaves a column's old type showing where the new one is stored alike.

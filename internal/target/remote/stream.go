@@ -34,7 +34,7 @@ type stream struct {
 // table are not changed meanwhile: they are only a guess so far, and readers would have to wait.
 func (l *load) mayStream() bool {
 	needsNoEntry := l.change.Mode == target.Append || l.change.Mode == target.Create || l.change.Mode == target.Replace
-	return needsNoEntry && l.config.DryRun == nil && l.base.transactional &&
+	return needsNoEntry && !l.change.Checked && l.config.DryRun == nil && l.base.transactional &&
 		(l.base.stored == nil || l.hasShape(l.base, l.columns))
 }
 

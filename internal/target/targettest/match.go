@@ -50,8 +50,8 @@ func testMatch(t *testing.T, tb Table) {
 		last Row
 		want target.KeyError
 	}{
-		{Row{"id": "3"}, target.KeyError{Rows: []int64{1, 5}, Count: 1}},
-		{Row{}, target.KeyError{Null: true, Rows: []int64{5}, Count: 1}},
+		{Row{"id": "3"}, target.KeyError{Count: 1}},
+		{Row{}, target.KeyError{Null: true, Count: 1}},
 	} {
 		_, _, err := match(id, append(slices.Clone(incoming), c.last))
 		if fault, _ := errors.AsType[*target.KeyError](err); !reflect.DeepEqual(fault, &c.want) {

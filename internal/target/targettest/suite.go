@@ -374,8 +374,8 @@ func testMerge(t *testing.T, tb Table) {
 
 func testMergeKeys(t *testing.T, tb Table) {
 	for ids, want := range map[string]target.KeyError{
-		"1 - 2 2 -":     {Null: true, Rows: []int64{1, 4}, Count: 2},
-		"1 9 3 3 9 4 9": {Rows: []int64{1, 4, 6}, Count: 2},
+		"1 - 2 2 -":     {Null: true, Count: 2},
+		"1 9 3 3 9 4 9": {Count: 2},
 	} {
 		in := Loading(target.Merge, nil)
 		in.PartRows = 2
@@ -386,7 +386,7 @@ func testMergeKeys(t *testing.T, tb Table) {
 		}
 		_, err := tb.Load(t.Context(), in)
 		var got *target.KeyError
-		if !errors.As(err, &got) || got.Null != want.Null || got.Count != want.Count || !slices.Equal(got.Rows, want.Rows) {
+		if !errors.As(err, &got) || *got != want {
 			t.Errorf("the keys %s gave %v (%#v), want %#v", ids, err, got, want)
 		}
 	}

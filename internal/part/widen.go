@@ -1,4 +1,4 @@
-package iceberg
+package part
 
 import (
 	"bytes"
@@ -17,8 +17,8 @@ import (
 	"lading/internal/setting"
 )
 
-// widenBatches converts batches to wider types, and fails on a value that would change.
-func widenBatches(from, to schema.Schema) converter {
+// Widen returns a function that converts batches to wider types, and fails on a value that would change.
+func Widen(from, to schema.Schema) func(arrow.RecordBatch) (arrow.RecordBatch, error) {
 	wider := to.Arrow()
 	return func(batch arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
 		columns := slices.Clone(batch.Columns())

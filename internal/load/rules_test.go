@@ -1,0 +1,186 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"lading/internal/reading"
+	"lading/internal/report"
+	"lading/internal/spec"
+	"lading/internal/target"
+)
+
+// ruled returns a load under a recipe that has these columns.
+func ruled(t *testing.T, columns string) spec.Load {
+	t.Helper()
+	d, err := spec.ReadRecipe("r.yaml", strings.NewReader("columns: ["+columns+"]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return spec.Load{Document: d}
+}
+
+func aside(l spec.Load) spec.Load {
+	l.Options.OnError = reading.Quarantine
+	return l
+}
+
+func rejectsOf(r *Receipt) string {
+	var all []string
+	for _, reject := range r.Rejects {
+		all = append(all, fmt.Sprintf("%d %s %s %s", reject.Line, reject.Column, reject.Rule, reject.Raw))
+	}
+	return strings.Join(all, "|")
+}
+
+func (w warehouse) rejects(r *Receipt, want string) {
+	w.Helper()
+	if got := rejectsOf(r); got != want || r.RowsRead != r.RowsLoaded+r.RowsRejected {
+		w.Errorf("%d rows were read, %d loaded, and these rejected:\n%s, want\n%s", r.RowsRead, r.RowsLoaded, got, want)
+	}
+}
+
+func TestABrokenRuleFailsTheLoadOrIsKeptAside(t *testing.T) {
+	w := newWarehouse(t)
+	l := ruled(t, "{name: id, type: integer, required: true, unique: true}, {name: n, minimum: 0}")
+	const file = "id,n\n1,5\n2,-1\n2,3\nx,1\n,4\n1,6\n"
+	w.refuse(file, l, "bad_row", "line 3, column n", `"-1" is below the minimum, 0`, "--on-error quarantine")
+	w.refuse("id,n\n1,5\n2,1\n01,6\n", l, "bad_row", "line 4, column id", "line 2 has it first")
+
+	p, err := w.look(file, l, 0)
+	if got := fmt.Sprint(p.Rules); got != "[{id required 1 6} {n minimum 1 3} {id unique 1 7}]" || err == nil {
+		t.Errorf("the preview counts %s, and ends in %v", got, err)
+	}
+	w.rejects(w.load(file, aside(l)), "3 n minimum 2,-1|5 id  x,1|6 id required ,4|7 id unique 1,6")
+	w.holds("id integer, n integer|1,5|2,3")
+
+	w.refuse("id,n\n3,1\n2,1\n", spec.Load{}, "bad_row", "line 3", "the table has it already")
+	w.rejects(w.load("id,n\n2,1\n", spec.Load{Mode: target.Replace}), "")
+}
+
+func TestARuleIsNotJudgedByAGuess(t *testing.T) {
+	w := newWarehouse(t)
+	w.ChunkBytes = 1 << 16
+	file := "code,filler\nNA,a\n" + strings.Repeat("7,"+strings.Repeat("x", 1000)+"\n", 1200) + "late,b\n"
+	if r := w.load(file, ruled(t, "{name: code, required: true}")); r.RowsLoaded != 1202 {
+		t.Errorf("loaded %d rows", r.RowsLoaded)
+	}
+}
+
+func TestARuleThatDoesNotSuitItsColumnIsRefused(t *testing.T) {
+	w := newWarehouse(t)
+	zip, amount := ruled(t, "{name: zip, pattern: '[0-9]{5}'}"), ruled(t, "{name: n, minimum: 0}")
+	w.refuse("zip,n\n12345,1\n", zip, "unsuited_rule", "column zip", "pattern is for text", "--type zip=string")
+	w.refuse("zip,n\n1,1\n2,2\n3,unknown\n", amount, "unsuited_rule", `"unknown" on line 4`, "--type n=decimal")
+	w.refuse("zip,n\n1,\n", amount, "unsuited_rule", "no value")
+	w.refuse("zip,n\n1,1\n", ruled(t, "{name: id, required: true}"), "unknown_column", "requires column")
+	if p, err := w.look("zip,n\n12345,1\n", zip, 0); !report.HasCode(err, "unsuited_rule") || len(p.Profile) != 2 {
+		t.Errorf("the preview has %d columns, and ends in %v", len(p.Profile), err)
+	}
+	w.load("zip,n\n12345,1\n", amount)
+	w.refuse("zip,n\n12346,1\n", zip, "unsuited_rule", "lading alter main.t --type zip=string")
+	w.refuse("zip,n\n1,high\n", spec.Load{Evolve: true}, "unsuited_rule", `"high" on line 2`)
+}
+
+func TestUniqueComparesStoredValuesInTheirNewType(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("id,n\n5,1\n", ruled(t, "{name: id, unique: true}"))
+	w.rejects(w.load("id,n\n5.5,2\n5.0,3\n", aside(spec.Load{Evolve: true})), "3 id unique 5.0,3")
+	w.rejects(w.load("id,n\nA,4\n5.5,5\n", aside(spec.Load{Evolve: true})), "3 id unique 5.5,5")
+}
+
+func TestBadMergeKeysCanBeKeptAside(t *testing.T) {
+	w := newWarehouse(t)
+	l := ruled(t, "{name: mail, unique: true}")
+	l.Mode, l.Key = target.Merge, []string{"id"}
+	w.load("id,mail\n1,a\n2,b\n3,c\n", l)
+	w.refuse("id,mail\n1,a\n1,z\n", l, "repeated_key", "lines 2, 3")
+	w.rejects(w.load("id,mail\n1,b\n2,a\n,x\n1,y\n4,c\n", aside(l)), "4 id null_key ,x|5 id repeated_key 1,y|6 mail unique 4,c")
+	w.holds("id integer, mail string|3,c|1,b|2,a")
+}
+
+// overtaking is a warehouse in which another load lands just after the first one begins.
+type overtaking struct {
+	target.Target
+	target.Scanner
+	other func()
+}
+
+func (o *overtaking) Begin(ctx context.Context, base *target.Table, change target.Change) (target.Load, error) {
+	o.other()
+	o.other = func() {}
+	return o.Target.Begin(ctx, base, change)
+}
+
+func TestUniqueHoldsWhenLoadsRace(t *testing.T) {
+	w := newWarehouse(t)
+	l, slow := aside(ruled(t, "{name: id, unique: true}")), w
+	for _, id := range []string{"1", "2"} { // the first race is to make the table
+		slow.Loader = &Loader{Target: &overtaking{w.store, w.store, func() { w.load("id,by\n"+id+",quick\n", l) }}}
+		w.rejects(slow.load("id,by\n"+id+",slow\n", l), "2 id unique "+id+",slow")
+	}
+	w.holds("id integer, by string|1,quick|2,quick")
+}
+
+func TestRulesGiveWhatAPlainModelDoesHoweverTheFileIsCut(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(7, 8))
+	l := aside(ruled(t, "{name: id, type: integer, unique: true}, {name: code, unique: true, pattern: 'k[0-9]+'}, "+
+		"{name: n, required: true, maximum: 90}"))
+	for trial := range 40 {
+		csv, lines, want, taken := "id,code,n\n", "", "", map[string]bool{}
+		for range 1 + r.IntN(150) {
+			id, code, n := fmt.Sprint(r.IntN(120)), fmt.Sprint("k", r.IntN(120)), fmt.Sprint(r.IntN(100))
+			good := len(n) < 2 || n <= "90"
+			switch r.IntN(25) {
+			case 0:
+				id, good = "1.5", false
+			case 1:
+				code, good = code+"!", false
+			case 2:
+				id = "null"
+			}
+			csv += fmt.Sprintf("%s,\"%s\",%s\n", id, code, n)
+			record := fmt.Sprintf(`{"id":%s,"code":"%s","n":%s}`, id, code, n)
+			if lines += record + "\n"; good && !taken[id] && !taken[code] {
+				taken[id], taken[code], want = id != "null", true, want+record
+			}
+		}
+		for name, text := range map[string]string{"t.csv": csv, "t.jsonl": lines} {
+			loader := Loader{Workers: 1 + r.IntN(4), ChunkBytes: 1 << r.IntN(13)}
+			p, err := loader.Preview(t.Context(), Request{Load: l, File: fileOf(t, name, text)}, 1000, 0)
+			got := ""
+			for _, row := range p.Rows {
+				got += string(row)
+			}
+			if err != nil || got != want {
+				t.Fatalf("trial %d, %s under %+v: %v\n%s, want\n%s", trial, name, loader, err, got, want)
+			}
+			for _, reject := range p.Rejects {
+				if line := strings.Split(text, "\n")[reject.Line-1]; reject.Raw != line {
+					t.Fatalf("trial %d: line %d is %s, and was kept as %s", trial, reject.Line, line, reject.Raw)
+				}
+			}
+		}
+	}
+}
+
+func TestStoredRowsAreHeldToNewRules(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("id,n\n1,-5\n1,2\n", spec.Load{})
+	table, _ := w.store.Describe(t.Context(), tableName)
+	check := func(columns string) error {
+		return CheckStored(t.Context(), w.store, table, ruled(t, columns).Document.Recipe, t.TempDir())
+	}
+	requireWords(t, fmt.Sprint(check("{name: id, unique: true}, {name: n, minimum: 0}")),
+		"minimum of column n, in 1 row", `in row 1, "-5" is below`, `in row 2, "1" is not unique`)
+	if err := check("{name: n, unique: true, required: true}, {name: later, minimum: 1}"); err != nil {
+		t.Error(err)
+	}
+	if err := check("{name: n, pattern: a}"); !report.HasCode(err, "unsuited_rule") {
+		t.Errorf("got %v", err)
+	}
+}

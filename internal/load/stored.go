@@ -1,0 +1,62 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"lading/internal/recipe"
+	"lading/internal/report"
+	"lading/internal/rules"
+	"lading/internal/schema"
+	"lading/internal/target"
+)
+
+// CheckStored refuses a recipe whose rules do not suit the table's columns, or that its rows break.
+// The scanner may be nil.
+func CheckStored(ctx context.Context, scanner target.Scanner, table *target.Table, r recipe.Recipe, tempDir string,
+) error {
+	set, columns, err := storedRules(table.Columns, r)
+	if err != nil || len(columns) == 0 {
+		return err
+	}
+	if scanner == nil {
+		return cannotScan(table)
+	}
+	narrow := *table
+	narrow.Columns = columns
+	findings, err := rules.Audit(ctx, columns, set, scanner.Scan(ctx, &narrow), tempDir)
+	if err != nil || len(findings) == 0 {
+		return err
+	}
+	var list strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&list, "\n  %s of column %s, in %s", f.Rule, f.Column, report.Count(f.Breaks, "row"))
+		for _, example := range f.Examples {
+			list.WriteString("\n    " + example)
+		}
+	}
+	return report.Conflict.Errorf("rules_broken", "the rows of table %s break these rules:%s", table.Name, &list).
+		Try("change the rules, or first mend the rows with a merge or a replace")
+}
+
+// storedRules returns a recipe's rules for stored columns, and the columns that have any.
+func storedRules(stored schema.Schema, r recipe.Recipe) (set rules.Set, columns schema.Schema, _ error) {
+	named := r.Columns.Index()
+	for _, field := range stored {
+		i := named.Find(field.Name)
+		if i < 0 || r.Columns[i].Exclude || !r.Columns[i].Any() {
+			continue
+		}
+		checks, err := rules.Compile(field, r.Columns[i].Rules, r.Options.Timezone)
+		if err != nil {
+			return set, nil, report.Invalid.Errorf("unsuited_rule", "the recipe's %w", err).At(field.Name, 0).
+				Try("change the rule, or the column's type")
+		}
+		set.Checks, columns = append(set.Checks, checks...), append(columns, field)
+		if r.Columns[i].Unique {
+			set.Unique = append(set.Unique, field.Name)
+		}
+	}
+	return set, columns, nil
+}

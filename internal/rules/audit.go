@@ -1,0 +1,110 @@
+package rules
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"lading/internal/schema"
+)
+
+// Finding is a rule that stored rows break. Its lines are positions among them, from 1.
+type Finding struct {
+	Tally
+	// Examples has the first few breaks, each as a clause.
+	Examples []string
+}
+
+const examplesShown = 3
+
+// Audit holds rows that are already stored to a Set, each rule by itself. They can be ranged
+// over twice, in any order.
+func Audit(ctx context.Context, columns schema.Schema, set Set, rows iter.Seq2[arrow.RecordBatch, error],
+	tempDir string,
+) ([]Finding, error) {
+	c := NewChecker(columns, set, tempDir)
+	if c == nil {
+		return nil, nil
+	}
+	defer c.Close()
+	findings := make([]Finding, len(c.tallies))
+	for i, tally := range c.tallies {
+		findings[i].Tally = tally
+	}
+	lane, passed := c.NewLane(), int64(0)
+	for batch, err := range rows {
+		if err != nil {
+			return nil, err
+		}
+		for i, check := range c.checks {
+			check.Test(batch.Column(c.places[i]), func(row int, reason string) {
+				f, position := &findings[i], passed+int64(row)+1
+				if f.add(1, position); f.Breaks <= examplesShown {
+					f.Examples = append(f.Examples, fmt.Sprintf("in row %d, %s", position, reason))
+				}
+			})
+		}
+		lane.Prepare(batch.Columns())
+		if _, err := lane.Deliver(batch.Columns(), passed, nil); err != nil {
+			return nil, err
+		}
+		passed += batch.NumRows()
+	}
+	if err := c.auditKeys(ctx, findings[len(c.checks):], rows); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Breaks == 0 }), nil
+}
+
+// repeat is a value, and the position of the first row that has it again.
+type repeat struct {
+	value    digest
+	position int64
+}
+
+// auditKeys counts each key's repeats, and reads the rows again to spell the earliest.
+func (c *Checker) auditKeys(ctx context.Context, findings []Finding, rows iter.Seq2[arrow.RecordBatch, error]) error {
+	earliest, wanted := make([][]repeat, len(c.keys)), 0
+	err := c.claims.eachRepeat(ctx, nil, func(value digest, number, _ int64) {
+		i := number % int64(len(c.keys))
+		findings[i].Breaks++
+		if !slices.ContainsFunc(earliest[i], func(r repeat) bool { return r.value == value }) {
+			all := append(earliest[i], repeat{value, number/int64(len(c.keys)) + 1})
+			slices.SortFunc(all, func(a, b repeat) int { return cmp.Compare(a.position, b.position) })
+			earliest[i] = all[:min(len(all), examplesShown)]
+		}
+	})
+	for i, repeats := range earliest {
+		if wanted += len(repeats); repeats != nil {
+			findings[i].FirstLine = repeats[0].position
+		}
+	}
+	if err != nil || wanted == 0 {
+		return err
+	}
+	var digests []digest
+	for batch, err := range rows {
+		if err != nil {
+			return err
+		}
+		for i, k := range c.keys {
+			digests = k.digests(digests, batch.Columns())
+			earliest[i] = slices.DeleteFunc(earliest[i], func(r repeat) bool {
+				row := slices.Index(digests, r.value)
+				if row >= 0 {
+					example := fmt.Sprintf("in row %d, %s is not unique", r.position, k.quote(batch.Columns(), row))
+					findings[i].Examples, wanted = append(findings[i].Examples, example), wanted-1
+				}
+				return row >= 0
+			})
+		}
+		if wanted == 0 {
+			break
+		}
+	}
+	return nil
+}
