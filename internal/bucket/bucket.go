@@ -1,6 +1,7 @@
 // Package bucket reads and writes the objects under one location: a prefix in
 // Amazon S3 (or a store like it), Google Cloud Storage or Azure Blob Storage,
-// or a local folder. Keys are relative to the location and use forward slashes.
+// or a local folder. It also reads a folder on an SFTP server. Keys are relative
+// to the location and use forward slashes.
 //
 // Errors are report.Errors that hold no secret. A missing object matches
 // fs.ErrNotExist, and one that changed while it was read has CodeChanged.
@@ -36,8 +37,9 @@ type store interface {
 	open(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, version string, err error)
 	// create starts an object, which appears on Close unless ctx has been cancelled.
 	create(ctx context.Context, key string) (io.WriteCloser, error)
-	// list yields in key order. If shallow, a folder is one entry, whose key ends in a slash.
-	list(ctx context.Context, prefix string, shallow bool) iter.Seq2[Object, error]
+	// list yields in key order. A folder's key ends in a slash. If enter is nil, a folder is one
+	// entry; otherwise what is in a folder that it refuses may be left out.
+	list(ctx context.Context, prefix string, enter func(folder string) bool) iter.Seq2[Object, error]
 	remove(ctx context.Context, key string) error
 	close() error
 }
@@ -60,14 +62,30 @@ func Open(ctx context.Context, location string, options Options) (*Bucket, error
 	return place.Open(ctx)
 }
 
-// Open opens the location.
+// Open opens the location as a place to keep things.
 func (l Location) Open(ctx context.Context) (*Bucket, error) {
+	if l.Scheme == SFTP {
+		return nil, badLocation("Lading loads files from sftp://, but keeps nothing there")
+	}
+	return l.OpenToRead(ctx)
+}
+
+// OpenToRead opens the location for a caller that will write nothing.
+func (l Location) OpenToRead(ctx context.Context) (*Bucket, error) {
 	if l.Scheme == "" {
 		return &Bucket{store: folder(l.Path), place: l}, nil
 	}
 	b := &Bucket{place: l}
 	if l.Path != "" {
 		b.prefix = l.Path + "/"
+	}
+	if l.Scheme == SFTP {
+		login, err := l.login()
+		if err != nil {
+			return nil, err
+		}
+		b.store = newSFTPStore(login)
+		return b, nil
 	}
 	var err error
 	if b.store, err = openCloud(ctx, l); err != nil {
@@ -84,6 +102,9 @@ func (b *Bucket) Location() Location { return b.place }
 
 // IsLocal reports whether the bucket is a local folder, so that URL returns paths.
 func (b *Bucket) IsLocal() bool { return b.place.Scheme == "" }
+
+// WritesInPlace reports whether a file may be seen while it is being written, as no object is.
+func (b *Bucket) WritesInPlace() bool { return b.IsLocal() || b.place.Scheme == SFTP }
 
 // URL returns the URL or the absolute path of a key, without settings. It is safe to show and to store.
 func (b *Bucket) URL(key string) string {
@@ -145,17 +166,29 @@ func (b *Bucket) Delete(ctx context.Context, key string) error {
 // List yields, in key order and fetching a page at a time, every object whose
 // key starts with prefix, at any depth. An error is the last thing yielded.
 func (b *Bucket) List(ctx context.Context, prefix string) iter.Seq2[Object, error] {
-	return b.list(ctx, prefix, false, func(key string) bool { return !strings.HasSuffix(key, "/") })
+	return b.ListWithin(ctx, prefix, func(string) bool { return true })
+}
+
+// ListWithin is List for a caller that wants nothing from some folders. Where folders are real,
+// those that enter refuses are not read, and so need not be readable. Their keys end in a slash.
+func (b *Bucket) ListWithin(
+	ctx context.Context, prefix string, enter func(folder string) bool,
+) iter.Seq2[Object, error] {
+	return b.list(ctx, prefix, enter, func(key string) bool { return !strings.HasSuffix(key, "/") })
 }
 
 // Children is like List, but stops at the next slash: a folder is one entry, whose key ends in the slash.
 func (b *Bucket) Children(ctx context.Context, prefix string) iter.Seq2[Object, error] {
-	return b.list(ctx, prefix, true, func(key string) bool { return key != prefix || !strings.HasSuffix(key, "/") })
+	return b.list(ctx, prefix, nil, func(key string) bool { return key != prefix || !strings.HasSuffix(key, "/") })
 }
 
-func (b *Bucket) list(ctx context.Context, prefix string, shallow bool, keep func(key string) bool) iter.Seq2[Object, error] {
+func (b *Bucket) list(ctx context.Context, prefix string, enter, keep func(key string) bool) iter.Seq2[Object, error] {
+	var enterWhole func(string) bool
+	if enter != nil {
+		enterWhole = func(folder string) bool { return enter(strings.TrimPrefix(folder, b.prefix)) }
+	}
 	return func(yield func(Object, error) bool) {
-		for object, err := range b.store.list(ctx, b.prefix+prefix, shallow) {
+		for object, err := range b.store.list(ctx, b.prefix+prefix, enterWhole) {
 			if err != nil {
 				yield(Object{}, b.explain(ctx, "list", prefix, err))
 				return

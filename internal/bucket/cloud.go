@@ -72,9 +72,9 @@ func (c cloud) create(ctx context.Context, key string) (io.WriteCloser, error) {
 	})
 }
 
-func (c cloud) list(ctx context.Context, prefix string, shallow bool) iter.Seq2[Object, error] {
+func (c cloud) list(ctx context.Context, prefix string, enter func(string) bool) iter.Seq2[Object, error] {
 	options := &blob.ListOptions{Prefix: prefix}
-	if shallow {
+	if enter == nil {
 		options.Delimiter = "/"
 	}
 	return func(yield func(Object, error) bool) {

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"lading/internal/report"
+	"lading/internal/setting"
 )
 
 // The codes of this package's errors. Only CodeFailed may pass by itself.
@@ -47,6 +48,8 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 	case errors.Is(err, errChanged), verb == "read" && (code == http.StatusPreconditionFailed || code == http.StatusRequestedRangeNotSatisfiable):
 		return report.Passing.Errorf(CodeChanged, "%s changed while it was being read", where).
 			Try("try again once nothing is writing to it")
+	case scheme == SFTP:
+		return explainSFTP(verb, where, err)
 	case code == http.StatusNotFound, local && errors.Is(err, fs.ErrNotExist):
 		missing := report.Missing.Errorf(CodeNotFound, "cannot %s %s: it does not exist", verb, where).Try("check the spelling of the path")
 		if !local && verb != "read" {
@@ -60,7 +63,8 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 	case local:
 		return report.Passing.Errorf(CodeFailed, "cannot %s %s: %w", verb, where, err).Try("check the folder's disk and permissions")
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, errors.As(err, new(credentialsError)):
-		return report.Passing.Errorf(CodeDenied, "cannot %s %s: %s", verb, where, describe(err)).Try("%s", credentialsRemedy(scheme))
+		return report.Passing.Errorf(CodeDenied, "cannot %s %s: %s", verb, where, describe(err)).
+			Try("%s", deniedRemedy(scheme, err))
 	case code == http.StatusMovedPermanently && scheme == S3:
 		return report.Data.Errorf(CodeBadLocation, "cannot %s %s: the bucket is in another region", verb, where).
 			Try("set AWS_REGION to the bucket's region, or add ?region=NAME to the URL")
@@ -72,6 +76,18 @@ func explain(ctx context.Context, scheme, verb, where string, err error) error {
 // credentialsError says that no credentials could be had.
 type credentialsError struct{ error }
 
+func deniedRemedy(scheme string, err error) report.Text {
+	switch {
+	case errors.Is(err, errStrayed):
+		return report.Textf("name the URL that it redirects to, if you trust that server: %s is sent to no other",
+			setting.Header)
+	case errors.As(err, new(webStatus)):
+		return report.Textf("check that the link has not expired, and any token that the server wants in %s",
+			setting.Header.Like("NAME: VALUE"))
+	}
+	return report.Textf("%s", credentialsRemedy(scheme))
+}
+
 func credentialsRemedy(scheme string) string {
 	const public = "; for public data add ?anonymous=true to the URL"
 	switch scheme {
@@ -79,10 +95,8 @@ func credentialsRemedy(scheme string) string {
 		return "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and what they may do in the bucket" + public
 	case GCS:
 		return "check GOOGLE_APPLICATION_CREDENTIALS or run `gcloud auth application-default login`, and check the account's roles" + public
-	case Azure:
-		return "set AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN, or run `az login`" + public
 	}
-	return "check that the link has not expired, or download the file and name it"
+	return "set AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN, or run `az login`" + public
 }
 
 // status returns the HTTP status behind an error, or 0.

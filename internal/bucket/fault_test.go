@@ -102,7 +102,7 @@ func TestCutStreams(t *testing.T) {
 		})
 		t.Run("download cut "+c.name, func(t *testing.T) {
 			url, _ := serve(t, c.handle)
-			check(t, bucket.Fetch(t.Context(), url))
+			check(t, bucket.Fetch(t.Context(), url, nil))
 		})
 	}
 }
@@ -116,7 +116,7 @@ func TestFetchWithoutRanges(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, second)
 		})
-		got, err := io.ReadAll(bucket.Fetch(t.Context(), url))
+		got, err := io.ReadAll(bucket.Fetch(t.Context(), url, nil))
 		if code == "" && (err != nil || !bytes.Equal(got, content)) || code != "" && !report.HasCode(err, code) {
 			t.Errorf("got %d bytes, %v; want the code %q", len(got), err, code)
 		}
@@ -171,7 +171,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	})
 	hangsUp, _ := serve(t, func(int, http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	fetch := func(url string) error {
-		_, err := io.ReadAll(bucket.Fetch(t.Context(), strings.Replace(url, "://", "://me:s3cret@", 1)+"/a.csv?signature=s3cret"))
+		_, err := io.ReadAll(bucket.Fetch(t.Context(), strings.Replace(url, "://", "://me:s3cret@", 1)+"/a.csv?signature=s3cret", nil))
 		return err
 	}
 	parse := func(location string) error {

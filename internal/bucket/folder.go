@@ -11,7 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -142,27 +141,8 @@ func syncFolder(name string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-func (f folder) list(ctx context.Context, prefix string, shallow bool) iter.Seq2[Object, error] {
-	return func(yield func(Object, error) bool) { f.walk(ctx, prefix, shallow, yield) }
-}
-
-// walk reports whether to go on.
-func (f folder) walk(ctx context.Context, prefix string, shallow bool, yield func(Object, error) bool) bool {
-	children, err := f.children(prefix)
-	if err = errors.Join(err, ctx.Err()); err != nil {
-		yield(Object{}, err)
-		return false
-	}
-	for _, child := range children {
-		if !shallow && strings.HasSuffix(child.Key, "/") {
-			if !f.walk(ctx, child.Key, false, yield) {
-				return false
-			}
-		} else if !yield(child, nil) {
-			return false
-		}
-	}
-	return true
+func (f folder) list(ctx context.Context, prefix string, enter func(string) bool) iter.Seq2[Object, error] {
+	return walk(ctx, prefix, enter, f.children)
 }
 
 // children follows links to files, but not to folders, where they could form a loop.
@@ -192,7 +172,6 @@ func (f folder) children(prefix string) ([]Object, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(children, func(a, b Object) int { return strings.Compare(a.Key, b.Key) })
 	return children, nil
 }
 

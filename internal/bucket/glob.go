@@ -3,6 +3,7 @@ package bucket
 import (
 	"context"
 	"iter"
+	"slices"
 	"strings"
 
 	"lading/internal/glob"
@@ -25,8 +26,20 @@ func (b *Bucket) Glob(ctx context.Context, pattern string) iter.Seq2[Object, err
 		fixed = pattern[:at]
 	}
 	rest := pattern[len(fixed):]
-	shallow := !strings.Contains(rest, "/") && rest != "**"
-	return b.list(ctx, fixed, shallow, func(key string) bool {
+	var enter func(string) bool
+	if strings.Contains(rest, "/") || rest == "**" {
+		enter = func(folder string) bool { return mayHoldMatches(pattern, folder) }
+	}
+	return b.list(ctx, fixed, enter, func(key string) bool {
 		return !strings.HasSuffix(key, "/") && glob.Match(pattern, key)
 	})
+}
+
+// mayHoldMatches takes a folder's key, which ends in a slash.
+func mayHoldMatches(pattern, folder string) bool {
+	steps, depth := strings.Split(pattern, "/"), strings.Count(folder, "/")
+	if slices.Contains(steps[:min(depth, len(steps))], "**") {
+		return true
+	}
+	return depth < len(steps) && glob.Match(strings.Join(steps[:depth], "/"), strings.TrimSuffix(folder, "/"))
 }

@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"maps"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -32,6 +33,7 @@ type Options struct {
 	CredentialsFile string
 	// Anonymous sends no credentials, as a public bucket needs.
 	Anonymous bool
+	SFTP      SFTPOptions
 }
 
 // Location is a parsed URL or folder.
@@ -46,10 +48,10 @@ type Location struct {
 	Options Options
 }
 
-// IsURL reports whether a location is in an object store.
+// IsURL reports whether a location is in an object store, or on an SFTP server.
 func IsURL(location string) bool {
 	scheme, _, found := strings.Cut(location, "://")
-	return found && slices.Contains([]string{S3, GCS, Azure}, scheme)
+	return found && slices.Contains([]string{S3, GCS, Azure, SFTP}, scheme)
 }
 
 // Parse reads a location. Settings in its query override options.
@@ -62,12 +64,12 @@ func Parse(location string, options Options) (Location, error) {
 	if !IsURL(location) {
 		return Location{}, badLocation("%s:// is not a kind of storage that Lading knows", scheme)
 	}
-	// A question mark is a wildcard unless a setting follows it.
-	if at := regexp.MustCompile(`\?\w+=`).FindStringIndex(rest); at != nil {
-		if err := options.set(rest[at[0]+1:]); err != nil {
-			return Location{}, err
-		}
-		rest = rest[:at[0]]
+	if scheme == SFTP {
+		return parseSFTP(rest)
+	}
+	rest, query := cutSettings(rest)
+	if err := options.set(query); err != nil {
+		return Location{}, err
 	}
 	name, path, _ := strings.Cut(rest, "/")
 	if name == "" || strings.ContainsAny(name, "@:?*[ ") {
@@ -80,6 +82,29 @@ func Parse(location string, options Options) (Location, error) {
 		}
 	}
 	return Location{Scheme: scheme, Name: name, Path: strings.Trim(path, "/"), Options: options}, nil
+}
+
+// cutSettings takes a question mark for a wildcard unless a setting follows it.
+func cutSettings(location string) (before, query string) {
+	if at := regexp.MustCompile(`\?\w+=`).FindStringIndex(location); at != nil {
+		return location[:at[0]], location[at[0]+1:]
+	}
+	return location, ""
+}
+
+// Name returns a path or a URL, however malformed, without any password or setting.
+func Name(location string) string {
+	scheme, rest, isURL := strings.Cut(location, "://")
+	if !isURL {
+		return location
+	}
+	if place, err := Parse(location, Options{}); err == nil && place.Scheme != "" {
+		return place.String()
+	}
+	if strings.EqualFold(scheme, SFTP) { // whose password may have any character
+		location = scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
+	}
+	return Redact(location)
 }
 
 // String returns the location without its settings.
@@ -98,8 +123,9 @@ func (l Location) Split() (bucket Location, key string) {
 
 // Query returns the options as the end of a URL, with its question mark, or nothing.
 func (o Options) Query() string {
-	values := url.Values{}
-	for name, text := range o.texts() {
+	values, texts := url.Values{}, o.texts()
+	maps.Copy(texts, o.SFTP.texts())
+	for name, text := range texts {
 		if *text != "" {
 			values.Set(name, *text)
 		}

@@ -39,6 +39,8 @@ func (b *Bucket) Read(ctx context.Context, object Object, offset, length int64) 
 		}}
 }
 
+var errSilent = errors.New("the server has gone silent")
+
 // unknownEnd is the end of a stream that is over when its server says so.
 const unknownEnd = math.MaxInt64
 
@@ -81,7 +83,7 @@ func (r *reader) attempt(p []byte) (n int, err error) {
 	silence := time.AfterFunc(patience, r.hangUp)
 	defer func() {
 		if !silence.Stop() && err != nil {
-			err = errors.New("the server has gone silent")
+			err = errSilent
 		}
 	}()
 	if r.body == nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 )
@@ -19,9 +20,9 @@ func IsWebURL(location string) bool {
 
 // Fetch streams what an http or https URL gives, until ctx ends. A stream that
 // is cut carries on from where it was, and fails with CodeChanged if the
-// content is no longer the same.
-func Fetch(ctx context.Context, url string) io.Reader {
-	d := &download{url: url, seen: sha256.New()}
+// content is no longer the same. The header, which may be nil, goes only to the URL's own server.
+func Fetch(ctx context.Context, url string, header http.Header) io.Reader {
+	d := &download{url: url, header: header, seen: sha256.New()}
 	return io.TeeReader(&reader{ctx: ctx, scheme: "https", where: Redact(url), end: unknownEnd, connect: d.connect}, d.seen)
 }
 
@@ -31,7 +32,10 @@ type webStatus int
 func (s webStatus) Error() string { return http.StatusText(int(s)) }
 
 type download struct {
-	url string
+	url    string
+	header http.Header
+	// strayed says that the request under way has been redirected to another server.
+	strayed bool
 	// etag is the first answer's, if it is strong. seen is the hash of the bytes read so far.
 	etag string
 	seen hash.Hash
@@ -42,13 +46,15 @@ func (d *download) connect(ctx context.Context, offset int64) (io.ReadCloser, er
 	if err != nil {
 		return nil, errors.New("the URL is malformed")
 	}
+	maps.Copy(request.Header, d.header)
 	request.Header.Set("Accept-Encoding", "identity")
 	ranged := offset > 0 && d.etag != ""
 	if ranged {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 		request.Header.Set("If-Range", d.etag)
 	}
-	response, err := http.DefaultClient.Do(request)
+	d.strayed = false
+	response, err := (&http.Client{CheckRedirect: d.follow}).Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +65,9 @@ func (d *download) connect(ctx context.Context, offset int64) (io.ReadCloser, er
 		}
 	case response.StatusCode != http.StatusOK:
 		err = webStatus(response.StatusCode)
+		if d.strayed && len(d.header) > 0 {
+			err = errors.Join(err, errStrayed)
+		}
 	case offset > 0:
 		err = d.skipSeen(response.Body, offset)
 		fallthrough

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"os/user"
 	"strings"
@@ -36,6 +37,8 @@ type app struct {
 
 	// remote is what the command has opened to read URLs.
 	remote remoteFiles
+	// header goes with each request for a web URL.
+	header http.Header
 	// unlisted has the error of each pattern whose listing failed.
 	unlisted map[string]error
 }

@@ -23,6 +23,7 @@ func (a *app) convertCommand() *cobra.Command {
 		RunE: a.run(func(ctx context.Context, args []string) error { return a.convert(ctx, args[0], args[1], flags) }),
 	}
 	a.addJSONFlag(command)
+	a.addHeaderFlag(command)
 	flags.addTo(command)
 	return command
 }

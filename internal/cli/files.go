@@ -24,15 +24,7 @@ func nameOf(path string) string {
 	if path == standardInput {
 		return standardInputName
 	}
-	if bucket.IsURL(path) {
-		if place, err := bucket.Parse(path, bucket.Options{}); err == nil {
-			return place.String()
-		}
-	}
-	if strings.Contains(path, "://") {
-		return bucket.Redact(path)
-	}
-	return path
+	return bucket.Name(path)
 }
 
 func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*input.File, error) {
@@ -50,7 +42,7 @@ func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*
 		return a.openObject(ctx, path, config)
 	}
 	if bucket.IsWebURL(path) {
-		return fetch.URL(ctx, path, config)
+		return fetch.URL(ctx, path, a.header, config)
 	}
 	file, err := interruptible(ctx, func() (*input.File, error) { return input.Open(path, config) })
 	switch {
@@ -58,7 +50,7 @@ func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*
 		return file, err
 	case strings.Contains(path, "://"):
 		return nil, report.Missing.Errorf("file_not_found", "Lading cannot read this kind of URL").
-			Try("use s3://, gs://, azblob:// or https://, or pipe the data in and name - as the file")
+			Try("use s3://, gs://, azblob://, sftp:// or https://, or pipe the data in and name - as the file")
 	case isPattern(path):
 		return nil, report.Missing.Errorf("file_not_found", "no file has this name or matches it as a pattern").
 			Try("check the spelling, and the folder that you are in")

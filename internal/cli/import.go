@@ -52,6 +52,7 @@ their types together, and load in name order.`,
 		RunE: a.run(im.run),
 	}
 	a.addJSONFlag(command)
+	a.addHeaderFlag(command)
 	im.table.addTo(a, command, "the table, as `NAME` or NAMESPACE.NAME (default: the file's name)")
 	command.Flags().BoolVar(&im.allSheets, "all-sheets", false, "load each sheet into its own table, named FILE_SHEET or TABLE_SHEET")
 	addSeenFlag(command, &im.table.seen)

@@ -30,7 +30,7 @@ func (r *remoteFiles) open(ctx context.Context, url string) (*bucket.Bucket, str
 		r.buckets = map[bucket.Location]*bucket.Bucket{}
 	}
 	if r.buckets[place] == nil {
-		opened, err := place.Open(ctx)
+		opened, err := place.OpenToRead(ctx)
 		if err != nil {
 			return nil, "", err
 		}
@@ -73,10 +73,16 @@ func (a *app) openObject(ctx context.Context, url string, config input.Config) (
 	case errors.Is(err, fs.ErrNotExist) && isPattern(key):
 		return nil, report.Missing.Errorf("file_not_found", "no object has this name").
 			Try("check the spelling; import takes a pattern too, which must match at least one object")
+	case errors.Is(err, fs.ErrNotExist) && b.Location().Scheme == bucket.SFTP:
+		return nil, report.Missing.Errorf("file_not_found", "the server has no such file").
+			Try("check the path, which starts at the server's root, or after /~/ in the home folder")
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, report.Missing.Errorf("file_not_found", "there is no such object").
 			Try("check the bucket and the path; for the files in a folder, end the URL with /*")
 	case err != nil:
+		return nil, err
+	}
+	if err := b.LetSettle(ctx, object); err != nil {
 		return nil, err
 	}
 	return fetch.Object(ctx, b, object, config)

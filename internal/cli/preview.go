@@ -35,6 +35,7 @@ common values, its first rows and any warnings. Nothing is written.`,
 		RunE: a.run(func(ctx context.Context, args []string) error { return a.preview(ctx, args[0], flags) }),
 	}
 	a.addJSONFlag(command)
+	a.addHeaderFlag(command)
 	command.Flags().Var(atLeast{&flags.rows, 0}, "rows", "how many rows to show")
 	flags.table.addTo(a, command, "preview a load into the table `NAME`, with its types and saved options")
 	flags.read.addTo(command)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"lading/internal/bucket"
 	"lading/internal/report"
 )
 
@@ -108,7 +109,8 @@ func takes(names ...string) cobra.PositionalArgs {
 		case len(args) < len(names):
 			return fmt.Errorf("%s needs %s", command.Name(), strings.Join(names[len(args):], " and "))
 		case len(args) > len(names):
-			return fmt.Errorf("%s is one argument too many; put an argument that has spaces in quotes", report.Quote(args[len(names)]))
+			return fmt.Errorf("%s is one argument too many; put an argument that has spaces in quotes",
+				report.Quote(bucket.Name(args[len(names)])))
 		}
 		return nil
 	}

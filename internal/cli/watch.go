@@ -23,10 +23,10 @@ func (a *app) watchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "watch [FOLDER_OR_URL]",
 		Short: "Load each file that is dropped in a folder or a bucket",
-		Long: `Load each file in a folder, or under an s3://, gs:// or azblob:// prefix, exactly
-once, and go on to load those that arrive. A file that is still being written
-waits. A bad file is reported, and tried again when it changes; in a merge or a
-replace, only until a later file has overtaken it.
+		Long: `Load each file in a folder, or under an s3://, gs://, azblob:// or sftp:// URL,
+exactly once, and go on to load those that arrive. A file that is still being
+written waits. A bad file is reported, and tried again when it changes; in a
+merge or a replace, only until a later file has overtaken it.
 
 With no FOLDER_OR_URL, run the watches of the config file.`,
 		Example: `  lading watch ./drop --table sales
@@ -41,6 +41,8 @@ With no FOLDER_OR_URL, run the watches of the config file.`,
 		RunE: a.run(w.run),
 	}
 	a.addJSONFlag(command)
+	a.addHeaderFlag(command)
+	command.Flag("header").Hidden = true // it is there only to be refused with a reason
 	addSections(command, section("Flags", func(f *pflag.FlagSet) {
 		f.BoolVar(&w.once, "once", false, "load what is there now, and exit")
 		f.StringArrayVar(&w.include, "include", nil, "load only the files that match a `PATTERN`, such as '*.csv'; repeatable")

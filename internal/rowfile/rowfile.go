@@ -39,6 +39,9 @@ var formats = map[Format]struct {
 
 // FormatOf returns the format that a path's extension names.
 func FormatOf(path string) (Format, error) {
+	if strings.Contains(path, "://") { // which is not shown, since it may hold a password
+		return "", report.Usage.Errorf("invalid_option", "the output must be a local file, not a URL")
+	}
 	format := Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
 	if _, known := formats[format]; !known {
 		return "", report.Usage.Errorf("invalid_option", "%s must end in .parquet, .csv, .jsonl or .xlsx",

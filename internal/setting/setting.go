@@ -83,6 +83,8 @@ const (
 	// Export picks an export by its name, and Restart has it read every row.
 	Export  Name = "export"
 	Restart Name = "restart"
+	// Header goes with the request for a web URL.
+	Header Name = "header"
 	// Output is the file that a query's rows go to.
 	Output Name = "output"
 	// JSON asks for output that programs read.

@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// nobody is the id that an unprivileged program has where the tests are root's.
+const nobody = 65534
+
 // FreePort returns a loopback port that nothing listens on, and that no other
 // test is given until this one ends, in this process or another.
 func FreePort(t testing.TB) int {

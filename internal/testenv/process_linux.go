@@ -17,7 +17,6 @@ func dieWithParent(server *exec.Cmd, stop os.Signal) {
 // gives the program another id and leaves it able to read root's cache folder.
 func unprivileged(command *exec.Cmd) *exec.Cmd {
 	if os.Geteuid() == 0 {
-		const nobody = 65534
 		ids := []syscall.SysProcIDMap{{ContainerID: nobody, HostID: 0, Size: 1}}
 		command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ids, GidMappings: ids}
 	}

@@ -81,7 +81,7 @@ func (v *visit) load() spec.Load {
 // importCommand makes that load by hand.
 func (v *visit) importCommand() report.Command {
 	flags := append(v.load().Flags(), spec.LimitFlags(v.config.Loader.Limits)...)
-	return append(report.Run("import", shell.Path(v.drop.url)), flags...)
+	return append(report.Run("import", shell.Path(v.drop.url+v.bucket.Location().Options.Query())), flags...)
 }
 
 // knownBad reports whether the file would fail as it did. Only an append is tried again when the table's
@@ -113,7 +113,8 @@ func (v *visit) wait(code, format string, args ...any) {
 func (v *visit) ready(ctx context.Context) bool {
 	local := v.bucket.IsLocal()
 	switch age := time.Since(v.record.Since); {
-	case local && age >= 0 && age < v.config.Settle, local && v.stamp(v.drop) != v.record.Stamp:
+	case v.bucket.WritesInPlace() && age >= 0 && age < v.config.Settle,
+		local && v.stamp(v.drop) != v.record.Stamp:
 		v.wait(codeSettling, "it may still be being written, so it must first stay the same for %s", v.config.Settle)
 		if v.lineOf(ctx, v.ledger).isOut(v.drop.Key) && v.checkOrder(ctx) == nil {
 			v.block() // it is being mended in time

@@ -83,7 +83,11 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	b, err := bucket.Open(ctx, config.Location, bucket.Options{})
+	place, err := bucket.Parse(config.Location, bucket.Options{})
+	if err != nil {
+		return nil, err
+	}
+	b, err := place.OpenToRead(ctx)
 	if err != nil {
 		return nil, err
 	}

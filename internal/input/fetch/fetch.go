@@ -1,10 +1,11 @@
-// Package fetch opens inputs that are kept elsewhere: in an object store, or behind
-// a URL. It stands apart from input so that the readers need no cloud's library.
+// Package fetch opens inputs that are kept elsewhere: in an object store, on an SFTP server
+// or behind a URL. It stands apart from input so that the readers need no cloud's library.
 package fetch
 
 import (
 	"context"
 	"io"
+	"net/http"
 
 	"lading/internal/bucket"
 	"lading/internal/input"
@@ -24,8 +25,8 @@ func Object(ctx context.Context, b *bucket.Bucket, object bucket.Object, c input
 
 // URL copies what an http or https URL gives to a spool. The File's name
 // has no password and no query.
-func URL(ctx context.Context, url string, c input.Config) (*input.File, error) {
-	body := &watchedReader{Reader: bucket.Fetch(ctx, url)}
+func URL(ctx context.Context, url string, header http.Header, c input.Config) (*input.File, error) {
+	body := &watchedReader{Reader: bucket.Fetch(ctx, url, header)}
 	f, err := input.Spool(ctx, bucket.Redact(url), body, c)
 	if report.HasCode(err, "spool_failed") && body.failure != nil {
 		return nil, body.failure

@@ -121,6 +121,7 @@ export const settingWords = {
   "strict": { label: "Allow no warnings", elsewhere: onCommandLine },
   "dry-run": { label: "Dry run", elsewhere: onCommandLine },
   "load": { label: "Load", elsewhere: onCommandLine },
+  "header": { label: "HTTP header", elsewhere: onCommandLine },
   "output": { label: "Output file", elsewhere: onCommandLine },
   "json": { label: "JSON output", elsewhere: onCommandLine },
   "export": { label: "Export", elsewhere: onCommandLine },
