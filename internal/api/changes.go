@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"lading/internal/load"
 	"lading/internal/schema"
 	"lading/internal/state"
 	"lading/internal/tables"
@@ -81,10 +82,12 @@ func (r *tableRoutes) undo(ctx context.Context, in *undoInput) (*reply[Change], 
 	return ok(changeOf(done.Change))
 }
 
-// Alteration names the columns to convert, and how to read their text.
+// Alteration names the columns to convert, rename and drop, and how to read the text of the first.
 type Alteration struct {
-	ColumnTypes map[string]string `json:"columnTypes"`
-	Options     Options           `json:"options,omitzero"`
+	ColumnTypes    map[string]string `json:"columnTypes,omitempty"`
+	ColumnMappings map[string]string `json:"columnMappings,omitempty" doc:"New names, by the present ones."`
+	DropColumns    []string          `json:"dropColumns,omitempty"`
+	Options        Options           `json:"options,omitzero"`
 }
 
 type alterInput struct {
@@ -111,8 +114,8 @@ func (r *tableRoutes) alter(ctx context.Context, in *alterInput) (*reply[*Receip
 		return nil, err
 	}
 	defer r.turns.Release(1)
-	asked := Settings{ColumnTypes: in.Body.ColumnTypes, Options: in.Body.Options}
-	done, err := r.tables.Alter(ctx, request, asked.options())
+	asked := Settings{ColumnTypes: in.Body.ColumnTypes, ColumnMappings: in.Body.ColumnMappings, Options: in.Body.Options}
+	done, err := r.tables.Alter(ctx, request, load.Alteration{Options: asked.options(), Drop: in.Body.DropColumns})
 	if err != nil {
 		return nil, err
 	}

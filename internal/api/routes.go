@@ -88,7 +88,7 @@ func (s *Server) addRoutes() error {
 	route(api, state.Read, "GET /tables/{name}/rejects/download", "Download the rejected rows",
 		tables.downloadRejects, givesFile)
 	route(api, state.Write, "POST /tables/{name}/undo", "Take back the last change", tables.undo)
-	route(api, state.Write, "POST /tables/{name}/alter", "Convert columns to other types", tables.alter)
+	route(api, state.Write, "POST /tables/{name}/alter", "Convert, rename or drop columns", tables.alter)
 	route(api, state.Write, "DELETE /tables/{name}/alter", "Stop converting columns", tables.stopAltering)
 
 	route(api, state.Read, "POST /query", "Run SQL that reads", sql.query)

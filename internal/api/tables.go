@@ -53,6 +53,7 @@ type Change struct {
 	RowsSkipped  int64     `json:"rowsSkipped"`
 	RowsReplaced int64     `json:"rowsReplaced"`
 	TableRows    int64     `json:"tableRows"`
+	Dropped      []string  `json:"dropped,omitempty" doc:"The columns that an alter dropped, or joined to others."`
 	Undoes       string    `json:"undoes,omitempty"`
 	Undone       bool      `json:"undone"`
 }
@@ -144,6 +145,7 @@ func changeOf(c tables.Change) Change {
 		File: c.File, Format: c.Format, Bytes: c.Bytes, SHA256: c.SHA256, Sheet: c.Sheet,
 		RowsRead: c.RowsRead, RowsLoaded: c.RowsLoaded, RowsRejected: c.RowsRejected, RowsSkipped: c.RowsSkipped,
 		RowsReplaced: c.RowsReplaced, TableRows: c.TableRows, Undoes: c.Undoes, Undone: c.Undone,
+		Dropped: c.Edit.Drop,
 	}
 }
 

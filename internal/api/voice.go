@@ -44,6 +44,8 @@ func fieldOf(name setting.Name) (path string, _ reflect.Kind, found bool) {
 func (voice) Setting(use setting.Use) (spelled string, has bool) {
 	path, kind, has := fieldOf(use.Name)
 	switch {
+	case use.Name == setting.Drop:
+		spelled, has = "dropColumns"+assignment(use, reflect.Slice), true
 	case use.Name == setting.Load:
 		spelled, has = "?load="+url.QueryEscape(use.Value), true
 	case has:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/tables"
 )
@@ -12,37 +13,47 @@ import (
 func (a *app) alterCommand() *cobra.Command {
 	flags := &readFlags{}
 	var seen string
+	var drop []string
 	command := a.tableCommand(&cobra.Command{
-		Use:   "alter TABLE --type COL=TYPE",
-		Short: "Convert stored columns to other types",
-		Long: `Convert stored columns by the rules for reading a file. If any value does not
-fit, the table stays as it was.`,
+		Use:   "alter TABLE",
+		Short: "Convert, rename or drop stored columns",
+		Long: `Change a table's columns, all in one commit that undo takes back.
+
+--type converts by the rules for reading a file. If any value does not fit, the
+table stays as it was. After --rename or --drop, files with the old headers
+still load. Renaming a column to the name of another joins the two, if no row
+has a value in both.`,
 		Example: `  lading alter sales --type shipped=date --date-order dmy
-  lading alter sales --type 'price=decimal(10,2)' --decimal-separator ,`,
+  lading alter sales --type 'price=decimal(10,2)' --decimal-separator ,
+  lading alter sales --rename amt=amount --drop fax`,
 		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
-			return a.alter(ctx, args[0], seen, flags)
+			return a.alter(ctx, args[0], seen, flags, drop)
 		}),
 	})
-	command.Flags().Var(pairs{&flags.recipe.Options.Types, "COL=TYPE"}, "type", "a column and its new type; repeatable")
+	o := &flags.recipe.Options
+	command.Flags().Var(pairs{&o.Types, "COL=TYPE"}, "type", "a column and its new type; repeatable")
+	command.Flags().Var(pairs{&o.Rename, "OLD=NEW"}, "rename", "a column and its new name; repeatable")
+	command.Flags().StringArrayVar(&drop, "drop", nil, "remove a `COL`; repeatable")
 	addSeenFlag(command, &seen)
-	addSections(command, valueSection(&flags.recipe.Options))
+	addSections(command, valueSection(o))
 	return command
 }
 
-func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags) error {
-	asked, err := flags.describe(nil)
+func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags, drop []string) error {
+	described, err := flags.describe(nil)
 	if err != nil {
 		return err
 	}
-	if len(asked.Options.Types) == 0 {
-		return usagef("alter needs --type COL=TYPE, to say which column changes")
+	asked := load.Alteration{Options: described.Options, Drop: drop}
+	if len(asked.Options.Types) == 0 && !asked.Edits() {
+		return usagef("alter needs --type COL=TYPE, --rename OLD=NEW or --drop COL, to say which column changes")
 	}
 	name, err := a.openFor(ctx, table)
 	if err != nil {
 		return err
 	}
 	a.progress.start("Altering " + name.String())
-	receipt, err := a.site.Tables.Alter(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, asked.Options)
+	receipt, err := a.site.Tables.Alter(ctx, tables.Request{Table: name, Seen: seen, Actor: actor()}, asked)
 	if err != nil {
 		return a.failure(receipt)
 	}
@@ -52,7 +63,9 @@ func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags) e
 		return nil
 	}
 	a.out.printf("Altered %s\n", name.String())
-	a.showColumns(receipt)
+	if receipt.RowsRead > 0 || !asked.Edits() { // otherwise no nulls were counted
+		a.showColumns(receipt)
+	}
 	a.showNotes(receipt.Notes)
 	a.log.printf("To take it back: %s\n", report.Run("undo", shortName(name.String()), "--load", receipt.LoadID))
 	return nil

@@ -75,6 +75,7 @@ func (a *app) showChange(c change) {
 	asked := spec.Recorded(schema.TableName{}, c.Entry)
 	asked.Mode, asked.Key = "", nil // the title has the one, and the next line the other
 	detail("options", shell.Line(asked.Flags()))
+	detail("dropped", strings.Join(c.Edit.Drop, ", "))
 	detail("key", strings.Join(c.Key, ","))
 	var rows []string
 	if c.Operation != target.OperationUndo && c.Operation != target.OperationAlter && c.Operation != target.OperationCompact {

@@ -37,7 +37,7 @@ func (u *user) state() string {
 	return r.stdout
 }
 
-// TestKilledAtAnyMoment sends SIGKILL at 100 seeded moments across every way of changing a table.
+// TestKilledAtAnyMoment sends SIGKILL at ten seeded moments each across every way of changing a table.
 func TestKilledAtAnyMoment(t *testing.T) {
 	t.Parallel()
 	const rows = 60_000
@@ -55,6 +55,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		{name: "evolve", args: []string{"import", "wider.csv", "--table", "t", "--evolve"}},
 		{name: "evolving merge", args: []string{"import", "wider.csv", "--table", "t", "--evolve", "--mode", "merge", "--key", "id"}},
 		{name: "alter", args: []string{"alter", "t", "--type", "amount=string"}, once: true},
+		{name: "edit", args: strings.Fields("alter t --rename id=amount --rename amount=id --drop note"), once: true},
 		{name: "undo", args: []string{"undo", "t"}, once: true},
 		{name: "gc", args: []string{"gc", "--keep", "0s", "--grace", "0s"}},
 	}

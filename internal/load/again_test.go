@@ -44,12 +44,12 @@ func (w warehouse) try(text string, r spec.Load) (*Receipt, error) {
 	return w.Import(w.Context(), Request{File: fileOf(w.T, "t.csv", text), Load: r})
 }
 
-func (w warehouse) alter(o reading.Options) (*Receipt, error) {
+func (w warehouse) alter(o reading.Options, drop ...string) (*Receipt, error) {
 	table, err := w.store.Describe(w.Context(), tableName)
 	if err != nil {
 		w.Fatal(err)
 	}
-	return Alter(w.Context(), w.store, table, o, target.Entry{ID: table.Version})
+	return Alter(w.Context(), target.OptionalOf(w.store), table, Alteration{o, drop}, target.Entry{ID: table.Version})
 }
 
 func (w warehouse) load(text string, r spec.Load) *Receipt {

@@ -9,216 +9,235 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"lading/internal/infer"
 	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
-	"lading/internal/source"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
 
-// alteration converts some of a table's columns.
-type alteration struct {
-	table *target.Table
-	ask   plan.Request
-	// survey lists the columns to convert, and positions says where in the table they are.
-	survey    plan.Survey
-	positions []int
-
-	pass  *source.Pass
-	batch *source.Batch
-	lines []int64
-	rows  arrow.RecordBatch
+// Alteration is a change to a table's stored columns. It names them as the table does before it.
+type Alteration struct {
+	// Options has the new types and names, and how to read the text of the values to convert.
+	Options reading.Options
+	Drop    []string
 }
 
-// Alter converts the stored columns that o.Types names, reading their values'
-// text by the rules for a file. If any value does not fit, the table stays as
-// it was. In notes and errors a line is a row of the table. The caller fills in
-// the entry's ID, Actor and Seen, and starts over after target.ErrStale.
-func Alter(ctx context.Context, alterer target.Alterer, table *target.Table, o reading.Options, entry target.Entry) (*Receipt, error) {
-	receipt := newReceipt("")
-	return receipt, alter(ctx, alterer, table, o, entry, receipt)
+// Edits reports whether it renames or drops a column.
+func (a Alteration) Edits() bool { return len(a.Options.Rename)+len(a.Drop) > 0 }
+
+// Alter converts, renames and drops columns in one commit. If any value does not fit, the table stays as it
+// was. In notes and errors a line is a row of the table. The target must be an Alterer where a type is
+// asked for, and an Editor where the alteration Edits. The caller fills in the entry's ID, Actor and Seen,
+// and starts over after target.ErrStale.
+func Alter(ctx context.Context, can target.Optional, table *target.Table, asked Alteration, entry target.Entry,
+) (*Receipt, error) {
+	a := &altering{can: can, table: table, given: asked.Options, columns: slices.Clone(table.Columns)}
+	a.receipt = newReceipt("")
+	if err := a.prepare(ctx, asked); err != nil {
+		return a.receipt, err
+	}
+	return a.receipt, a.commit(ctx, entry)
 }
 
-func alter(ctx context.Context, alterer target.Alterer, table *target.Table, o reading.Options, entry target.Entry, receipt *Receipt) error {
-	memory, err := ReadMemory(table)
+// altering is an Alteration on its way to one version of a table.
+type altering struct {
+	can     target.Optional
+	table   *target.Table
+	given   reading.Options
+	receipt *Receipt
+
+	edit edit
+	// retyping is nil unless stored values are to be converted.
+	retyping *retyping
+	// columns has the new types under the old names, and memory is what the table is to remember.
+	columns schema.Schema
+	memory  plan.Memory
+	// passed counts the rows that have been rewritten, and nulls their nulls by column.
+	passed int64
+	nulls  []int64
+}
+
+func (a *altering) prepare(ctx context.Context, asked Alteration) (err error) {
+	if err := spec.CheckOptions(&a.given); err != nil {
+		return err
+	}
+	if err := checkAlteration(a.given, asked.Edits()); err != nil {
+		return err
+	}
+	if a.memory, err = ReadMemory(a.table); err != nil {
+		return err
+	}
+	if a.edit, err = newEdit(a.table, asked); err != nil {
+		return err
+	}
+	types, err := a.types()
 	if err != nil {
 		return err
 	}
-	a, err := newAlteration(table, o, memory)
-	if err != nil {
+	changes := false
+	if len(types) > 0 {
+		if changes, err = a.settleTypes(ctx, types); err != nil {
+			return err
+		}
+	}
+	if !changes && a.edit.IsZero() {
+		return nothingToAlter(a.table.Name, len(types) > 0)
+	}
+	if err := a.checkJoins(); err != nil {
 		return err
 	}
-	settled, err := a.settle(ctx, alterer)
-	if err != nil {
-		return err
-	}
-	columns := slices.Clone(table.Columns)
-	readsAnew := len(o.Nulls) > 0
-	for i, c := range settled.Columns {
-		columns[a.positions[i]].Type = c.Type
-		notation := settled.Memory.Columns[c.Name].Notation
-		readsAnew = readsAnew || notation != "" && notation != memory.Columns[c.Name].Notation
-	}
-	if columns.Equal(table.Columns) && !readsAnew {
-		return report.Conflict.Errorf("nothing_to_alter", "table %s has those types already", table.Name).
-			Try("choose another type%s", report.Asidef("; %s shows those that it has", report.Run("schema", table.Name.String())))
-	}
-	entry.Options, entry.RowsRead, entry.RowsLoaded = o, table.Rows, table.Rows
-	if entry.Memory, err = json.Marshal(memory.Altered(settled, o)); err != nil {
-		return err
-	}
-	a.start(settled, true)
-	nulls := make([]int64, len(columns))
-	entry, err = alterer.Alter(ctx, table, columns, func(stored arrow.RecordBatch) (arrow.RecordBatch, error) {
-		return a.convert(stored, columns, nulls)
-	}, entry)
-	if err != nil {
-		return err
-	}
-	receipt.LoadID, receipt.TableRows, receipt.RowsRead, receipt.RowsLoaded = entry.ID, &entry.TableRows, table.Rows, table.Rows
-	receipt.Notes = append(receipt.Notes, settled.Notes...)
-	for i, field := range columns {
-		receipt.Columns = append(receipt.Columns, Column{Field: field, Nulls: nulls[i]})
+	a.receipt.Notes = append(a.receipt.Notes, a.edit.notes(a.table)...)
+	a.memory = a.memory.Edited(a.edit.forMemory(a.table.Columns))
+	return nil
+}
+
+func checkAlteration(o reading.Options, edits bool) error {
+	readsValues := len(o.Nulls) > 0 || o.CutNanoseconds ||
+		o.DateOrder+o.DateFormat+o.Timezone+o.DecimalSeparator+o.Decimals != ""
+	switch {
+	case len(o.Types) == 0 && !edits || len(o.Exclude) > 0 || o.OnError == reading.Quarantine:
+		return report.Invalid.Errorf("invalid_option", "an alter needs %s, %s or %s, and takes no %s or %s",
+			setting.Type, setting.Rename, setting.Drop, setting.Exclude, setting.OnError.Is(reading.Quarantine))
+	case len(o.Types) == 0 && readsValues:
+		return report.Invalid.Errorf("invalid_option", "options for reading values apply only to columns that %s names",
+			setting.Type).Try("add %s, or leave them out", setting.Type.Like(setting.For("COL", "TYPE")))
 	}
 	return nil
 }
 
-func newAlteration(table *target.Table, given reading.Options, memory plan.Memory) (*alteration, error) {
-	if err := spec.CheckOptions(&given); err != nil {
-		return nil, err
+func nothingToAlter(table schema.TableName, typed bool) error {
+	noun := "name"
+	if typed {
+		noun = "type"
 	}
-	if len(given.Types) == 0 || len(given.Rename)+len(given.Exclude) > 0 || given.OnError == reading.Quarantine {
-		return nil, report.Invalid.Errorf("invalid_option", "an alter needs %s, and takes no %s, %s or %s",
-			setting.Type, setting.Rename, setting.Exclude, setting.OnError.Is(reading.Quarantine))
-	}
-	o := memory.Fill(given)
-	o.OnError, o.KeepNames, o.AllText, o.Nulls, o.Types = "", true, false, given.Nulls, map[string]string{}
-	a := &alteration{table: table}
-	for _, spelling := range slices.Sorted(maps.Keys(given.Types)) {
-		i, err := findColumn(table.Columns, setting.Type, spelling)
+	return report.Conflict.Errorf("nothing_to_alter", "table %s has those %ss already", table, noun).
+		Try("choose another %s%s", noun,
+			report.Asidef("; %s shows those that it has", report.Run("schema", table.String())))
+}
+
+// types returns the types to convert to by their columns' positions: those asked for, and those that joins need.
+func (a *altering) types() (map[int]string, error) {
+	types, stored := map[int]string{}, a.table.Columns
+	for _, spelling := range slices.Sorted(maps.Keys(a.given.Types)) {
+		i, err := a.edit.find(stored, spelling)
 		if err != nil {
 			return nil, err
 		}
-		field := &table.Columns[i]
-		if _, twice := o.Types[field.Name]; twice {
-			return nil, report.Invalid.Errorf("invalid_option", "%s names column %s twice", setting.Type, field.Name)
+		if _, twice := types[i]; twice {
+			return nil, report.Invalid.Errorf("invalid_option", "%s names column %s twice", setting.Type, stored[i].Name)
 		}
-		o.Types[field.Name], a.positions = given.Types[spelling], append(a.positions, i)
-		a.survey.Fields = append(a.survey.Fields, plan.Field{Key: field.Name, Header: field.Name, Declared: &field.Type, Evidence: &infer.Evidence{}})
-		a.survey.PointInDoubt = a.survey.PointInDoubt || memory.Columns[field.Name].Unsettled
+		types[i] = a.given.Types[spelling]
 	}
-	rules, err := infer.NewRules(o)
-	a.ask = plan.Request{
-		Options: o, Rules: rules, Given: given, Dialect: memory.Dialect, Table: table.Name.String(), Memory: memory,
+	for _, j := range a.edit.joins {
+		common := schema.Common(stored[j.from].Type, stored[j.into].Type)
+		if types[j.from]+types[j.into] != "" || common.Kind == schema.String {
+			continue // text is never made unasked
+		}
+		for _, i := range []int{j.from, j.into} {
+			if !stored[i].Type.Equal(common) {
+				types[i] = common.String()
+			}
+		}
 	}
-	return a, err
+	return types, nil
 }
 
-// settle gathers the evidence of every stored row.
-func (a *alteration) settle(ctx context.Context, alterer target.Alterer) (*plan.Plan, error) {
-	guess, err := plan.Make(a.survey, a.ask)
+// settleTypes reads the columns to convert, and reports whether converting them changes anything.
+func (a *altering) settleTypes(ctx context.Context, types map[int]string) (changes bool, err error) {
+	if a.can.Alterer == nil { // the types are those of a join
+		return false, a.checkJoins()
+	}
+	converter, err := newRetyping(a.table, types, a.given, a.memory)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	a.start(guess, false)
-	for stored, err := range alterer.Scan(ctx, a.table) {
-		if err == nil {
-			err = a.read(stored)
-		}
-		if err != nil {
-			return nil, err
-		}
+	settled, err := converter.settle(ctx, a.can.Alterer)
+	if err != nil {
+		return false, err
 	}
-	return plan.Make(a.pass.Survey(source.Layout{Survey: a.survey}), a.ask)
+	changes = len(a.given.Nulls) > 0
+	for i, c := range settled.Columns {
+		a.columns[converter.positions[i]].Type = c.Type
+		notation := settled.Memory.Columns[c.Name].Notation
+		changes = changes || notation != "" && notation != a.memory.Columns[c.Name].Notation
+	}
+	if changes = changes || !a.columns.Equal(a.table.Columns); changes {
+		converter.start(settled, true)
+		a.retyping, a.memory = converter, a.memory.Altered(settled, a.given)
+		a.receipt.Notes = append(a.receipt.Notes, settled.Notes...)
+	}
+	return changes, nil
 }
 
-func (a *alteration) start(p *plan.Plan, final bool) {
-	a.pass = &source.Pass{Rules: a.ask.Rules, Plan: p, Final: final, Sink: a}
-	a.batch = a.pass.NewBatch()
+func (a *altering) checkJoins() error {
+	said, names := a.memory.Recipe.Columns, a.memory.Recipe.Columns.Index()
+	hasRules := func(c schema.Field) bool { return names.Find(c.Name) >= 0 && said[names.Find(c.Name)].Any() }
+	for _, j := range a.edit.joins {
+		switch from, into := a.columns[j.from], a.columns[j.into]; {
+		case a.can.Alterer == nil:
+			return j.cannot(a.table, "this target cannot rewrite stored values")
+		case !from.Type.Equal(into.Type):
+			return j.cannot(a.table, "one is %s and the other %s", into.Type, from.Type).
+				Try("give both one type with %s, or choose another name", setting.Type)
+		case hasRules(from) || hasRules(into):
+			return j.cannot(a.table, "the joined values might break the recipe's rules").
+				Try("take those columns' rules out of the recipe, join them, and set the rules again")
+		}
+	}
+	return nil
 }
 
-func (a *alteration) read(stored arrow.RecordBatch) error {
-	for int64(len(a.lines)) < stored.NumRows() {
-		a.lines = append(a.lines, int64(len(a.lines)+1))
-	}
-	a.batch.Reset()
-	a.batch.AddRows(a.lines[:stored.NumRows()])
-	for i, field := range a.survey.Fields {
-		a.batch.Field(field.Key).SetArray(*field.Declared, stored.Column(a.positions[i]))
-	}
-	if err := a.batch.Prepare(func(int) string { return "" }); err != nil {
+func (a *altering) commit(ctx context.Context, entry target.Entry) (err error) {
+	entry.Options, entry.Edit = a.given, a.edit.ColumnEdit
+	if entry.Memory, err = json.Marshal(a.memory); err != nil {
 		return err
 	}
-	return a.batch.Deliver(a.pass.Counts().Read)
+	a.nulls = make([]int64, len(a.columns))
+	if a.retyping == nil && len(a.edit.joins) == 0 {
+		entry, err = a.can.Editor.Edit(ctx, a.table, entry)
+	} else {
+		entry.RowsRead, entry.RowsLoaded = a.table.Rows, a.table.Rows
+		entry, err = a.can.Alterer.Alter(ctx, a.table, a.columns, a.rewrite, entry)
+	}
+	if err != nil {
+		return err
+	}
+	r := a.receipt
+	r.LoadID, r.TableRows, r.RowsRead, r.RowsLoaded = entry.ID, &entry.TableRows, entry.RowsRead, entry.RowsLoaded
+	for i, field := range a.columns {
+		var stays bool
+		if field.Name, stays = a.edit.NameOf(field.Name); stays {
+			r.Columns = append(r.Columns, Column{Field: field, Nulls: a.nulls[i]})
+		}
+	}
+	return nil
 }
 
-func (a *alteration) convert(stored arrow.RecordBatch, columns schema.Schema, nulls []int64) (arrow.RecordBatch, error) {
+// rewrite converts and joins the columns of the next stored batch.
+func (a *altering) rewrite(stored arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
 	if stored.NumRows() == 0 {
-		return array.NewRecordBatch(columns.Arrow(), nil, 0), nil
-	}
-	if err := a.read(stored); err != nil {
-		return nil, err
+		return array.NewRecordBatch(a.columns.Arrow(), nil, 0), nil
 	}
 	arrays := slices.Clone(stored.Columns())
-	for i, position := range a.positions {
-		arrays[position] = a.rows.Column(i)
+	if a.retyping != nil {
+		if err := a.retyping.convert(stored, arrays); err != nil {
+			return nil, err
+		}
+	}
+	for _, j := range a.edit.joins {
+		var clash int
+		if arrays[j.into], clash, err = coalesce(arrays[j.into], arrays[j.from]); err != nil {
+			return nil, err
+		} else if clash >= 0 {
+			return nil, j.cannot(a.table, "row %d has a value in both", a.passed+int64(clash)+1)
+		}
 	}
 	for i, values := range arrays {
-		nulls[i] += int64(values.NullN())
+		a.nulls[i] += int64(values.NullN())
 	}
-	return array.NewRecordBatch(columns.Arrow(), arrays, stored.NumRows()), nil
-}
-
-func (a *alteration) NewLane() source.Lane {
-	return &inOrder{deliver: func(rows arrow.RecordBatch, _ int64, _ []int64) error {
-		a.rows = rows
-		return nil
-	}}
-}
-
-func (a *alteration) Reject(r report.Reject) error {
-	if r.Remedy == nil {
-		r.Remedy = report.Textf("choose a type that holds every value")
-	}
-	return report.Data.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).At(r.Column, 0).Try("%s", r.Remedy)
-}
-
-// confineNullWords mends a memory that names no dialect. Such a one holds, for the whole
-// table, also the null words that were given to alter; the ledger tells which those are.
-func (l *Loader) confineNullWords(ctx context.Context, table *target.Table, memory *plan.Memory) error {
-	if memory.Dialect != "" || len(memory.Options.Nulls) == 0 {
-		return nil
-	}
-	history, err := l.Target.History(ctx, table)
-	if err != nil {
-		return err
-	}
-	for _, word := range slices.Clone(memory.Options.Nulls) {
-		entries := slices.DeleteFunc(slices.Clone(history), func(e target.Entry) bool {
-			return !slices.Contains(e.Options.Nulls, word)
-		})
-		if len(entries) == 0 || entries[0].Operation != target.OperationAlter {
-			continue // a load gave it first, and so for every column
-		}
-		var columns []string
-		for _, e := range entries {
-			columns = append(columns, alteredColumns(table, e)...)
-		}
-		memory.ConfineNull(word, columns)
-	}
-	return nil
-}
-
-func alteredColumns(table *target.Table, e target.Entry) (names []string) {
-	for spelling := range e.Options.Types {
-		i, err := findColumn(table.Columns, setting.Type, spelling)
-		if err == nil && e.Operation == target.OperationAlter {
-			names = append(names, table.Columns[i].Name)
-		}
-	}
-	return names
+	a.passed += stored.NumRows()
+	return array.NewRecordBatch(a.columns.Arrow(), arrays, stored.NumRows()), nil
 }

@@ -18,7 +18,7 @@ import (
 func (j *job) keyColumns(p *plan.Plan) (names []string, err error) {
 	columns := p.Schema()
 	for _, spelling := range j.Key {
-		i, err := findColumn(columns, setting.Key, spelling)
+		i, err := findColumn(columns, setting.Key, p.ColumnOf(spelling))
 		if err != nil {
 			return nil, err
 		}

@@ -78,6 +78,8 @@ const (
 const (
 	DryRun Name = "dry-run"
 	Engine Name = "engine"
+	// Drop names a stored column to remove.
+	Drop Name = "drop"
 	// Load picks one load of a table by its id.
 	Load Name = "load"
 	// Export picks an export by its name, and Restart has it read every row.

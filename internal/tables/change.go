@@ -8,7 +8,6 @@ import (
 
 	"lading/internal/load"
 	"lading/internal/publish"
-	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
@@ -82,23 +81,26 @@ func (s *Service) Drop(ctx context.Context, r Request) error {
 }
 
 // Alter is load.Alter on the table as it is now. The receipt is never nil.
-func (s *Service) Alter(ctx context.Context, r Request, o reading.Options) (*load.Receipt, error) {
+func (s *Service) Alter(ctx context.Context, r Request, asked load.Alteration) (*load.Receipt, error) {
 	var receipt *load.Receipt
 	err := publish.Retry(ctx, r.Table, func() (err error) {
-		receipt, err = s.alter(ctx, r, o)
+		receipt, err = s.alter(ctx, r, asked)
 		return err
 	})
 	if err != nil {
 		receipt = load.Failure("", err)
 		err = receipt.ErrorDetail
 	}
-	receipt.Table, receipt.Mode, receipt.Options = r.Table.String(), target.OperationAlter, o
+	receipt.Table, receipt.Mode, receipt.Options = r.Table.String(), target.OperationAlter, asked.Options
 	return receipt, err
 }
 
-func (s *Service) alter(ctx context.Context, r Request, o reading.Options) (*load.Receipt, error) {
-	if s.can.Alterer == nil {
+func (s *Service) alter(ctx context.Context, r Request, asked load.Alteration) (*load.Receipt, error) {
+	switch {
+	case s.can.Alterer == nil && (len(asked.Options.Types) > 0 || !asked.Edits()):
 		return nil, s.Unsupported("changing a type")
+	case s.can.Editor == nil && asked.Edits():
+		return nil, s.Unsupported("renaming or dropping a column")
 	}
 	table, err := s.existing(ctx, r)
 	if err == nil {
@@ -107,7 +109,7 @@ func (s *Service) alter(ctx context.Context, r Request, o reading.Options) (*loa
 	if err != nil {
 		return nil, err
 	}
-	return load.Alter(ctx, s.can.Alterer, table, o, r.entry())
+	return load.Alter(ctx, s.can, table, asked, r.entry())
 }
 
 // Verify reads the table's files again and compares them with its ledger.

@@ -174,7 +174,7 @@ func TestWhatATargetCannotDoIsRefused(t *testing.T) {
 	}
 	failure := func(_ any, err error) error { return err }
 	for _, err := range []error{
-		failure(plain.Undo(ctx, r, "")), plain.Drop(ctx, r), failure(plain.Alter(ctx, r, reading.Options{})),
+		failure(plain.Undo(ctx, r, "")), plain.Drop(ctx, r), failure(plain.Alter(ctx, r, load.Alteration{})),
 		failure(plain.Verify(ctx, sales)), failure(plain.Collect(ctx, target.Retention{})),
 		failure(plain.Scan(ctx, f.table())), failure(plain.Rejects(ctx, f.table(), "")),
 	} {

@@ -120,6 +120,7 @@ export const settingWords = {
   "force": { label: "Import it again", kind: "switch" },
   "strict": { label: "Allow no warnings", elsewhere: onCommandLine },
   "dry-run": { label: "Dry run", elsewhere: onCommandLine },
+  "drop": { label: "Dropped columns", elsewhere: onCommandLine },
   "load": { label: "Load", elsewhere: onCommandLine },
   "header": { label: "HTTP header", elsewhere: onCommandLine },
   "output": { label: "Output file", elsewhere: onCommandLine },

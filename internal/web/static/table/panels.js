@@ -91,9 +91,12 @@ export function changeName({ operation }) {
  * A merge's key, the columns of a change of type, or what an undo took back.
  * @param {Change} change @param {Change[]} [history]
  */
-export function changeDetail({ operation, key = [], options, undoes }, history = []) {
+export function changeDetail({ operation, key = [], options, undoes, dropped = [] }, history = []) {
   if (operation === "merge") return `by ${key.join(", ")}`;
-  if (operation === "alter") return Object.entries(options.types ?? {}).map((pair) => pair.join(" to ")).join(", ");
+  if (operation === "alter") {
+    const pairs = [...Object.entries(options.types ?? {}), ...Object.entries(options.rename ?? {})];
+    return [...pairs.map((pair) => pair.join(" to ")), ...dropped.map((name) => `${name} dropped`)].join(", ");
+  }
   const undone = undoes ? history.find(({ id }) => id === undoes) : undefined;
   return undone ? `of ${changeName(undone)}${undone.file ? ` from ${undone.file}` : ""}` : "";
 }
