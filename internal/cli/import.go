@@ -110,6 +110,8 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 	together := 1
 	if shared {
 		slices.Sort(paths)
+	}
+	if o := im.common.Options; shared || len(o.Rename)+len(o.Exclude)+len(o.Types) > 0 { // which one file may excuse in another
 		together = len(paths)
 	}
 	for paths := range slices.Chunk(paths, together) {
@@ -121,6 +123,7 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 // importFiles loads files that may share tables, one table after another.
 func (im *importer) importFiles(ctx context.Context, paths []string) {
 	var order []schema.TableName
+	var opened []load.Request
 	groups := map[schema.TableName][]job{}
 	for _, path := range paths {
 		file, err := im.openOne(ctx, path, len(paths) > filesKeptOpen)
@@ -133,11 +136,14 @@ func (im *importer) importFiles(ctx context.Context, paths []string) {
 			if groups[j.Table] == nil {
 				order = append(order, j.Table)
 			}
-			groups[j.Table] = append(groups[j.Table], j)
+			if groups[j.Table] = append(groups[j.Table], j); j.err == nil {
+				opened = append(opened, j.Request)
+			}
 		}
 	}
+	feed := load.FeedOf(opened)
 	for _, table := range order {
-		im.importGroup(ctx, groups[table])
+		im.importGroup(ctx, groups[table], feed)
 	}
 }
 
@@ -203,10 +209,10 @@ func (im *importer) claim(text, file string) (schema.TableName, error) {
 }
 
 // importGroup loads the jobs of one table, and reports on each in order.
-func (im *importer) importGroup(ctx context.Context, jobs []job) {
+func (im *importer) importGroup(ctx context.Context, jobs []job, feed *load.Feed) {
 	var requests []load.Request
 	for _, j := range jobs {
-		if j.err == nil {
+		if j.Feed = feed; j.err == nil {
 			requests = append(requests, j.Request)
 		}
 	}

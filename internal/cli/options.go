@@ -95,7 +95,7 @@ func optionSections(o *reading.Options) []*pflag.FlagSet {
 			f.StringVar(&o.OnError, "on-error", "", "the `ACTION` on a bad row: fail (the default), or quarantine to set it aside")
 		}),
 		section("Columns", func(f *pflag.FlagSet) {
-			f.Var(pairs{&o.Types, "COL=TYPE"}, "type", "fix a column's type, such as zip=string, rate=percent or 'price=decimal(10,2)'; repeatable")
+			f.Var(pairs{&o.Types, "COL=TYPE"}, "type", "fix a column's type, such as zip=string, rate=percent, at=epoch or 'price=decimal(10,2)'; repeatable")
 			f.Var(pairs{&o.Rename, "OLD=NEW"}, "rename", "rename a column; repeatable")
 			f.StringArrayVar(&o.Exclude, "exclude", nil, "leave out a `COL`; repeatable")
 			f.BoolVar(&o.KeepNames, "keep-names", false, "keep the names as typed")

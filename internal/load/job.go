@@ -42,6 +42,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	if err != nil {
 		return nil, err
 	}
+	ask.Feed = r.Feed.forPlan(ctx, l)
 	options := ask.Memory.Fill(ask.Given)
 	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask, ruling: ruling{table: table}}
 	j.Options = ask.Given

@@ -42,6 +42,8 @@ type Request struct {
 	Actor string
 	// Drop is a watch's part of the ledger's entry.
 	Drop *target.Drop
+	// Feed, unless nil, has the other files that the same options were given for.
+	Feed *Feed
 
 	// result, unless nil, has the rows, and File is its file.
 	result *typed.Table

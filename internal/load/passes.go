@@ -130,7 +130,9 @@ func (j *job) refusal(p *plan.Plan) error {
 		return nil
 	}
 	remedy := report.Textf("%s to change the table to fit", setting.Evolve.On().Pass())
-	if slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
+	if len(p.Renamings) > 0 {
+		remedy = report.Textf("%s; otherwise %s", plan.Offers(p.Renamings), remedy)
+	} else if slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
 		remedy = remedy.Add(report.Textf(", or %s or %s to make the file fit", setting.Rename, setting.Exclude))
 	}
 	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s",
@@ -165,6 +167,11 @@ func (j *job) describe(p *plan.Plan) {
 	r := j.receipt
 	r.Format, r.Options, r.Differences = j.layout.Options.Format, j.layout.Options, p.Differences
 	r.Notes = append(append([]report.Note{}, j.layout.Notes...), p.Notes...)
+	for _, renaming := range p.Renamings {
+		if j.ask.Evolve {
+			r.Notes = append(r.Notes, renaming.Warning(j.ask.Table))
+		}
+	}
 	r.Columns = r.Columns[:0]
 	for i, field := range p.Schema() {
 		r.Columns = append(r.Columns, Column{Field: field, Original: p.Columns[i].Original})

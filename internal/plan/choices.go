@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ type choices struct {
 	headers headerIndex
 	columns []*recipe.Column
 	stored  columnIndex
+	notes   []report.Note
 }
 
 // bind gives each field the column that names it best. One that has it in its From outranks one of its name.
@@ -49,25 +51,26 @@ func (c *choices) bind(columns recipe.Columns) {
 
 // edit applies the options that name columns. It reports the first that names none, unless more fields may come.
 func (c *choices) edit(r Request, moreFields bool) (refusal error) {
-	find := func(option setting.Name, spelling string) *namedField {
-		f := c.find(spelling)
-		if f == nil && refusal == nil && !moreFields {
-			refusal = report.Data.Errorf("unknown_column", "%s names %s, and the file has no such column",
-				option, report.Quote(spelling)).
-				Try("use one of: %s", listNames(c.fields))
+	// find takes any header of a field's column too. Where there is no field, it is enough that the table knows the name.
+	find := func(option setting.Name, spelling string, known bool) *namedField {
+		f := cmp.Or(c.find(spelling), c.findByAlias(spelling))
+		if f == nil && refusal == nil && !moreFields && !known && !r.Feed.has(spelling) {
+			refusal = c.unknown(option, spelling, r)
 		}
 		return f
 	}
 	// Renames are found before any is made, so that two columns can swap names.
-	var renames []renaming
+	var renames, lacking []renaming
 	for _, old := range slices.Sorted(maps.Keys(r.Options.Rename)) {
 		name := strings.TrimSpace(r.Options.Rename[old])
 		if name == "" {
 			return report.Invalid.Errorf("invalid_option", "%s gives %s no new name",
 				setting.Rename, report.Quote(old)).Try("write it as %s", setting.Rename.Like(setting.For("OLD", "NEW")))
 		}
-		if f := find(setting.Rename, old); f != nil {
-			renames = append(renames, renaming{f, old, name})
+		if f := c.find(old); f != nil {
+			renames = append(renames, renaming{f, old, c.storedName(f, name)})
+		} else if !moreFields {
+			lacking = append(lacking, renaming{nil, old, name})
 		}
 	}
 	for _, rename := range renames {
@@ -76,8 +79,11 @@ func (c *choices) edit(r Request, moreFields bool) (refusal error) {
 	for _, rename := range renames {
 		c.rename(rename)
 	}
+	for _, rename := range lacking {
+		refusal = cmp.Or(refusal, c.expect(rename.spelling, rename.name, r))
+	}
 	for _, spelling := range r.Options.Exclude {
-		if f := find(setting.Exclude, spelling); f != nil {
+		if f := find(setting.Exclude, spelling, r.remembered(spelling).Exclude); f != nil {
 			c.exclude(f)
 		}
 	}
@@ -86,7 +92,8 @@ func (c *choices) edit(r Request, moreFields bool) (refusal error) {
 		if err != nil {
 			return report.Invalid.Errorf("invalid_option", "%s: %w", setting.Type, err)
 		}
-		f := find(setting.Type, spelling)
+		known := r.remembered(spelling)
+		f := find(setting.Type, spelling, known.Type != "" || known.Exclude)
 		if f == nil {
 			continue
 		}
@@ -109,6 +116,16 @@ func (c *choices) find(spelling string) *namedField {
 		return &c.fields[i]
 	}
 	return f
+}
+
+// findByAlias takes a header that another file has for a field's column.
+func (c *choices) findByAlias(spelling string) *namedField {
+	for i, f := range c.fields {
+		if f.column != nil && isCalled(*f.column, spelling) {
+			return &c.fields[i]
+		}
+	}
+	return nil
 }
 
 func (c *choices) add(column recipe.Column) *recipe.Column {

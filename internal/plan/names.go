@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -114,15 +115,27 @@ func checkNames(fields []namedField, survey Survey, r Request) error {
 		return report.Data.Errorf("no_columns", "there are no columns to load").
 			Try("check that the file holds a table, and that %s leaves a column", setting.Exclude)
 	}
-	owners := make(map[string]string, len(fields))
+	owners := make(map[string]namedField, len(fields))
 	for _, f := range fields {
 		if other, taken := owners[fold(f.name)]; taken {
-			return report.Data.Errorf("duplicate_column", "columns %s and %s would both be named %s", other, f.original, f.name).
-				Try("give one of them another name with %s", setting.Rename)
+			return bothFill(other, f)
 		}
-		owners[fold(f.name)] = f.original
+		owners[fold(f.name)] = f
 	}
 	return nil
+}
+
+// bothFill refuses a file that has two of a column's headers.
+func bothFill(first, second namedField) error {
+	typed := func(f namedField) string { return report.Quote(cmp.Or(strings.TrimSpace(f.Header), f.original)) }
+	renamed := second
+	if strings.EqualFold(second.original, second.name) {
+		renamed = first
+	}
+	return report.Data.Errorf("duplicate_column", "columns %s and %s would both be named %s",
+		typed(first), typed(second), second.name).At(second.name, 0).
+		Try("a file may have only one of a column's headers: leave one out with %s, or give it another name with %s",
+			setting.Exclude.To(renamed.original), setting.Rename.Like(setting.For(renamed.original, "NAME")))
 }
 
 // Matches counts the stored columns that the surveyed fields would fill, less the fields left over.

@@ -42,7 +42,7 @@ type Survey struct {
 // Request is what the user and the table ask of a plan.
 type Request struct {
 	// Options are those in force, remembered ones included; but Rename, Exclude
-	// and Types hold only those given now, which must each name a column.
+	// and Types hold only those given now, which must each name a column of the Feed.
 	Options reading.Options
 	Rules   *infer.Rules
 	// Given are those of Options that the user gave now.
@@ -63,6 +63,7 @@ type Request struct {
 	Evolve bool
 	// Pool is the evidence of all the files that go to the table in one command, or nil.
 	Pool Pool
+	Feed Feed
 	// Result says that the fields are those of a query's result, and not of a file.
 	Result bool
 }
@@ -90,6 +91,8 @@ type Plan struct {
 	Notes    []report.Note
 	// Differences is how the columns differ from the stored table's.
 	Differences []Difference
+	// Renamings pairs the columns that are added and missing, where they look like one.
+	Renamings []Renaming
 	// Memory is what the table should remember after the load.
 	Memory Memory
 }
@@ -127,7 +130,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Excluded: map[string]bool{}, Notes: slices.Clone(r.Notes), Memory: r.Memory.after(r)}
+	p := &Plan{Excluded: map[string]bool{}, Notes: slices.Concat(r.Notes, chosen.notes), Memory: r.Memory.after(r)}
 	if !survey.MoreFields && !r.Partial && len(survey.Fields) > 0 {
 		notes, err := chosen.lacking(r)
 		if err != nil {
@@ -170,6 +173,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 			p.Differences[i].Line, p.Differences[i].Value = decisions[d.Column].Line, decisions[d.Column].Cause
 		}
 	}
+	p.Renamings = p.renamings(r.Stored)
 	p.followTable(r.Stored, chosen.unbound())
 	p.Memory.Recipe.Columns = chosen.recipe()
 	return p, nil

@@ -104,7 +104,7 @@ func TestAChangeIsRefusedOnceTheTableIsNotAsSeen(t *testing.T) {
 	asText := reading.Options{Types: map[string]string{"n": "string"}}
 	refused := func() {
 		t.Helper()
-		receipt, err := f.Alter(ctx, stale, asText)
+		receipt, err := f.Alter(ctx, stale, load.Alteration{Options: asText})
 		if tt.WantCode(t, err, "table_changed"); receipt.Status != load.Failed || receipt.Table != sales.String() {
 			t.Errorf("the receipt is %+v", receipt)
 		}
@@ -113,7 +113,7 @@ func TestAChangeIsRefusedOnceTheTableIsNotAsSeen(t *testing.T) {
 		tt.WantCode(t, f.Drop(ctx, stale), "table_changed")
 	}
 	refused()
-	tt.Must(f.Alter(ctx, Request{Table: sales, Seen: f.table().Version}, asText))
+	tt.Must(f.Alter(ctx, Request{Table: sales, Seen: f.table().Version}, load.Alteration{Options: asText}))
 	if table := f.table(); table.Rows != 2 || table.Columns[0].Type.Kind != schema.String {
 		t.Errorf("the table is %+v", table)
 	}

@@ -156,8 +156,8 @@ func (v *visit) take(ctx context.Context) (*load.Receipt, error) {
 	}
 	request := load.Request{
 		Load: v.load(), File: file, ID: v.ledger.nextID(v.drop.url, v.config.Load.Options),
-		Actor: strings.TrimSpace("watch " + v.config.Name),
-		Drop:  &target.Drop{Name: v.drop.Key, Version: digest(v.drop.Version)},
+		Actor: strings.TrimSpace("watch " + v.config.Name), Feed: &v.feed,
+		Drop: &target.Drop{Name: v.drop.Key, Version: digest(v.drop.Version)},
 	}
 	if !v.appends() {
 		request.Drop.Overtakes = v.lineOf(ctx, v.ledger).overtakenBy(v.drop.Key)

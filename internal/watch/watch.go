@@ -69,6 +69,7 @@ type Watcher struct {
 	// drops are the files of the pass that began then.
 	drops []drop
 	began time.Time
+	feed  load.Feed
 
 	// mutex guards writes to records and what follows, and reads by Status.
 	mutex   sync.Mutex
@@ -92,6 +93,7 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 		return nil, err
 	}
 	w := &Watcher{config: config, bucket: b, ledgers: map[schema.TableName]*ledger{}}
+	w.feed.Files = w.feedFiles
 	if w.store, err = openStore(ctx, config, w.folder()); err != nil {
 		_ = b.Close() // it has sent nothing
 		return nil, err
@@ -152,6 +154,7 @@ func (w *Watcher) checkFolder() error {
 
 // Run makes passes until ctx ends. A pass that fails is made again.
 func (w *Watcher) Run(ctx context.Context) {
+	w.feed.Endless = true
 	for said := ""; ctx.Err() == nil; _ = backoff.Sleep(ctx, w.pause()) {
 		switch err := w.Pass(ctx); {
 		case err == nil:

@@ -1,0 +1,101 @@
+package load
+
+import (
+	"context"
+	"iter"
+
+	"lading/internal/plan"
+	"lading/internal/schema"
+	"lading/internal/source"
+	"lading/internal/target"
+)
+
+// Feed is the files that one set of options was given for: those of a command, or of a watched folder. An option
+// that names a column need suit only one of them. They are looked into only when a file lacks such a
+// column, and each at most once. A Feed is for one load at a time.
+type Feed struct {
+	// Files yields the files as they are now.
+	Files iter.Seq[FeedFile]
+	// Endless says that more may come.
+	Endless bool
+
+	// seen has the files that were looked into, and found the options' spellings that they had.
+	seen, found map[string]bool
+}
+
+// FeedFile is one table of rows in a Feed.
+type FeedFile struct {
+	// ID differs for each file, and for each version of it.
+	ID string
+	// Open returns the file's request, and what to call when done with it.
+	Open func(context.Context) (_ Request, done func(), _ error)
+}
+
+// FeedOf returns the feed of requests whose files are open, or nil for a file that is alone.
+func FeedOf(requests []Request) *Feed {
+	if len(requests) < 2 {
+		return nil
+	}
+	return &Feed{Files: func(yield func(FeedFile) bool) {
+		for _, r := range requests {
+			open := func(context.Context) (Request, func(), error) { return r, func() {}, nil }
+			if !yield(FeedFile{r.File.Name + "\x00" + r.Options.Sheet, open}) {
+				return
+			}
+		}
+	}}
+}
+
+// forPlan lets a plan ask about the feed, which may be nil.
+func (f *Feed) forPlan(ctx context.Context, l *Loader) plan.Feed {
+	if f == nil {
+		return plan.Feed{}
+	}
+	return plan.Feed{Has: func(spelling string) bool { return f.has(ctx, l, spelling) }, Endless: f.Endless}
+}
+
+func (f *Feed) has(ctx context.Context, l *Loader, spelling string) bool {
+	if f.seen == nil {
+		f.seen, f.found = map[string]bool{}, map[string]bool{}
+	}
+	for file := range f.Files {
+		if f.found[spelling] || ctx.Err() != nil {
+			break
+		}
+		if !f.seen[file.ID] {
+			spellings, _ := l.spellingsIn(ctx, file) // a file that cannot be read fails in its own turn
+			for _, found := range spellings {
+				f.found[found] = true
+			}
+			f.seen[file.ID] = true
+		}
+	}
+	return f.found[spelling]
+}
+
+func (l *Loader) spellingsIn(ctx context.Context, file FeedFile) ([]string, error) {
+	r, done, err := file.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	var table *target.Table
+	if err = r.Check(); err == nil && r.Table != (schema.TableName{}) {
+		table, err = l.Target.Describe(ctx, r.Table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Feed = nil
+	j, err := l.open(ctx, r, table, newReceipt(r.File.Name))
+	if err != nil {
+		return nil, err
+	}
+	defer j.close()
+	if !j.sample.MoreFields {
+		return plan.Spellings(j.sample, j.ask), nil
+	}
+	pass := &source.Pass{Rules: j.ask.Rules, Workers: l.workers(), ChunkBytes: l.chunkBytes()}
+	layout, err := j.source.Read(ctx, pass)
+	return plan.Spellings(pass.Survey(layout), j.ask), err
+}

@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"lading/internal/report"
+	"lading/internal/schema"
+	"lading/internal/setting"
+)
+
+// Renaming is a guess that a column which a file gains is one that it lacks, under another header.
+type Renaming struct {
+	// Header is the file's name for the column, Added the name that it would get, and Stored the table's.
+	Header, Added, Stored string
+}
+
+// Offer is the setting that joins the two.
+func (r Renaming) Offer() setting.Use { return setting.Rename.To(setting.For(r.Header, r.Stored)) }
+
+// Warning tells that an import under --evolve keeps them apart.
+func (r Renaming) Warning(table string) report.Note {
+	join := report.Run("alter", table, setting.Rename.String(), r.Added+"="+r.Stored)
+	return report.Warnf("column_looks_renamed",
+		"Column %s is new and %s is missing, so if that is one column renamed, its values are split over two. "+
+			"To keep them in one, %s%s", r.Added, r.Stored, r.Offer().Pass(),
+		report.Asidef(" or, once the file is loaded, %s", join.Do())).At(r.Added, 0)
+}
+
+// Offers words the renamings as the remedy for a refusal.
+func Offers(renamings []Renaming) report.Text {
+	var pairs []string
+	offers := make([]report.Text, len(renamings))
+	for i, r := range renamings {
+		offer := r.Offer()
+		offer.Verb = i == 0
+		pairs, offers[i] = append(pairs, r.Added+" is "+r.Stored), report.Textf("%s", offer)
+	}
+	return report.Textf("if %s under another header, %s", strings.Join(pairs, " and "), report.Join(offers, " "))
+}
+
+// stray is a column that only one of the table and the file has.
+type stray struct {
+	schema.Field
+	// after and before name its nearest neighbours among the columns that both have, and are empty at an edge.
+	after, before string
+	// rank is its place among the strays between those, and among is their number.
+	rank, among int
+}
+
+// straysOf returns the columns that the other side lacks.
+func straysOf(columns schema.Schema, other columnIndex) (strays []stray) {
+	after, from := "", 0
+	closeGap := func(before string) {
+		for i := range strays[from:] {
+			s := &strays[from+i]
+			s.after, s.before, s.rank, s.among = after, before, i, len(strays)-from
+		}
+		after, from = before, len(strays)
+	}
+	for _, column := range columns {
+		if other.find(column.Name) != nil {
+			closeGap(fold(column.Name))
+		} else {
+			strays = append(strays, stray{Field: column})
+		}
+	}
+	closeGap("")
+	return strays
+}
+
+// mostPairs bounds the comparisons. A file that differs by more is another export altogether.
+const mostPairs = 2500
+
+// renamings pairs the table's columns that the file lacks with those of its own that look like them.
+// It wants the plan's columns still in the file's order.
+func (p *Plan) renamings(stored schema.Schema) (found []Renaming) {
+	if !slices.ContainsFunc(p.Differences, func(d Difference) bool { return d.Kind == Missing }) {
+		return nil
+	}
+	offered := p.Schema()
+	lost, gained := straysOf(stored, indexOf(offered)), straysOf(offered, indexOf(stored))
+	if len(lost)*len(gained) > mostPairs {
+		return nil
+	}
+	type pair struct{ lost, gained, score int }
+	var pairs []pair
+	placesTell := 2*len(lost) <= len(stored)
+	for g, added := range gained {
+		hasValues := p.Columns[offered.Index(added.Name)].HasValues()
+		for l, missing := range lost {
+			if score := resemblance(missing, added, hasValues, placesTell); score > 0 {
+				pairs = append(pairs, pair{l, g, score})
+			}
+		}
+	}
+	for _, one := range pairs {
+		// A column with two candidates that are as good as each other gets no offer.
+		rivalled := slices.ContainsFunc(pairs, func(other pair) bool {
+			return other != one && (other.lost == one.lost || other.gained == one.gained) && other.score >= one.score
+		})
+		if c := p.Columns[offered.Index(gained[one.gained].Name)]; !rivalled {
+			found = append(found, Renaming{Header: cmp.Or(c.Original, c.Name), Added: c.Name, Stored: lost[one.lost].Name})
+		}
+	}
+	return found
+}
+
+// resemblance is 0 unless two of name, place and type speak for the columns being one, and none against it.
+func resemblance(lost, gained stray, hasValues, placesTell bool) int {
+	name := likenessOf(cmp.Or(lost.SourceName, lost.Name), cmp.Or(gained.SourceName, gained.Name))
+	if name != contrary {
+		name = max(name, likenessOf(lost.Name, gained.Name))
+	}
+	sameGap := lost.after == gained.after || lost.before == gained.before
+	samePlace := sameGap && lost.rank == gained.rank && lost.among == gained.among
+	sameType := hasValues && family(lost.Type.Kind) == family(gained.Type.Kind)
+	// Text may be codes that look like numbers this month, or numbers with one word among them.
+	mayFit := sameType || !hasValues || lost.Type.Kind == schema.String || gained.Type.Kind == schema.String
+	// Any two texts have one type, and a new column is mostly put last.
+	chance := lost.Type.Kind == schema.String && gained.before == ""
+	switch {
+	case name == contrary || !mayFit:
+		return 0
+	case name == alike && (sameType || sameGap):
+	case samePlace && sameType && (name == related || placesTell && !chance):
+	default:
+		return 0
+	}
+	score := 1 + 4*int(name)
+	for _, sign := range []bool{sameGap, samePlace, sameType} {
+		if sign {
+			score++
+		}
+	}
+	return score
+}
+
+// family returns one kind for all those that the same column may have in different files.
+func family(kind schema.Kind) schema.Kind {
+	switch {
+	case kind.Numeric():
+		return schema.Decimal
+	case kind == schema.Timestamp || kind == schema.TimestampTZ:
+		return schema.Date
+	}
+	return kind
+}
