@@ -131,7 +131,7 @@ func (a *app) showRemarks(r *load.Receipt) {
 		a.log.printf("\n")
 	}
 	for _, reject := range r.Rejects {
-		a.log.printf("Rejected line %d: %s\n"+indent+"%s\n", reject.Line, reasonOf(reject), shorten(reject.Raw))
+		a.log.printf("Rejected line %d: %s\n%s", reject.Line, reasonOf(reject), rawOf(reject, indent))
 	}
 	if more := r.RowsRejected - int64(len(r.Rejects)); more > 0 {
 		a.log.printf("and %s more.\n", number(more))
@@ -168,12 +168,16 @@ func reasonOf(reject report.Reject) string {
 	return "column " + reject.Column + ": " + reject.Reason
 }
 
-func shorten(raw string) string {
+// rawOf returns the start of a bad row's text as a line, or nothing where it was not kept.
+func rawOf(reject report.Reject, indent string) string {
 	const longest = 200
-	if len(raw) <= longest {
-		return raw
+	switch {
+	case reject.Withheld:
+		return ""
+	case len(reject.Raw) > longest:
+		return indent + strings.ToValidUTF8(reject.Raw[:longest], "") + "…\n"
 	}
-	return strings.ToValidUTF8(raw[:longest], "") + "…"
+	return indent + reject.Raw + "\n"
 }
 
 // failure returns a failed receipt's error, after printing the receipt if JSON was asked for.

@@ -63,7 +63,7 @@ func (a *app) rejects(ctx context.Context, name string, flags *rejectsFlags) err
 			a.out.printf("%s (load %s)\n", row.File, row.LoadID)
 			current = row.LoadID
 		}
-		a.out.printf(indent+"line %d: %s\n"+indent+indent+"%s\n", row.Line, reasonOf(row.Reject), shorten(row.Raw))
+		a.out.printf(indent+"line %d: %s\n%s", row.Line, reasonOf(row.Reject), rawOf(row.Reject, indent+indent))
 	}
 	if current == "" && !a.json {
 		a.log.printf("There are no rejected rows.\n")
@@ -71,13 +71,19 @@ func (a *app) rejects(ctx context.Context, name string, flags *rejectsFlags) err
 	return nil
 }
 
-// exportRejects reads the rows twice, so that nothing is written unless they fit one file.
+// exportRejects goes through the rows first, so that nothing is written unless they fit one file.
 func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path string) error {
 	header, total, err := tables.SharedLayout(rows)
 	if err != nil {
 		return err
 	}
-	if total == 0 {
+	withheld, err := a.warnOfWithheld(rows)
+	if err != nil {
+		return err
+	}
+	if total -= withheld; total == 0 && withheld > 0 {
+		a.log.printf("No row has text to export, so %s was not written.\n", path)
+	} else if total == 0 {
 		a.log.printf("There are no rejected rows, so %s was not written.\n", path)
 	} else if err := writeRejects(path, header, rows); err != nil {
 		return report.Internal.Errorf("export_failed", "cannot export the rows: %w", err).Try("name a file in a folder that you can write to")
@@ -85,16 +91,37 @@ func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path 
 	switch {
 	case a.json:
 		a.out.json(struct {
-			Table string `json:"table"`
-			File  string `json:"file"`
-			Rows  int64  `json:"rows"`
-		}{table.Name.String(), path, total})
+			Table    string `json:"table"`
+			File     string `json:"file"`
+			Rows     int64  `json:"rows"`
+			Withheld int64  `json:"withheld,omitempty"`
+		}{table.Name.String(), path, total, withheld})
 	case total > 0:
 		a.out.printf("Wrote %s to %s\n", count(total, "rejected row"), path)
 		a.log.printf("Mend them, then: %s\n",
 			report.Run("import", shell.Path(path), "--table", shortName(table.Name.String())))
 	}
 	return nil
+}
+
+// warnOfWithheld counts the rows that an export must leave out, and says where the first one is.
+func (a *app) warnOfWithheld(rows tables.RejectedRows) (withheld int64, _ error) {
+	var first tables.Rejected
+	for row, err := range rows {
+		if err != nil {
+			return 0, err
+		}
+		if row.Withheld {
+			if withheld++; withheld == 1 {
+				first = row
+			}
+		}
+	}
+	if withheld > 0 {
+		a.log.printf("Warning: Left out %s whose text was not kept, since it may hold an excluded cell. "+
+			"The first is line %d of %s; take such rows from their files.\n", count(withheld, "row"), first.Line, first.File)
+	}
+	return withheld, nil
 }
 
 func writeRejects(path, header string, rows tables.RejectedRows) (err error) {

@@ -13,6 +13,7 @@ import (
 	"lading/internal/part"
 	"lading/internal/plan"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/rules"
 	"lading/internal/setting"
@@ -44,6 +45,12 @@ type badRows struct {
 
 func (j *job) quarantines() bool { return j.Options.OnError == reading.Quarantine }
 
+// excludes reports whether any column is to be left out, be it one that the file has or not.
+func (j *job) excludes() bool {
+	return len(j.ask.Options.Exclude) > 0 ||
+		slices.ContainsFunc(j.ask.Recipe.Columns, func(c recipe.Column) bool { return c.Exclude })
+}
+
 func (j *job) newBadRows(ctx context.Context, store part.Store, p *plan.Plan) *badRows {
 	b := &badRows{}
 	if !j.quarantines() {
@@ -68,7 +75,10 @@ func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 	if r.Rule == rules.NullKey || r.Rule == rules.RepeatedKey {
 		code = r.Rule
 	}
-	return report.Data.Errorf(code, "%s\n  %s", r.Reason, report.Quote(r.Raw)).At(r.Column, r.Line).
+	if !r.Withheld {
+		r.Reason += "\n  " + report.Quote(r.Raw)
+	}
+	return report.Data.Errorf(code, "%s", r.Reason).At(r.Column, r.Line).
 		Try("%s; or %s to load the other rows and keep the bad ones aside", remedy, setting.OnError.Pass(reading.Quarantine))
 }
 

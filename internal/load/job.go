@@ -127,6 +127,7 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 	}
 	file := j.sourceFile(j.File, o)
 	file.Shallow = j.shallow
+	file.Excludes = j.excludes()
 	if j.source, err = readers[o.Format](ctx, file); err != nil {
 		return err
 	}

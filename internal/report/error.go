@@ -100,7 +100,9 @@ type Reject struct {
 	// Reason is stored with the row, so it names no setting.
 	Reason string `json:"reason"`
 	// Raw is the row's text without its line end, ready to be mended and read again.
-	Raw string `json:"raw"`
+	// Its excluded cells are empty. Where they could not be found there is no text at all, and Withheld is set.
+	Raw      string `json:"raw"`
+	Withheld bool   `json:"withheld,omitempty"`
 	// Remedy says how to load the row, other than by quarantine.
 	Remedy Text `json:"-"`
 	// Misfit says that the row is whole, but a value does not fit its column's type.

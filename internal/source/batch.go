@@ -182,7 +182,7 @@ func (b *Batch) Deliver(lineBase int64) error {
 		p.counts.Rejected++
 		if r.Line += lineBase; p.Sink != nil {
 			r.Raw = strings.ToValidUTF8(r.Raw, "\uFFFD")
-			if err := p.Sink.Reject(r); err != nil {
+			if err := p.Sink.Reject(p.concealed(r)); err != nil {
 				return err
 			}
 		}

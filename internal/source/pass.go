@@ -28,6 +28,7 @@ type Pass struct {
 	// Workers is how many goroutines may decode, and ChunkBytes about how much input each takes at a time.
 	Workers, ChunkBytes int
 
+	conceal  Concealer
 	counts   Counts
 	evidence map[string]*infer.Evidence
 	// overturned is set once a delivered row has shown the plan to be a wrong guess.

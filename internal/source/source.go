@@ -29,6 +29,8 @@ type File struct {
 	Limits  reading.Limits
 	// TempDir is for anything that does not fit in memory.
 	TempDir string
+	// Excludes says that some column is to be stored nowhere, so an error may quote no text that could be its.
+	Excludes bool
 	// Shallow looks for a JSON document's records no deeper than the arrays of objects
 	// among its members, for a table whose columns came from such a reading.
 	Shallow bool

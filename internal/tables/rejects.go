@@ -97,6 +97,7 @@ func SharedLayout(rows RejectedRows) (header string, count int64, _ error) {
 }
 
 // WriteRaw writes the rows as they were read, under their header, to be mended and imported.
+// Those that are Withheld have no text to write.
 func WriteRaw(w io.Writer, header string, rows RejectedRows) error {
 	if header != "" {
 		if _, err := io.WriteString(w, strings.TrimRight(header, "\r\n")+"\n"); err != nil {
@@ -104,7 +105,7 @@ func WriteRaw(w io.Writer, header string, rows RejectedRows) error {
 		}
 	}
 	for row, err := range rows {
-		if err == nil {
+		if err == nil && !row.Withheld {
 			_, err = io.WriteString(w, row.Raw+"\n")
 		}
 		if err != nil {

@@ -24,6 +24,8 @@ type head struct {
 	dialect
 	*grid.Header
 	limits reading.Limits
+	// excludes is source.File's.
+	excludes bool
 	// raw is the header as typed, and firstLine its line.
 	raw       string
 	firstLine int64
@@ -34,7 +36,7 @@ type head struct {
 }
 
 func (h *head) parser() rowParser {
-	return rowParser{dialect: h.dialect, limits: h.limits, width: len(h.Names)}
+	return rowParser{dialect: h.dialect, limits: h.limits, excludes: h.excludes, width: len(h.Names)}
 }
 
 func (h *head) columnName(column int) string {
@@ -67,7 +69,7 @@ func readHead(ctx context.Context, f source.File, rules *infer.Rules) (*head, er
 	}
 	defer func() { _ = text.Close() }()
 	r := headReader{line: 1, chunker: chunker{text: text, size: headBytes, parser: rowParser{limits: f.Limits}}}
-	o, h := f.Options, &head{limits: f.Limits}
+	o, h := f.Options, &head{limits: f.Limits, excludes: f.Excludes}
 	if err := r.skipTop(&o, h); err != nil {
 		return nil, err
 	}
@@ -132,7 +134,7 @@ func (r *headReader) skipTop(o *reading.Options, h *head) error {
 // findHeader parses the first rows, reading on where a quoted field needs it.
 func (h *head) findHeader(r *headReader, o reading.Options, rules *infer.Rules) (err error) {
 	const mostRows = 1 << 17
-	p := rowParser{dialect: h.dialect, limits: h.limits}
+	p := rowParser{dialect: h.dialect, limits: h.limits, excludes: h.excludes}
 	p.nullMark = false
 	var rows []grid.Row
 	var parsed []row

@@ -16,6 +16,8 @@ import (
 type rowParser struct {
 	dialect
 	limits reading.Limits
+	// excludes is source.File's.
+	excludes bool
 	// width is the table's, or 0 before that is known.
 	width int
 
@@ -234,7 +236,11 @@ func (p *rowParser) swallowsRows(raw []byte) bool {
 }
 
 func (p *rowParser) fieldTooLong(text []byte) error {
-	return report.Data.Errorf("limit_exceeded", "field %d, which starts %s, is longer than the limit of %s",
-		len(p.cells)+1, report.Quote(string(text[:min(len(text), 40)])), report.Size(p.limits.FieldBytes)).
+	start := ", which starts " + report.Quote(string(text[:min(len(text), 40)])) + ","
+	if p.excludes {
+		start = ""
+	}
+	return report.Data.Errorf("limit_exceeded", "field %d%s is longer than the limit of %s",
+		len(p.cells)+1, start, report.Size(p.limits.FieldBytes)).
 		Try("look for a quote that is never closed, or raise the limit with %s", setting.MaxFieldBytes)
 }

@@ -46,6 +46,9 @@ func (s *Source) Read(ctx context.Context, pass *source.Pass) (layout source.Lay
 		head: h, table: grid.NewTable(h.Header, s.file.Options, pass), line: h.bodyLine, pass: pass,
 		chunker: chunker{text: text, parser: h.parser(), size: pass.ChunkBytes * widening},
 	}
+	if pass.Plan != nil && len(pass.Plan.Excluded) > 0 {
+		pass.ConcealWith(h.concealer(r.table))
+	}
 	if pass.Skip(h.skipped); s.footer != nil {
 		r.chunker.text = io.LimitReader(text, s.footer.offset)
 		pass.Skip(s.footer.rows)

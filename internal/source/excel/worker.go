@@ -145,10 +145,13 @@ func (w *worker) hasNoPlace(one book.Cell) bool {
 	return w.columns.position(one) < 0 && len(cell.Trim(one.Text)) > 0
 }
 
-// raw spells a row as a line of CSV, with any cells that have no place at its end.
+// raw spells a row as a line of CSV, with excluded cells empty and any that have no place at its end.
 func (w *worker) raw(r book.Row) string {
 	var fields []string
-	for _, one := range w.columns.spread(r, nil).Cells {
+	for column, one := range w.columns.spread(r, nil).Cells {
+		if w.scan.table.Excludes(column) {
+			one.Text = nil
+		}
 		fields = append(fields, string(one.Text))
 	}
 	for _, one := range r.Cells {

@@ -80,9 +80,7 @@ func (t *Table) findEnd(rows []held) (skip, warn int) {
 	}
 	for i, row := range rows {
 		numbers := claimedSums(row.sampled, classifier)
-		maps.DeleteFunc(numbers, func(c int, _ infer.Sum) bool {
-			return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(c)]
-		})
+		maps.DeleteFunc(numbers, func(c int, _ infer.Sum) bool { return t.Excludes(c) })
 		e := ending{held: row, apart: row.gap > 0 && !t.header.spaced, numbers: len(numbers)}
 		e.records = t.found.rows + int64(i)
 		e.sums, e.telling = numbers.agreeing(infer.Sum.Equals, above)

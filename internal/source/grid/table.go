@@ -53,6 +53,11 @@ func NewTable(h *Header, o reading.Options, pass *source.Pass) *Table {
 	return t
 }
 
+// Excludes reports whether the user left a column out.
+func (t *Table) Excludes(column int) bool {
+	return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(column)]
+}
+
 // maySkip reports whether totals, titles and footers are left out. Whoever counts the footer has seen to that.
 func (t *Table) maySkip() bool { return !t.keepTotals && t.footerGiven == 0 }
 

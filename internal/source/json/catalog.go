@@ -164,7 +164,10 @@ func (c *catalog) list() (fields []plan.Field) {
 
 // whyEmpty explains a file that has no columns.
 func (c *catalog) whyEmpty() error {
-	if bad := c.firstBad; bad != nil {
+	if bad := c.firstBad; bad != nil && c.file.Excludes {
+		return report.Data.Errorf("bad_row", "the record is faulty, and no other gives a column").
+			At("", bad.Line).Try("%s", bad.Remedy)
+	} else if bad != nil {
 		return report.Data.Errorf("bad_row", "%s, and no other record gives a column\n  %s", bad.Reason, report.Quote(bad.Raw)).At("", bad.Line).Try("%s", bad.Remedy)
 	}
 	return report.Data.Errorf("no_columns", "the file has no record with a key, so there are no columns to load").Try("check that the export is complete")

@@ -95,6 +95,9 @@ func (r *reader) explain(ctx context.Context, err error) error {
 		return err
 	}
 	problem, remedy := describe(f.kind, "file", at.column, at.before, at.after)
+	if r.file.Excludes {
+		problem = fmt.Sprintf("invalid JSON at column %d: %s", at.column, wanted[f.kind])
+	}
 	return report.Data.Errorf("invalid_json", "%s", problem).At("", at.line).Try("%s", remedy)
 }
 

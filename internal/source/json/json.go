@@ -107,6 +107,9 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 		defer free()
 		walker.feed, walker.width = rows, len(r.table.names)
 	}
+	if r.file.Excludes && pass.Plan != nil {
+		pass.ConcealWith(r.newConcealer(pass.Plan).conceal)
+	}
 	var stop func()
 	feed.resume, stop = iter.Pull(func(pause func(struct{}) bool) {
 		feed.pause = pause

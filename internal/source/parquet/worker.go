@@ -129,12 +129,17 @@ func without(values arrow.Array, rows []int) (arrow.Array, error) {
 	return array.Concatenate(runs, memory.DefaultAllocator)
 }
 
-// raw spells a row as a line of JSON, under the file's own names.
+// raw spells a row as a line of JSON, under the file's own names. A column that was not read is null.
 func (w *worker) raw(row int) string {
-	columns, values := make(schema.Schema, len(w.values)), make([]arrow.Array, len(w.values))
-	for i, index := range w.scan.wanted {
-		c := &w.scan.table.columns[index]
-		columns[i], values[i] = schema.Field{Name: c.header, Type: c.typ}, array.NewSlice(w.values[i], int64(row), int64(row+1))
+	all := w.scan.table.columns
+	columns, values := make(schema.Schema, len(all)), make([]arrow.Array, len(all))
+	for index := range all {
+		columns[index].Name = all[index].header
+		if i, read := slices.BinarySearch(w.scan.wanted, index); read {
+			columns[index].Type, values[index] = all[index].typ, array.NewSlice(w.values[i], int64(row), int64(row+1))
+		} else {
+			values[index] = array.MakeArrayOfNull(memory.DefaultAllocator, arrow.BinaryTypes.String, 1)
+		}
 	}
 	line := render.AppendJSONLines(nil, columns, array.NewRecordBatch(columns.Arrow(), values, 1))
 	return string(line[:len(line)-1])
