@@ -24,7 +24,9 @@ type app struct {
 	progress *progress
 
 	homeFlag, configFlag, stateFlag string
-	json, dryRun                    bool
+	// toFlag may hold a password, and shownTo is the same without it.
+	toFlag, shownTo string
+	json, dryRun    bool
 	// fromConfig says that the loads are described by the config file, and not by flags.
 	fromConfig bool
 
@@ -54,11 +56,12 @@ func (a *app) addJSONFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&a.json, "json", false, "print JSON, one object a line")
 }
 
-func (a *app) readConfig() (err error) {
-	if a.site, err = wiring.New(a.homeFlag, a.configFlag); err == nil {
-		a.config = a.site.Config
+func (a *app) readConfig(command *cobra.Command) (err error) {
+	if a.site, err = wiring.New(a.homeFlag, a.configFlag); err != nil {
+		return err
 	}
-	return err
+	a.config = a.site.Config
+	return a.aim(command)
 }
 
 func (a *app) close() {
@@ -104,7 +107,7 @@ func (a *app) tableCommand(command *cobra.Command) *cobra.Command {
 func (a *app) completeTable(command *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
 	const directive = cobra.ShellCompDirectiveNoFileComp
 	defer a.close()
-	if a.readConfig() != nil {
+	if a.readConfig(command) != nil {
 		return nil, directive
 	}
 	dir, _ := a.site.HomeDir()

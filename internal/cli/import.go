@@ -13,7 +13,6 @@ import (
 
 	"lading/internal/input"
 	"lading/internal/load"
-	"lading/internal/query"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -117,7 +116,7 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 	for paths := range slices.Chunk(paths, together) {
 		im.importFiles(ctx, paths)
 	}
-	return im.finish()
+	return im.finish(ctx)
 }
 
 // importFiles loads files that may share tables, one table after another.
@@ -300,7 +299,7 @@ func (im *importer) showLoad(receipt *load.Receipt) {
 	im.out.printf("\n")
 }
 
-func (im *importer) finish() error {
+func (im *importer) finish(ctx context.Context) error {
 	total := im.loaded + im.skipped + im.planned + len(im.failed)
 	noun := "file"
 	if im.allSheets {
@@ -313,9 +312,7 @@ func (im *importer) finish() error {
 			im.out.printf("%s: %s loaded, %s skipped, %s failed; %s.\n", count(total, noun),
 				number(im.loaded), number(im.skipped), number(len(im.failed)), count(im.warnings, "warning"))
 		}
-		if !im.config.Load.IsRemote() {
-			im.log.printf("Try: %s\n", report.Run("query", "SELECT * FROM "+query.TableRef(im.last)+" LIMIT 10"))
-		}
+		im.suggestLook(ctx, im.last)
 	}
 	if len(im.failed) == 0 {
 		return nil

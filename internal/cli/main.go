@@ -90,7 +90,7 @@ func (a *app) run(body func(ctx context.Context, args []string) error) func(*cob
 						report.Run("history", "TABLE"))
 			}
 		}()
-		if err := a.readConfig(); err != nil {
+		if err := a.readConfig(command); err != nil {
 			return err
 		}
 		if a.dryRun {

@@ -13,6 +13,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/profile"
 	"lading/internal/render"
+	"lading/internal/schema"
 )
 
 type previewFlags struct {
@@ -48,7 +49,7 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 		return err
 	}
 	request := load.Request{Load: asked}
-	if flags.table.table != "" {
+	if flags.table.table != "" || a.shownTo != "" {
 		if err := a.site.Open(ctx); err != nil {
 			return a.failure(load.Failure(nameOf(path), err))
 		}
@@ -59,6 +60,9 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 		return a.failure(load.Failure(nameOf(path), err))
 	}
 	defer request.File.Close()
+	if flags.table.table == "" && a.shownTo != "" { // the table that an import would choose, if the file's name gives one
+		request.Table, _ = schema.ParseTableName(schema.Tidy(request.File.Stem()))
+	}
 
 	preview, err := loader.Preview(ctx, request, flags.rows, 0)
 	switch {

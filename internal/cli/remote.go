@@ -16,9 +16,13 @@ func (a *app) runOnIceberg(body func(ctx context.Context, args []string) error) 
 				return body(ctx, args)
 			}
 			kind := a.site.Kind()
+			whose, flag := "the config's", "-c"
+			if a.shownTo != "" {
+				whose, flag = "the", "--to"
+			}
 			return report.Unsupported.Errorf("not_supported",
-				"%s works on Iceberg tables only, and the config's target is %s", command.Name(), kind).
-				Try("use %s's own SQL, or leave out -c to work on the home warehouse", kind)
+				"%s works on Iceberg tables only, and %s target is %s", command.Name(), whose, kind).
+				Try("use %s's own SQL, or leave out %s to work on the home warehouse", kind, flag)
 		})(command, args)
 	}
 }
@@ -28,7 +32,7 @@ func (a *app) needRemote(flag string, instead report.Text) error {
 	if a.config.Load.IsRemote() {
 		return nil
 	}
-	return usagef("%s is for a config whose load section names a SQL warehouse; %s", flag, instead)
+	return usagef("%s is for --to, or a config whose load section names a SQL warehouse; %s", flag, instead)
 }
 
 // addDryRunFlag completes a command that loads, and that takes an error with the code target.DryRun for success.

@@ -30,6 +30,7 @@ func (a *app) rootCommand(version string) *cobra.Command {
 	_ = root.MarkPersistentFlagDirname("home")
 	root.PersistentFlags().StringVarP(&a.configFlag, "config", "c", "", "the config `FILE` (default $LADING_CONFIG)")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml")
+	a.addToFlag(root)
 
 	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {

@@ -31,7 +31,7 @@ func (a *app) tables(ctx context.Context, _ []string) error {
 		return err
 	}
 	if len(listed) == 0 && !a.json {
-		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.site.Home.Dir(),
+		a.log.printf("There are no tables in %s yet. Make one with: %s\n", a.tablesPlace(),
 			report.Run("import", "FILE"))
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"lading/internal/setting"
 )
 
-// voice spells settings as the user gave them, and commands so that they run as printed: on this home and config.
+// voice spells settings as the user gave them, and commands so that they run as printed: on this home, config and target.
 func (a *app) voice() report.Voice {
 	v := commandLine{app: a}
 	if a.fromConfig {
@@ -49,7 +49,11 @@ func (v commandLine) Command(c report.Command) (string, bool) {
 	default:
 		add("-c", a.configFlag)
 	}
-	return flags.Command(c)
+	if !slices.Contains(withoutTarget, c[0]) {
+		add(setting.To.String(), a.shownTo)
+	}
+	spelled, _ := flags.Command(c)
+	return spelled, a.config == nil || !a.config.Load.IsRemote() || !slices.Contains(onlyIceberg, c[0])
 }
 
 // withoutSecrets leaves a blank in the place of a location that may hold a password.

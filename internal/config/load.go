@@ -2,7 +2,9 @@ package config
 
 import (
 	"net/url"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"lading/internal/report"
@@ -18,6 +20,11 @@ type Target struct {
 	// Materialize is for the exports with mode cdc.
 	Materialize bool `yaml:"materialize"`
 
+	// Schema takes the tables whose names have no namespace, in PostgreSQL, DuckDB and Snowflake.
+	Schema string `yaml:"schema"`
+
+	Postgres  Postgres  `yaml:",inline"`
+	DuckDB    DuckDB    `yaml:",inline"`
 	Snowflake Snowflake `yaml:",inline"`
 	BigQuery  BigQuery  `yaml:",inline"`
 }
@@ -28,7 +35,6 @@ type Snowflake struct {
 	Role               string `yaml:"role"`
 	Warehouse          string `yaml:"warehouse"`
 	Database           string `yaml:"database"`
-	Schema             string `yaml:"schema"`
 	StorageIntegration string `yaml:"storage_integration"`
 }
 
@@ -42,31 +48,57 @@ type BigQuery struct {
 	Lists string `yaml:"lists"`
 }
 
-// IsRemote reports whether the target is a SQL warehouse, and not Iceberg.
+// IsRemote reports whether the target is a SQL database or warehouse, and not Iceberg.
 func (t Target) IsRemote() bool { return t.Kind != "" && t.Kind != "iceberg" }
 
-// Place says which tables a SQL warehouse's keys lead to, leaving out how they are reached.
-func (t Target) Place() string {
-	if t.Kind == "bigquery" { // a dataset's letter case matters
-		return strings.Join([]string{t.Kind, t.BigQuery.Project, t.BigQuery.Dataset}, " ")
+// Place says which tables a SQL target's keys lead to, leaving out how they are reached.
+func (t Target) Place() (string, error) {
+	switch t.Kind {
+	case "postgres":
+		text, err := t.Postgres.ReadURL()
+		return strings.Join([]string{t.Kind, WithoutPasswords(text), t.Schema}, " "), err
+	case "duckdb":
+		path, err := filepath.Abs(t.DuckDB.Path)
+		return strings.Join([]string{t.Kind, path, strings.ToLower(t.Schema)}, " "), err
+	case "bigquery": // a dataset's letter case matters
+		return strings.Join([]string{t.Kind, t.BigQuery.Project, t.BigQuery.Dataset}, " "), nil
 	}
-	return strings.ToLower(strings.Join([]string{t.Kind, t.Snowflake.Connection, t.Snowflake.Database, t.Snowflake.Schema}, " "))
+	return strings.ToLower(strings.Join([]string{t.Kind, t.Snowflake.Connection, t.Snowflake.Database, t.Schema}, " ")), nil
 }
 
 func (*Target) foreignKeys() map[string]string { return new(ExportLoad).foreignKeys() }
 
 func (t *Target) check() error {
+	if t.Kind == "postgresql" {
+		t.Kind = "postgres"
+	}
+	if t.IsRemote() && !slices.Contains([]string{"postgres", "duckdb", "snowflake", "bigquery"}, t.Kind) {
+		return invalid("there is no target %s", report.Quote(WithoutPasswords(t.Kind))).
+			Try("use iceberg, postgres, duckdb, snowflake or bigquery")
+	}
+	for _, own := range []struct {
+		kind, keys string
+		given      bool
+	}{
+		{"postgres", "url, url_env and url_file under load are for PostgreSQL", t.Postgres != Postgres{}},
+		{"duckdb", "path under load is for DuckDB", t.DuckDB != DuckDB{}},
+		{"snowflake", "connection, role, warehouse, database and storage_integration are for Snowflake", t.Snowflake != Snowflake{}},
+		{"bigquery", "project, dataset, credentials_file, endpoint and lists under load are for BigQuery", t.BigQuery != BigQuery{}},
+	} {
+		if own.given && t.Kind != own.kind {
+			return invalid("%s", own.keys).Try("add target: %s, or remove them", own.kind)
+		}
+	}
 	switch {
-	case t.IsRemote() && t.Kind != "snowflake" && t.Kind != "bigquery":
-		return invalid("there is no target %s", report.Quote(t.Kind)).Try("use iceberg, snowflake or bigquery")
-	case t.Kind != "snowflake" && t.Snowflake != Snowflake{}:
-		return invalid("connection, role, warehouse, database, schema and storage_integration are for Snowflake").
-			Try("add target: snowflake, or remove them")
+	case t.Schema != "" && (!t.IsRemote() || t.Kind == "bigquery"):
+		return invalid("load has a schema, and schemas are for Snowflake, PostgreSQL and DuckDB").
+			Try("name one of those as the target, or remove it")
+	case t.Kind == "postgres":
+		return t.Postgres.check()
+	case t.Kind == "duckdb" && (t.DuckDB.Path == "" || strings.Contains(t.DuckDB.Path, "://")):
+		return invalid("DuckDB needs a local file to load into").Try("set path under load, as in path: sales.duckdb")
 	case t.Kind == "bigquery":
 		return t.BigQuery.check()
-	case t.BigQuery != BigQuery{}:
-		return invalid("project, dataset, credentials_file, endpoint and lists under load are for BigQuery").
-			Try("add target: bigquery, or remove them")
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"strings"
 
 	"lading/internal/report"
@@ -41,31 +40,15 @@ func (s *Source) check() error {
 		return invalid("the source needs exactly one of url_env, url_file and url").
 			Try("name an environment variable that holds the URL, as in url_env: DATABASE_URL")
 	}
-	// What is written here by mistake is the URL itself, which later errors would show.
-	if strings.ContainsAny(s.URLEnv, ":/@= ") || strings.Contains(s.URLFile, "://") {
-		return invalid("url_env takes the name of an environment variable, and url_file a path").Try("put the URL in that variable or file")
-	}
-	return nil
+	return checkURLKeys(s.URLEnv, s.URLFile)
 }
 
 // ReadURL returns the database's URL, which is a secret.
 func (s *Source) ReadURL() (string, error) {
-	switch {
-	case s.URLEnv != "":
-		if url := os.Getenv(s.URLEnv); url != "" {
-			return url, nil
-		}
-		return "", invalid("the environment variable %s, which source.url_env names, is not set", s.URLEnv).Try("set it to the database's URL")
-	case s.URLFile != "":
-		url, err := os.ReadFile(s.URLFile)
-		if err != nil {
-			return "", invalid("cannot read source.url_file: %w", err).Try("check the path, which starts from the current folder")
-		}
-		return strings.TrimSpace(string(url)), nil
-	case s.URL == "":
+	if countSet(s.URL, s.URLEnv, s.URLFile) == 0 {
 		return "", invalid("the config file has no source").Try("add one, as in source: {type: postgres, url_env: DATABASE_URL}")
 	}
-	return s.URL, nil
+	return readURL("source", s.URL, s.URLEnv, s.URLFile)
 }
 
 func countSet(texts ...string) (n int) {

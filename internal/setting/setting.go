@@ -97,6 +97,7 @@ const (
 const (
 	Home        Name = "home"
 	Config      Name = "config"
+	To          Name = "to"
 	State       Name = "state"
 	Uploads     Name = "uploads"
 	Listen      Name = "listen"

@@ -67,7 +67,7 @@ func (w *Watcher) wants(d drop) bool {
 		}
 	}
 	isUnfinished := func(ending string) bool { return strings.HasSuffix(strings.ToLower(d.Key), ending) }
-	isOwn := func(location string) bool { return under(location, d.url) }
+	isOwn := func(location string) bool { return location == d.url || under(location, d.url) }
 	matches := func(pattern string) bool { return glob.Match(pattern, d.Key) || glob.Match(pattern, path.Base(d.Key)) }
 	return !slices.ContainsFunc(unfinished, isUnfinished) && !slices.ContainsFunc(w.config.Own, isOwn) &&
 		(len(w.config.Include) == 0 || slices.ContainsFunc(w.config.Include, matches))

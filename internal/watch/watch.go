@@ -42,7 +42,7 @@ type Config struct {
 	// Include has patterns, as for glob.Match, of which a file's base name or its
 	// path under the location must match one. Empty takes every file.
 	Include []string
-	// Own has the folders and URLs where Lading itself writes, which are never loaded.
+	// Own has the files, folders and URLs where Lading itself writes, which are never loaded.
 	Own []string
 	// Load is what each file is loaded with. With no Table, each goes to a table
 	// named after it. Force lets in the files that later ones have overtaken.

@@ -141,7 +141,7 @@ func (s *Site) OpenServer(ctx context.Context, settings config.Server, log *slog
 // targetPlace tells this target from any other, in the same words on each server that loads into it. The home folder's is empty.
 func (s *Site) targetPlace() (string, error) {
 	if s.Config.Load.IsRemote() {
-		return s.Config.Load.Place(), nil
+		return s.Config.Load.Place()
 	}
 	section, err := s.Config.Warehouse.WithEnvironment(os.Getenv)
 	location, _, _ := strings.Cut(section.Location, "?")

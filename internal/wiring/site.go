@@ -20,6 +20,7 @@ import (
 	"lading/internal/tables"
 	"lading/internal/target"
 	"lading/internal/target/iceberg"
+	"lading/internal/target/remote"
 )
 
 // Site is one home folder and config file, with what has been opened of them.
@@ -37,6 +38,8 @@ type Site struct {
 	target  target.Target
 	// iceberg is the target where that is Iceberg, and otherwise nil.
 	iceberg *iceberg.Warehouse
+	// remote is the target where that is any other.
+	remote *remote.Warehouse
 }
 
 // New reads the config file. Either path may be empty, for the environment's or the default.
@@ -104,7 +107,7 @@ func (s *Site) Open(ctx context.Context) error {
 	return nil
 }
 
-// Kind names the target: iceberg, snowflake or bigquery.
+// Kind names the target: iceberg, postgres, duckdb, snowflake or bigquery.
 func (s *Site) Kind() string { return cmp.Or(s.Config.Load.Kind, "iceberg") }
 
 // Loader returns a loader, which has a target only after Open.

@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"lading/internal/bucket"
+	"lading/internal/report"
+	"lading/internal/schema"
 	"lading/internal/target"
 	"lading/internal/target/bigquery"
+	"lading/internal/target/duckdb"
 	"lading/internal/target/iceberg"
 	"lading/internal/target/iceberg/engines"
 	"lading/internal/target/remote"
@@ -19,7 +22,9 @@ import (
 // openTarget opens what the config's load section names, once the home folder is open.
 func (s *Site) openTarget(ctx context.Context) (target.Target, error) {
 	if s.Config.Load.IsRemote() {
-		return s.openRemote()
+		opened, err := s.openRemote()
+		s.remote = opened
+		return opened, err
 	}
 	settings, err := s.warehouseSettings()
 	if err == nil {
@@ -28,10 +33,16 @@ func (s *Site) openTarget(ctx context.Context) (target.Target, error) {
 	return s.iceberg, err
 }
 
-// openRemote opens a SQL warehouse, without connecting.
+// openRemote opens a SQL target, without connecting.
 func (s *Site) openRemote() (*remote.Warehouse, error) {
 	local := remote.Config{Temp: s.Home.Temp(), Rejects: filepath.Join(s.Home.Dir(), "rejects"), DryRun: s.DryRun}
-	if keys := s.Config.Load.BigQuery; s.Kind() == "bigquery" {
+	switch section := s.Config.Load; section.Kind {
+	case "postgres":
+		return nil, report.Unsupported.Errorf("unsupported", "this build cannot load into PostgreSQL")
+	case "duckdb":
+		return duckdb.Open(duckdb.Config{Path: section.DuckDB.Path, Schema: section.Schema, Config: local})
+	case "bigquery":
+		keys := section.BigQuery
 		return bigquery.Open(bigquery.Config{
 			Project: keys.Project, Dataset: keys.Dataset, CredentialsFile: keys.CredentialsFile,
 			Endpoint:  keys.Endpoint,
@@ -46,9 +57,14 @@ func (s *Site) openRemote() (*remote.Warehouse, error) {
 	}
 	return snowflake.Open(snowflake.Config{
 		Connection: keys.Connection, Role: keys.Role, Warehouse: keys.Warehouse, Database: keys.Database,
-		Schema: keys.Schema, StorageIntegration: keys.StorageIntegration, AzureAccounts: accounts,
+		Schema: s.Config.Load.Schema, StorageIntegration: keys.StorageIntegration, AzureAccounts: accounts,
 		Getenv: os.Getenv, Config: local,
 	})
+}
+
+// Relation returns a table's name as the SQL target's own statements spell it, once that is open.
+func (s *Site) Relation(ctx context.Context, name schema.TableName) (string, error) {
+	return s.remote.Relation(ctx, name)
 }
 
 // warehouseSettings goes by the environment, then the config file, then the home folder.

@@ -2,6 +2,8 @@ package wiring
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"path/filepath"
 
 	"lading/internal/bucket"
@@ -39,8 +41,29 @@ func (s *Site) NewWatcher(ctx context.Context, c watch.Config) (*watch.Watcher, 
 	if err != nil {
 		return nil, err
 	}
-	c.StateDir, c.Own = filepath.Join(s.Home.Dir(), "watch"), []string{s.Home.Dir(), warehouse.String()}
+	c.Own = []string{s.Home.Dir(), warehouse.String()}
+	if s.Kind() == "duckdb" {
+		file, err := filepath.Abs(s.Config.Load.DuckDB.Path)
+		if err != nil {
+			return nil, err
+		}
+		c.Own = append(c.Own, file, file+".wal")
+	}
+	if c.StateDir, err = s.watchStateDir(); err != nil {
+		return nil, err
+	}
 	return watch.New(ctx, c)
+}
+
+// watchStateDir keeps apart the records of the targets that a flag can name,
+// since one home folder may then feed tables of one name in several.
+func (s *Site) watchStateDir() (string, error) {
+	if s.Kind() != "postgres" && s.Kind() != "duckdb" {
+		return filepath.Join(s.Home.Dir(), "watch"), nil
+	}
+	place, err := s.Config.Load.Place()
+	digest := sha256.Sum256([]byte(place))
+	return filepath.Join(s.Home.Dir(), "watch-targets", hex.EncodeToString(digest[:12])), err
 }
 
 // CloseWatchers closes each watcher.

@@ -55,7 +55,7 @@ func (w *Warehouse) Match(ctx context.Context, table *target.Table, keys part.Ma
 	if keys, err = l.copyParts(ctx, keys); err != nil {
 		return 0, shared, err
 	}
-	p := &publication{load: l, manifest: keys}
+	p := &publication{load: l, manifest: keys, rows: keys.Rows()}
 	err = w.inSession(ctx, func(s Session) (err error) {
 		p.session = s
 		if err := p.land(ctx, v); err != nil {

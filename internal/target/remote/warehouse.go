@@ -115,6 +115,16 @@ func (w *Warehouse) describe(ctx context.Context, s Session, name schema.TableNa
 	}, nil
 }
 
+// Relation returns a table's qualified and quoted name.
+func (w *Warehouse) Relation(ctx context.Context, name schema.TableName) (relation string, err error) {
+	err = w.inSession(ctx, func(s Session) error {
+		stored, err := w.inspect(ctx, s, name)
+		relation = stored.Relation
+		return err
+	})
+	return relation, err
+}
+
 // History implements target.Target.
 func (w *Warehouse) History(ctx context.Context, table *target.Table) ([]target.Entry, error) {
 	return w.searchTable(ctx, table, func(*version) string { return "load_id IS NOT NULL" })

@@ -70,7 +70,7 @@ func testWiden(t *testing.T, tb Table) {
 			if got := tb.Describe(t).Columns; err != nil || !got.Equal(wider) {
 				t.Fatalf("the columns are %v, after %v", got, err)
 			}
-			if tb.SQL && c.from == "json" {
+			if tb.SQL && !tb.Verbatim && c.from == "json" {
 				c.want = strings.ReplaceAll(c.want, " ", "")
 			}
 			tb.Want(t, []Row{{"id": "1", "v": c.want}, after}, recent)

@@ -97,6 +97,8 @@ type Table struct {
 	// SQL marks a SQL warehouse. It keeps neither the order of rows nor the
 	// spacing of JSON, and ReadRows sees the table as it is, not as it was described.
 	SQL bool
+	// Verbatim marks a SQL target that does keep the text of JSON.
+	Verbatim bool
 	// Dense marks a target whose lists of single values are never null, and hold no null.
 	Dense bool
 	// Seeds are those of the random changes that are compared with a model, or nil for 0, 1 and 2.

@@ -131,6 +131,7 @@ export const settingWords = {
   "engine": { label: "SQL engine", elsewhere: onServer },
   "home": { label: "Home folder", elsewhere: onServer },
   "config": { label: "Config file", elsewhere: onServer },
+  "to": { label: "Database", elsewhere: onServer },
   "state": { label: "State database", elsewhere: onServer },
   "uploads": { label: "Upload storage", elsewhere: onServer },
   "listen": { label: "Address", elsewhere: onServer },
