@@ -35,7 +35,7 @@ func (r *tableRoutes) drop(ctx context.Context, in *Changing) (*nothing, error) 
 
 // Undo names the change to take back.
 type Undo struct {
-	LoadID string `json:"loadId,omitempty" doc:"Its id in the history. It is refused unless it is the last one."`
+	LoadID string `json:"loadId,omitempty" doc:"Its id in the history. It must be the last change, or an append."`
 }
 
 type undoInput struct {

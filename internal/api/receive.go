@@ -17,10 +17,11 @@ import (
 	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/state"
+	"lading/internal/upload"
 )
 
 // unnamed stands for the name of a file that has none.
-const unnamed = "upload"
+const unnamed = upload.Unnamed
 
 // Uploaded is a new file, and its import if a table was named with it.
 type Uploaded struct {

@@ -94,10 +94,14 @@ func TestUndoTakesBackTheNamedChangeOrNone(t *testing.T) {
 	}
 	named := func(id string) string { return fmt.Sprintf(`{"loadId": %q}`, id) }
 	const undo = "/tables/t/undo"
-	refused := s.Call("POST", undo, named(ids[3])).Is(409, "code=NotLastChange")
-	if want := `POST /api/v1/tables/main.t/undo with loadId="` + ids[4] + `"`; !strings.HasSuffix(refused.At("remedy"), want) {
+	first := s.Call("POST", undo, named(ids[1])).Is(200, "undoes="+ids[1], "rowsReplaced=1", "tableRows=4").At("id")
+	second := s.Call("POST", undo, named(ids[2])).Is(200, "tableRows=3").At("id")
+	refused := s.Call("POST", undo, named(first)).Is(409, "code=NotLastChange")
+	if want := `POST /api/v1/tables/main.t/undo with loadId="` + second + `"`; !strings.HasSuffix(refused.At("remedy"), want) {
 		t.Errorf("the remedy is %q", refused.At("remedy"))
 	}
+	s.Call("POST", undo, "").Is(200, "undoes="+second)
+	s.Call("POST", undo, "").Is(200, "undoes="+first, "tableRows=5")
 	s.Call("POST", undo, named("other")).Is(404, "code=NoSuchLoad")
 	for _, slip := range []string{named(""), `{"loadId": null}`, `{"load_id": "x"}`, "loadId=x", `{"loadId": x}`} {
 		s.Call("POST", undo, slip).Is(422, "code=InvalidRequest")

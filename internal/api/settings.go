@@ -30,7 +30,7 @@ type Settings struct {
 	Target          string `json:"target,omitempty" doc:"The kind of warehouse, which must be the server's."`
 	ConnectionID    string `json:"connectionId,omitempty" doc:"Load into this connection's table, under its checks."`
 
-	Mode    string   `json:"mode,omitempty" doc:"append, create, replace or merge. The default is append, or replace for a connection."`
+	Mode    string   `json:"mode,omitempty" doc:"append, create, replace, merge or replace-file. The default is append, or replace for a connection."`
 	Key     []string `json:"key,omitempty"`
 	Evolve  bool     `json:"evolve,omitempty"`
 	Force   bool     `json:"force,omitempty"`

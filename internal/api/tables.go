@@ -56,11 +56,14 @@ type Change struct {
 	Dropped      []string  `json:"dropped,omitempty" doc:"The columns that an alter dropped, or joined to others."`
 	Undoes       string    `json:"undoes,omitempty"`
 	Undone       bool      `json:"undone"`
+	TakesOut     []string  `json:"takesOut,omitempty" doc:"The loads whose rows this change took out."`
+	ReplacedBy   string    `json:"replacedBy,omitempty" doc:"The later load of the same file that took this one out."`
 }
 
 // History is a table's ledger, oldest entry first.
 type History struct {
 	History []Change `json:"history"`
+	Version string   `json:"tableVersion" doc:"The version of the table that has this history."`
 }
 
 // Named is part of the input of each route on a table.
@@ -145,7 +148,8 @@ func changeOf(c tables.Change) Change {
 		File: c.File, Format: c.Format, Bytes: c.Bytes, SHA256: c.SHA256, Sheet: c.Sheet,
 		RowsRead: c.RowsRead, RowsLoaded: c.RowsLoaded, RowsRejected: c.RowsRejected, RowsSkipped: c.RowsSkipped,
 		RowsReplaced: c.RowsReplaced, TableRows: c.TableRows, Undoes: c.Undoes, Undone: c.Undone,
-		Dropped: c.Edit.Drop,
+		Dropped:  c.Edit.Drop,
+		TakesOut: c.TakesOut, ReplacedBy: c.ReplacedBy,
 	}
 }
 
@@ -163,5 +167,5 @@ func (r *tableRoutes) history(ctx context.Context, in *historyInput) (*reply[His
 	if in.Last > 0 {
 		history = history[max(0, len(history)-in.Last):]
 	}
-	return &reply[History]{History{each(history, changeOf)}}, err
+	return &reply[History]{History{each(history, changeOf), table.Version}}, err
 }

@@ -60,17 +60,25 @@ func (a *app) openFile(ctx context.Context, path string, loader *load.Loader) (*
 
 func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 
-// expand replaces the patterns that the shell left as they were, and drops
+// expand replaces folders, and patterns that the shell left as they were, and drops
 // repeats. A pattern that matches nothing stays, to fail like a missing file.
-func (a *app) expand(ctx context.Context, args []string) (paths []string) {
-	seen := map[string]bool{}
+// within has, for the files of folders, their paths there.
+func (a *app) expand(ctx context.Context, args []string) (paths []string, within map[string]string) {
+	seen, within := map[string]bool{}, map[string]string{}
 	a.unlisted = map[string]error{}
 	for _, arg := range args {
 		match := a.matchFiles
 		if bucket.IsURL(arg) {
 			match = a.matchObjects
 		}
-		matches, err := match(ctx, arg)
+		var matches []string
+		files, err := a.folderFiles(ctx, arg)
+		for _, file := range files {
+			matches, within[file.path] = append(matches, file.path), file.within
+		}
+		if err == nil && len(files) == 0 {
+			matches, err = match(ctx, arg)
+		}
 		if err != nil {
 			a.unlisted[arg] = err
 		}
@@ -84,7 +92,7 @@ func (a *app) expand(ctx context.Context, args []string) (paths []string) {
 			}
 		}
 	}
-	return paths
+	return paths, within
 }
 
 // matchFiles returns the local files that a pattern matches. A file's own name comes before a pattern.

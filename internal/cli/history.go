@@ -59,6 +59,8 @@ func (a *app) showChange(c change) {
 	}
 	if c.Undone {
 		title += " (undone)"
+	} else if c.ReplacedBy != "" {
+		title += " (replaced)"
 	}
 	a.out.printf("%s\n", title)
 	detail := func(label, text string) {
@@ -67,7 +69,9 @@ func (a *app) showChange(c change) {
 		}
 	}
 	detail("id", c.ID)
-	detail("undoes", c.Undoes)
+	if detail("undoes", c.Undoes); c.Undoes == "" {
+		detail("replaces", strings.Join(c.TakesOut, ", "))
+	}
 	if c.SHA256 != "" {
 		detail("sha256", c.SHA256)
 		detail("size", size(c.Bytes))
@@ -86,6 +90,8 @@ func (a *app) showChange(c change) {
 		if c.RowsReplaced > 0 {
 			rows = append(rows, number(c.RowsReplaced)+" replaced")
 		}
+	} else if len(c.TakesOut) > 0 {
+		rows = append(rows, number(c.RowsReplaced)+" taken out")
 	}
 	detail("rows", strings.Join(append(rows, number(c.TableRows)+" in the table"), "; "))
 }

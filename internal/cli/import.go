@@ -13,6 +13,7 @@ import (
 
 	"lading/internal/input"
 	"lading/internal/load"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -34,11 +35,13 @@ func (a *app) importCommand() *cobra.Command {
 		Long: `Load CSV, JSON, Excel, ODS or Parquet files into tables, typed by every row.
 
 Each file is loaded whole or not at all, and has its own receipt. FILE is a
-path, a pattern, or - for standard input. Files that share a --table settle
-their types together, and load in name order.`,
+path, a pattern, a folder (for the files that watch would load), or - for
+standard input. Files that share a --table settle their types together, and
+load in name order.`,
 		Example: `  lading import sales.csv
   lading import 'exports/*.csv' --table sales
   lading import june.csv --table sales --evolve
+  lading import exports --table sales --path-columns 'sales_{month}.csv' --mode replace-file
   lading import prices.xlsx --table prices --mode merge --key sku
   lading import eu.csv --date-order dmy --type zip=string --on-error quarantine
   zcat events.gz | lading import - --table events`,
@@ -53,7 +56,8 @@ their types together, and load in name order.`,
 	a.addJSONFlag(command)
 	a.addHeaderFlag(command)
 	im.table.addTo(a, command, "the table, as `NAME` or NAMESPACE.NAME (default: the file's name)")
-	command.Flags().BoolVar(&im.allSheets, "all-sheets", false, "load each sheet into its own table, named FILE_SHEET or TABLE_SHEET")
+	command.Flags().BoolVar(&im.allSheets, "all-sheets", false,
+		"load each sheet into its own table, FILE_SHEET or TABLE_SHEET; or, with the source column sheet, into TABLE")
 	addSeenFlag(command, &im.table.seen)
 	im.read.addTo(command)
 	return a.addDryRunFlag(command)
@@ -69,6 +73,8 @@ type importer struct {
 	common load.Request
 	// owners says which file has taken each table name that came from a file's.
 	owners map[schema.TableName]string
+	// within has the paths of a folder's files inside it.
+	within map[string]string
 
 	loaded, skipped, planned, warnings int
 	failed                             []string
@@ -95,7 +101,8 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 	case !shared && slices.Contains(args, standardInput):
 		return usagef("standard input has no name to give its table, so name one with --table")
 	}
-	paths := im.expand(ctx, args)
+	paths, within := im.expand(ctx, args)
+	im.within = within
 	if err := im.site.Open(ctx); err != nil {
 		if im.json {
 			for _, path := range paths {
@@ -105,6 +112,13 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	im.loader, im.common.Actor = im.app.loader(&im.read), actor()
+	if shared && im.allSheets {
+		inForce, err := im.loader.RecipeFor(ctx, im.common.Load)
+		if err != nil {
+			return err
+		}
+		im.common.EverySheet = slices.Contains(inForce.SourceColumns, recipe.SourceSheet)
+	}
 
 	together := 1
 	if shared {
@@ -132,7 +146,7 @@ func (im *importer) importFiles(ctx context.Context, paths []string) {
 			jobs = im.jobsOf(ctx, file)
 		}
 		for _, j := range jobs {
-			if groups[j.Table] == nil {
+			if j.Within = im.within[path]; groups[j.Table] == nil {
 				order = append(order, j.Table)
 			}
 			if groups[j.Table] = append(groups[j.Table], j); j.err == nil {
@@ -185,7 +199,9 @@ func (im *importer) jobsOf(ctx context.Context, file *input.File) []job {
 	for i, suffix := range schema.Unique(suffixes) {
 		j := whole
 		j.Options.Sheet = sheets[i]
-		j.Table, j.err = im.claim(stem+"_"+suffix, file.Name)
+		if !j.EverySheet {
+			j.Table, j.err = im.claim(stem+"_"+suffix, file.Name)
+		}
 		jobs[i] = j
 	}
 	return jobs
@@ -269,7 +285,7 @@ func (im *importer) account(ctx context.Context, j job, receipt *load.Receipt) {
 
 // showUncounted says what a dry run cannot: how many stored rows would go.
 func (im *importer) showUncounted(j job) {
-	if j.Mode != target.Replace && j.Mode != target.Merge {
+	if j.Mode == target.Append || j.Mode == target.Create {
 		return
 	}
 	path := shell.Path(j.name)

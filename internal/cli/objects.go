@@ -23,9 +23,6 @@ func (r *remoteFiles) open(ctx context.Context, url string) (*bucket.Bucket, str
 		return nil, "", err
 	}
 	place, key := place.Split()
-	if key == "" {
-		return nil, "", report.Data.Errorf("not_a_file", "this is a bucket, not a file").Try("name the files in it, for example '%s/*.csv'", place)
-	}
 	if r.buckets == nil {
 		r.buckets = map[bucket.Location]*bucket.Bucket{}
 	}
@@ -68,6 +65,9 @@ func (a *app) openObject(ctx context.Context, url string, config input.Config) (
 	if err != nil {
 		return nil, err
 	}
+	if key == "" {
+		return nil, report.Data.Errorf("not_a_file", "this is a bucket, not a file").Try("name a file in it")
+	}
 	object, err := b.Stat(ctx, key)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && isPattern(key):
@@ -78,7 +78,7 @@ func (a *app) openObject(ctx context.Context, url string, config input.Config) (
 			Try("check the path, which starts at the server's root, or after /~/ in the home folder")
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, report.Missing.Errorf("file_not_found", "there is no such object").
-			Try("check the bucket and the path; for the files in a folder, end the URL with /*")
+			Try("check the bucket and the path")
 	case err != nil:
 		return nil, err
 	}

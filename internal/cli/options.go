@@ -142,8 +142,9 @@ func (t *tableFlags) addTo(a *app, command *cobra.Command, tableUsage string) {
 	t.mode = string(target.Append)
 	addSections(command, section("Table", func(f *pflag.FlagSet) {
 		f.StringVar(&t.table, "table", "", tableUsage)
-		f.Var(oneOf(&t.mode, string(target.Append), string(target.Create), string(target.Replace), string(target.Merge)),
-			"mode", "the `MODE`: append, create (refuse a table that exists), replace or merge")
+		f.Var(oneOf(&t.mode, string(target.Append), string(target.Create), string(target.Replace), string(target.Merge),
+			string(target.ReplaceFile)), "mode", "the `MODE`: append, create (refuse a table that exists), replace, "+
+			"merge, or replace-file (swap the rows that the same path gave before)")
 		f.StringSliceVar(&t.key, "key", nil, "the `COLS` that identify a row in a merge, such as id or region,day")
 		f.BoolVar(&t.evolve, "evolve", false, "accept new, missing and wider columns")
 		f.BoolVar(&t.force, "force", false, "load a file that the table already holds")

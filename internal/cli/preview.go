@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/profile"
 	"lading/internal/render"
+	"lading/internal/report"
 	"lading/internal/schema"
 )
 
@@ -57,6 +59,9 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 	loader := a.loader(&flags.read)
 	a.progress.start(nameOf(path))
 	if request.File, err = a.openFile(ctx, path, loader); err != nil {
+		if report.HasCode(err, "not_a_file") || report.HasCode(err, "file_not_found") {
+			err = cmp.Or(a.refuseFolder(ctx, path), err)
+		}
 		return a.failure(load.Failure(nameOf(path), err))
 	}
 	defer request.File.Close()

@@ -126,10 +126,11 @@ var provocations = []struct {
 	{after("import t.csv", "undo t"), "undo t", "drop"},
 	{func(u *shellUser) {
 		first := regexp.MustCompile(`"load_id":"(.*?)"`).
-			FindStringSubmatch(u.must("lading import t.csv --json " + place))
+			FindStringSubmatch(u.must("lading import t.csv --mode replace --json " + place))
 		u.env = append(u.env, "FIRST="+first[1])
 		u.run("import more.csv --table t")
 	}, "undo t --load $FIRST", "undo"},
+	{func(u *shellUser) { u.write("my drop/t.csv", "id\n1\n") }, "preview 'my drop'", "preview"},
 	{func(u *shellUser) {
 		u.write("drop/t.csv", "id\n1\n")
 		u.run("watch drop --once --settle 0")

@@ -12,11 +12,13 @@ func (a *app) undoCommand() *cobra.Command {
 	var id, seen string
 	command := a.tableCommand(&cobra.Command{
 		Use:   "undo TABLE",
-		Short: "Take back a table's last change",
+		Short: "Take back a table's last change, or an earlier append",
 		Long: `Restore a table's rows and columns to what they were before its last load or
 alter. Run it again to go further back. It shows in the history, and deletes no file.
 
-With --load it takes back that change or none, whatever has landed meanwhile.`,
+With --load it takes back that change or none, whatever has landed meanwhile.
+An earlier append has its rows taken out, and the later changes stay; that is
+a change of its own, which a plain undo takes back.`,
 		Example: `  lading undo sales
   lading undo sales --load 0b6f1c52-7c0e-4a53-9d55-3f1f0c9e8a41`,
 		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {

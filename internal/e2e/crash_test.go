@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -46,6 +47,8 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		args []string
 		// once marks a command that is not to be repeated if it landed.
 		fresh, once bool
+		// joined marks one that takes a load's rows out of a part which has others too.
+		joined bool
 	}{
 		{name: "create", args: []string{"import", "next.csv", "--table", "t"}, fresh: true},
 		{name: "append", args: []string{"import", "next.csv", "--table", "t"}},
@@ -57,6 +60,8 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		{name: "alter", args: []string{"alter", "t", "--type", "amount=string"}, once: true},
 		{name: "edit", args: strings.Fields("alter t --rename id=amount --rename amount=id --drop note"), once: true},
 		{name: "undo", args: []string{"undo", "t"}, once: true},
+		{name: "replace-file", args: []string{"import", "first.csv", "--table", "t", "--mode", "replace-file"}, joined: true},
+		{name: "undo a load", args: []string{"undo", "t", "--load"}, once: true, joined: true},
 		{name: "gc", args: []string{"gc", "--keep", "0s", "--grace", "0s"}},
 	}
 	for seed, change := range changes {
@@ -70,6 +75,20 @@ func TestKilledAtAnyMoment(t *testing.T) {
 			if !change.fresh {
 				u.run("import", u.write("old.csv", rowsCSV(0, 9, "3")), "--table", "t")
 				u.run("import", u.write("first.csv", rowsCSV(0, rows, "5")), "--table", "t", "--mode", "replace")
+			}
+			if change.joined {
+				var appended struct {
+					ID string `json:"load_id"`
+				}
+				receipt := u.run("import", u.write("few.csv", rowsCSV(rows, 9, "4")), "--table", "t", "--json")
+				if err := json.Unmarshal([]byte(receipt), &appended); err != nil {
+					t.Fatal(err)
+				}
+				if change.args[0] == "undo" {
+					change.args = append(change.args, appended.ID)
+				}
+				u.run("alter", "t", "--type", "amount=string")
+				u.write("first.csv", rowsCSV(0, rows, "6"))
 			}
 			before, restore := u.state(), u.snapshot()
 			startUp, whole := timeOf(func() { u.run("--version") }), timeOf(func() { u.run(change.args...) })

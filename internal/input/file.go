@@ -31,6 +31,9 @@ type File struct {
 	// Name is the user's name for the file, whose extension is a hint to
 	// Format. Set it before any other call if the path is not that name.
 	Name string
+	// Path says where the file is, the same however it was named: an absolute path through no linked
+	// folder, a URL as WebPath gives it, or the bare name of an upload. A pipe has none.
+	Path string
 	// Size is the raw length when the file was opened. No pass reads beyond it.
 	Size int64
 
@@ -62,7 +65,10 @@ func Open(path string, c Config) (*File, error) {
 	}
 	info, err := file.Stat()
 	if err == nil && info.Mode().IsRegular() {
-		return &File{Name: path, Size: info.Size(), file: file, path: path, modified: info.ModTime(), config: c}, nil
+		f := &File{Name: path, Size: info.Size(), file: file, path: path, modified: info.ModTime(), config: c}
+		if f.Path, err = localPath(path); err == nil {
+			return f, nil
+		}
 	}
 	defer file.Close()
 	switch {
@@ -98,7 +104,7 @@ type Version interface {
 
 // FromVersion returns a File that reads v where it is, and closes it.
 func FromVersion(name string, size int64, v Version, c Config) *File {
-	return &File{Name: name, Size: size, file: v, config: c}
+	return &File{Name: name, Path: name, Size: size, file: v, config: c}
 }
 
 // Spool copies r to a temporary file that has no name, so that it cannot

@@ -78,6 +78,9 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 		return err
 	}
 	defer j.close()
+	if err := j.lookBack(ctx, table); err != nil {
+		return err
+	}
 	if held, err := j.findHeld(ctx, table); err != nil {
 		return err
 	} else if held != nil {
@@ -114,7 +117,7 @@ func (j *job) noteLoad(done *outcome[*staged], pool *pooling) {
 	for _, difference := range done.plan.Differences {
 		r.Notes = append(r.Notes, difference.Note(r.Table))
 	}
-	r.Notes = append(r.Notes, pool.notes(j, done.plan)...)
+	r.Notes = slices.Concat(r.Notes, pool.notes(j, done.plan), j.leaving.notes)
 	r.Rejects = done.output.first
 	if r.RowsRejected > 0 {
 		where := report.Textf("They are kept aside.%s",
@@ -143,6 +146,9 @@ func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 	}
 	if entry.Source, err = j.identify(ctx); err != nil {
 		return err
+	}
+	if j.EverySheet {
+		done.plan.Memory.Options.Sheet = "" // it was no choice of the user's
 	}
 	if entry.Memory, err = json.Marshal(done.plan.Memory); err != nil {
 		return err

@@ -33,6 +33,9 @@ type job struct {
 	// shallow is source.File's.
 	shallow bool
 	ruling
+	// origin says which rows these are, but for their hash.
+	origin  target.Source
+	leaving leaving
 }
 
 // open starts a job for a request that has been checked. The caller closes it. table may be nil.
@@ -47,8 +50,13 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask, ruling: ruling{table: table}}
 	j.Options = ask.Given
 	j.Options.OnError = options.OnError
+	j.ask.Replaces = r.Mode == target.Replace
 	if r.result != nil {
+		j.origin = target.Source{File: r.File.Name, Format: ResultFormat, Bytes: r.File.Size}
 		return j.orClose(j.takeResult(r.result, source.Layout{Options: reading.Options{Format: ResultFormat}}, nil))
+	}
+	if err := j.readPath(ctx); err != nil {
+		return nil, err
 	}
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered
@@ -136,6 +144,7 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 		return err
 	}
 	j.sample, j.ask.Dialect = pass.Survey(j.layout), infer.DialectOf(j.layout.Options, len(j.layout.Fields))
+	j.notePart()
 	return nil
 }
 
@@ -168,13 +177,4 @@ func (j *job) close() {
 	if closer, ok := j.source.(io.Closer); ok {
 		_ = closer.Close() // it was only read
 	}
-}
-
-// identify says which rows these are, for the ledger.
-func (j *job) identify(ctx context.Context) (id target.Source, err error) {
-	o := j.layout.Options
-	id = target.Source{File: j.File.Name, Format: o.Format, Bytes: j.File.Size, Sheet: o.Sheet, RecordPath: o.RecordPath}
-	id.SHA256, err = j.File.SHA256(ctx)
-	j.receipt.SHA256 = id.SHA256
-	return id, err
 }

@@ -44,6 +44,10 @@ type Request struct {
 	Drop *target.Drop
 	// Feed, unless nil, has the other files that the same options were given for.
 	Feed *Feed
+	// Within is the file's path inside the folder that is being loaded, if one is.
+	Within string
+	// EverySheet says that each of the workbook's sheets goes to this table, and this is the load of one.
+	EverySheet bool
 
 	// result, unless nil, has the rows, and File is its file.
 	result *typed.Table

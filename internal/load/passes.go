@@ -10,7 +10,6 @@ import (
 	"lading/internal/report"
 	"lading/internal/setting"
 	"lading/internal/source"
-	"lading/internal/target"
 )
 
 // output is where one pass puts its rows.
@@ -112,9 +111,6 @@ func (j *job) settle(ctx context.Context, pass *source.Pass) (settled *plan.Plan
 	if settled.Outgrows(pass.Plan) {
 		return j.settle(ctx, j.newPass(settled, nil))
 	}
-	if len(j.layout.Fields) == 0 && pass.Counts().Read == 0 && j.Mode != target.Replace {
-		settled.Differences = nil // an empty list says nothing of its columns
-	}
 	j.describe(settled)
 	return settled, j.refusal(settled)
 }
@@ -156,6 +152,7 @@ func conclude[O output](j *job, p *plan.Plan, pass *source.Pass, out O) (*outcom
 	for i := range r.Columns {
 		r.Columns[i].Nulls = counts.Nulls[i]
 	}
+	r.Notes = append(r.Notes, j.originNotes(p)...)
 	if counts.Read == 0 {
 		r.Notes = append(r.Notes, report.Warnf("no_rows", "The file has no rows, only a header or columns. Check that the export is complete."))
 	}

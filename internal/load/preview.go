@@ -77,6 +77,10 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		return nil, err
 	}
 	defer j.close()
+	var unsure error
+	if table != nil {
+		unsure = j.lookBack(ctx, table)
+	}
 	j.budget, j.Evolve = budget, true // the plan is still made by what the user asked
 	j.counting = true
 	done, err := read(ctx, j, func(p *plan.Plan) (*glimpse, error) {
@@ -109,7 +113,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		return j.foresee(done), nil
 	}
 	p.Mode = string(j.Mode)
-	if refusal = checkTable(j.Mode, table); refusal != nil {
+	if refusal = cmp.Or(checkTable(j.Mode, table), unsure); refusal != nil {
 		return refusal, nil
 	}
 	if !p.Estimated {
@@ -118,8 +122,12 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 			return nil, err
 		}
 		if held != nil {
-			p.Notes = append(p.Notes, heldNote(p.Table, held))
+			j.leaving = leaving{notes: []report.Note{j.heldNote(held)}}
 		}
+	}
+	p.Notes = append(p.Notes, j.leaving.notes...)
+	if j.Mode == target.ReplaceFile && table.Exists() {
+		p.Replaces = &Replacement{Rows: j.leaving.Rows, Exact: true}
 	}
 	badKey := j.foreseeReplaced(ctx, table, done, p)
 	return cmp.Or(j.foresee(done), badKey), ctx.Err()

@@ -30,6 +30,8 @@ type Receipt struct {
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256,omitempty"`
 	Format string `json:"format,omitempty"`
+	// PathValues has the text that the file's path gave each of its columns.
+	PathValues map[string]string `json:"path_values,omitempty"`
 	// Options are those given, remembered and detected.
 	Options reading.Options `json:"options"`
 	Columns []Column        `json:"columns"`

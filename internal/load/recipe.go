@@ -56,8 +56,13 @@ func (l *Loader) RecipeFor(ctx context.Context, asked spec.Load) (inForce recipe
 			return inForce, err
 		}
 	}
+	return l.RecipeOn(ctx, asked, table)
+}
+
+// RecipeOn is RecipeFor, for a version of the load's table or for none.
+func (l *Loader) RecipeOn(ctx context.Context, asked spec.Load, table *target.Table) (recipe.Recipe, error) {
 	r, err := l.request(ctx, asked, table)
-	inForce = r.Recipe
+	inForce := r.Recipe
 	inForce.Options = r.Memory.Fill(r.Given)
 	return inForce, err
 }

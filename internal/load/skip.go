@@ -5,27 +5,38 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/setting"
 	"lading/internal/spec"
 	"lading/internal/target"
 )
 
-// findHeld returns the load that brought the table these same bytes, if an append is to be skipped for it.
+// findHeld returns the load that brought the table these same bytes, if this one is to be skipped for it.
 func (j *job) findHeld(ctx context.Context, table *target.Table) (*target.Entry, error) {
-	if j.Mode != target.Append || j.Force || !table.Exists() {
-		return nil, nil
+	appends := target.Change{Mode: j.Mode, Force: j.Force}.SkipsHeld(j.leaving.loads)
+	if j.leaving.repeated != nil || !appends || !table.Exists() {
+		return j.leaving.repeated, nil
 	}
 	sameSize, err := j.Target.Held(ctx, table, j.File.Size)
-	if len(sameSize) == 0 || err != nil {
+	if err != nil {
 		return nil, err
 	}
+	return j.sameAmong(ctx, sameSize)
+}
+
+// sameAmong returns the load that had this very source, or nil. It hashes the file only if one had its size.
+func (j *job) sameAmong(ctx context.Context, loads []target.Entry) (*target.Entry, error) {
+	if !slices.ContainsFunc(loads, func(e target.Entry) bool { return e.Bytes == j.origin.Bytes }) {
+		return nil, nil
+	}
 	id, err := j.identify(ctx)
-	if i := slices.IndexFunc(sameSize, func(e target.Entry) bool { return id.Same(e.Source) }); i >= 0 {
-		return &sameSize[i], err
+	if i := slices.IndexFunc(loads, func(e target.Entry) bool { return id.Same(e.Source) }); i >= 0 {
+		return &loads[i], err
 	}
 	return nil, err
 }
@@ -39,11 +50,22 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 	for _, field := range table.Columns {
 		r.Columns = append(r.Columns, Column{Field: field})
 	}
-	r.Notes = append(r.Notes, heldNote(r.Table, held))
-	if others := differingOptions(j.Options, held.Options); len(others) > 0 {
-		undo := report.Run("undo", r.Table, setting.Load.String(), held.ID)
-		r.Notes = append(r.Notes, report.Warnf("skipped_with_other_options", "That load had other options (%s), and these were not applied. "+
-			"To load the file with them, first take it out %s", report.Join(others, ", "), undo.With()))
+	r.Notes = append(r.Notes, j.heldNote(held))
+	remembered, err := ReadMemory(table)
+	if err != nil {
+		return err
+	}
+	others := differingOptions(j.Options, held.Options)
+	if table.Exists() { // or else the load lost a race to make it
+		others = append(others, differingShapes(j.Given(), remembered.Recipe)...)
+	}
+	if len(others) > 0 {
+		remedy := report.Textf("first take it out %s", report.Run("undo", r.Table, setting.Load.String(), held.ID).With())
+		if j.swaps(held) {
+			remedy = report.Textf("%s", setting.Force.On().Pass())
+		}
+		r.Notes = append(r.Notes, report.Warnf("skipped_with_other_options", "That load had other options (%s), "+
+			"and these were not applied. To load the file with them, %s", report.Join(others, ", "), remedy))
 	}
 	if *j.receipt = *r; j.Strict {
 		return r.strictError()
@@ -51,10 +73,34 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 	return nil
 }
 
-func heldNote(table string, held *target.Entry) report.Note {
+// swaps reports whether the load, if it were forced, would take the place of a held one.
+func (j *job) swaps(held *target.Entry) bool {
+	kin, _ := j.kinOf(*held)
+	return j.Mode == target.ReplaceFile && held.BaseName() == j.origin.BaseName() && kin >= doubtful
+}
+
+func (j *job) heldNote(held *target.Entry) report.Note {
+	verb := "add"
+	if j.swaps(held) {
+		verb = "read"
+	}
 	return report.Infof("already_loaded", "Table %s already holds these bytes, loaded from %s at %s. "+
-		"To add them again, %s", table, report.Quote(held.File), held.Time.UTC().Format(time.RFC3339),
+		"To %s them again, %s", j.Table, report.Quote(held.File), held.Time.UTC().Format(time.RFC3339), verb,
 		setting.Force.On().Pass())
+}
+
+// differingShapes names the settings that add to or reshape the rows, are given now, and are not the table's.
+func differingShapes(now, table recipe.Recipe) (settings []report.Text) {
+	differs := func(name setting.Name, given, remembered []string) {
+		if strings.Join(given, "") != "" && !slices.Equal(given, remembered) {
+			settings = append(settings, report.Textf("%s", name))
+		}
+	}
+	differs(setting.SourceColumns, now.SourceColumns, table.SourceColumns)
+	differs(setting.PathColumns, []string{now.PathColumns}, []string{table.PathColumns})
+	differs(setting.Explode, now.Explode, table.Explode)
+	differs(setting.Select, []string{now.Select}, []string{table.Select})
+	return settings
 }
 
 // differingOptions names the settings that are given now and were otherwise then.

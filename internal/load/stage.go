@@ -28,6 +28,7 @@ func (j *job) stage(ctx context.Context, table *target.Table, p *plan.Plan) (*st
 	}
 	load, err := j.Target.Begin(ctx, table, target.Change{
 		Mode: j.Mode, Key: key, Columns: p.Schema(), Force: j.Force, Strict: j.Strict, Checked: len(uniqueIn(p)) > 0,
+		File: j.origin.BaseName(), Replaces: j.replaces(ctx),
 	})
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (l *Loader) pool(ctx context.Context, requests []Request) *pooling {
 		if p, err := l.survey(ctx, r, table); err == nil {
 			pool.evidence.Add(p)
 			for _, c := range p.Columns {
-				if name := strings.ToLower(c.Name); c.HasValues() && !p.Memory.Columns[c.Name].Unsettled {
+				if name := strings.ToLower(c.Name); c.HasValues() && c.Given == nil && !p.Memory.Columns[c.Name].Unsettled {
 					pool.alone[name] = append(pool.alone[name], fileType{r.File.Name, c.Type})
 				}
 			}

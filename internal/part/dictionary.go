@@ -108,6 +108,10 @@ type textKey struct {
 // codeTexts fills codes, or returns false. The entries fit one page.
 func (d *dictionary) codeTexts(t texts, codes []int32) bool {
 	d.start(len(codes) / 2)
+	if t.allEqual() && t.span(0, 1) <= pageBytes { // as a source column is
+		clear(codes)
+		return d.add(0)
+	}
 	table, shift := d.hashTable()
 	d.keys = resize(d.keys, d.limit)
 	var room [headBytes]byte

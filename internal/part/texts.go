@@ -25,6 +25,20 @@ func (t texts) span(from, to int) int {
 	return int(t.ends[to-1]-t.starts[from]) + (to-from)*t.prefix
 }
 
+// allEqual reports whether the values lie end to end, and are one value. It finds out at once where they are not.
+func (t texts) allEqual() bool {
+	length, all := t.ends[0]-t.starts[0], t.data[t.starts[0]:t.ends[len(t.starts)-1]]
+	if len(all) != int(length)*len(t.starts) || !bytes.Equal(all[length:], all[:len(all)-int(length)]) {
+		return false
+	}
+	for i, start := range t.starts {
+		if t.ends[i]-start != length {
+			return false
+		}
+	}
+	return true
+}
+
 func (t texts) fit(from int) int {
 	return from + max(1, sort.Search(len(t.starts)-from, func(i int) bool { return t.span(from, from+i+1) > pageBytes }))
 }

@@ -24,6 +24,8 @@ type Difference struct {
 	// Value, on Line, is the first that the stored type cannot hold, where one is to blame.
 	Value string `json:"value,omitempty"`
 	Line  int64  `json:"line,omitempty"`
+	// Asked marks an added column that the user named, and that needs no other consent.
+	Asked bool `json:"-"`
 }
 
 // Compare returns how some columns differ from a table's: first as they come, and then those

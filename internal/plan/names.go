@@ -20,6 +20,8 @@ type namedField struct {
 	column *recipe.Column
 	// typedNow says that an option of this load gave the column's type.
 	typedNow bool
+	// given is set where the field is not the file's own.
+	given *Given
 }
 
 func (f namedField) excluded() bool { return f.said().Exclude }
@@ -59,6 +61,7 @@ func nameFields(survey Survey, r Request) (*choices, error) {
 	for i, name := range schema.Unique(names) {
 		c.fields[i] = namedField{Field: survey.Fields[i], original: name, name: name}
 	}
+	c.fields = append(c.fields, r.originFields(c.fields)...)
 	c.headers = indexHeaders(c.fields)
 	c.bind(r.Recipe.Columns)
 	return c, c.edit(r, survey.MoreFields)
@@ -79,6 +82,10 @@ func indexHeaders(fields []namedField) headerIndex {
 	index := headerIndex{{}, {}, {}}
 	for i := range slices.Backward(fields) { // so that the first of equals stays
 		f := &fields[i]
+		if f.given.isSource() { // it answers only to its very name, and only where no header is spelled so
+			index[byHeader][f.Header] = f
+			continue
+		}
 		index[byName][f.original], index[byHeader][strings.TrimSpace(f.Header)] = f, f
 		index[byTidying][schema.Tidy(f.original)] = f
 	}
@@ -108,7 +115,7 @@ func listNames(fields []namedField) string {
 }
 
 func checkNames(fields []namedField, survey Survey, r Request) error {
-	if len(fields) == 0 && !survey.MoreFields && r.Stored == nil {
+	if len(ownFields(fields)) == 0 && !survey.MoreFields && r.Stored == nil {
 		if survey.WhyEmpty != nil {
 			return survey.WhyEmpty
 		}
@@ -117,7 +124,9 @@ func checkNames(fields []namedField, survey Survey, r Request) error {
 	}
 	owners := make(map[string]namedField, len(fields))
 	for _, f := range fields {
-		if other, taken := owners[fold(f.name)]; taken {
+		if other, taken := owners[fold(f.name)]; taken && f.given != nil {
+			return f.given.clash(other.original)
+		} else if taken {
 			return bothFill(other, f)
 		}
 		owners[fold(f.name)] = f

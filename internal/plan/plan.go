@@ -35,6 +35,8 @@ type Survey struct {
 	MoreFields bool
 	// WhyEmpty, unless nil, is the error for a survey of no fields, where they are needed.
 	WhyEmpty error
+	// NoRows says that the pass has read none.
+	NoRows bool
 	// PointInDoubt marks a file where 1.234 may well be over a thousand.
 	PointInDoubt bool
 }
@@ -64,6 +66,10 @@ type Request struct {
 	// Pool is the evidence of all the files that go to the table in one command, or nil.
 	Pool Pool
 	Feed Feed
+	// Origin fills the recipe's source and path columns. Without it the plan has none.
+	Origin *Origin
+	// Replaces says that the load takes stored rows out, whatever rows it has.
+	Replaces bool
 	// Result says that the fields are those of a query's result, and not of a file.
 	Result bool
 }
@@ -79,6 +85,8 @@ type Column struct {
 	// AsDeclared says that the source's own arrays are loaded as they are.
 	AsDeclared bool
 	Rules      recipe.Rules
+	// Given is set for a source or path column.
+	Given *Given
 
 	evidence *infer.Evidence
 }
@@ -163,7 +171,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		Memory: r.Memory.conventions(), Given: r.Memory.givenConventions(),
 	}
 	decisions := map[string]infer.Decision{}
-	for i, decision := range r.Rules.Decide(subjects, file) {
+	for i, decision := range r.decide(named, subjects, file) {
 		p.add(named[i], decision, stored.find(named[i].name), r)
 		decisions[p.Columns[i].Name] = decision
 	}
@@ -172,6 +180,12 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		if d.Kind == Widened {
 			p.Differences[i].Line, p.Differences[i].Value = decisions[d.Column].Line, decisions[d.Column].Cause
 		}
+	}
+	if len(survey.Fields) == 0 && survey.NoRows && !r.Replaces { // an empty list says nothing of its columns
+		p.Differences = slices.DeleteFunc(p.Differences, func(d Difference) bool { return d.Kind == Missing })
+	}
+	if err := p.give(named, r); err != nil {
+		return nil, err
 	}
 	p.Renamings = p.renamings(r.Stored)
 	p.followTable(r.Stored, chosen.unbound())

@@ -88,7 +88,11 @@ func (p *Plan) renamings(stored schema.Schema) (found []Renaming) {
 	var pairs []pair
 	placesTell := 2*len(lost) <= len(stored)
 	for g, added := range gained {
-		hasValues := p.Columns[offered.Index(added.Name)].HasValues()
+		column := p.Columns[offered.Index(added.Name)]
+		if column.Given.isSource() {
+			continue
+		}
+		hasValues := column.HasValues()
 		for l, missing := range lost {
 			if score := resemblance(missing, added, hasValues, placesTell); score > 0 {
 				pairs = append(pairs, pair{l, g, score})

@@ -29,6 +29,8 @@ func (e Evolution) Refused(differences []plan.Difference) []plan.Difference {
 
 func (e Evolution) accepts(d plan.Difference) bool {
 	switch {
+	case d.Asked:
+		return true
 	case e != Growing:
 		return e == Evolving
 	case d.Kind == plan.Widened:

@@ -41,6 +41,11 @@ type Batch struct {
 	raw    func(row int) string
 	places []int
 
+	// expected is Expect's, and guessed the base of the prepared rows' lines.
+	expected, guessed int64
+	// textCells is what each row's source and path columns weigh, beyond a cell each.
+	textCells int
+
 	rows      arrow.RecordBatch
 	overturns bool
 }
@@ -51,7 +56,7 @@ func (p *Pass) NewBatch() *Batch {
 	if p.Plan == nil {
 		return b
 	}
-	b.schema = p.Plan.Schema().Arrow()
+	b.schema, b.textCells = p.Plan.Schema().Arrow(), givenCells(p.Plan)
 	for i := range p.Plan.Columns {
 		planned := &p.Plan.Columns[i]
 		f := &Field{batch: b, key: planned.Key, planned: planned, column: infer.NewColumn(p.Rules, &planned.Reading)}
@@ -99,7 +104,9 @@ func (b *Batch) AddRows(lines []int64) {
 func (b *Batch) Rows() int { return len(b.lines) }
 
 // Full reports whether the batch should be delivered before more is added.
-func (b *Batch) Full() bool { return len(b.lines)*len(b.all)+16*len(b.rejects) >= mostCells }
+func (b *Batch) Full() bool {
+	return len(b.lines)*(len(b.all)+b.textCells)+16*len(b.rejects) >= mostCells
+}
 
 // Foresee says that the batch will come to about so many times its present rows.
 // Making room at once leaves half the garbage that growing by steps would.
@@ -174,6 +181,9 @@ func (b *Batch) Deliver(lineBase int64) error {
 	}
 	if p.Plan == nil || p.Overturned() {
 		return nil
+	}
+	if err := b.correctLines(lineBase); err != nil {
+		return err
 	}
 	if err := b.rejectRepeats(lineBase); err != nil {
 		return err

@@ -20,6 +20,7 @@ type Field struct {
 	column   *infer.Column
 	planned  *plan.Column
 	declared arrow.Array
+	given    given
 }
 
 // Wanted reports whether the field's values are used, so that a source can spare itself reading them.
@@ -93,6 +94,9 @@ func (f *Field) overturns() bool {
 }
 
 func (f *Field) array() arrow.Array {
+	if f.planned.Given != nil {
+		return f.givenArray()
+	}
 	if f.declared != nil {
 		return f.declared
 	}

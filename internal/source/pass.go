@@ -81,6 +81,7 @@ func (p *Pass) Evidence(key string) *infer.Evidence {
 // Survey returns the layout's fields with the evidence that the pass gathered.
 func (p *Pass) Survey(layout Layout) plan.Survey {
 	survey := layout.Survey
+	survey.NoRows = p.counts.Read == 0
 	survey.Fields = append([]plan.Field(nil), layout.Fields...)
 	for i := range survey.Fields {
 		survey.Fields[i].Evidence = p.Evidence(survey.Fields[i].Key)

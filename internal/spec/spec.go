@@ -86,7 +86,7 @@ func (l *Load) Check() error {
 	given := l.Mode
 	l.Mode = cmp.Or(target.Mode(strings.ToLower(string(given))), target.Append)
 	if !slices.Contains(target.Modes, l.Mode) {
-		return because(ErrMode, invalid("%s is %s, and must be append, create, replace or merge",
+		return because(ErrMode, invalid("%s is %s, and must be append, create, replace, merge or replace-file",
 			setting.Mode, report.Quote(string(given))))
 	}
 	if err := CheckOptions(&l.Options); err != nil {

@@ -81,6 +81,8 @@ type Change struct {
 	// each with its type or one that it widens to, and then any new ones.
 	// Field ids are ignored.
 	Columns schema.Schema
+	// File is the BaseName of the entry's source, for a target that needs it before Publish.
+	File string
 	// Replaces picks, for ReplaceFile, the loads whose rows go. Targets call it through Taken, at each attempt.
 	Replaces func(namesakes []Entry) ([]Entry, error)
 	// Force loads bytes that the table already holds.

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -45,7 +46,12 @@ func Untraced(table schema.TableName, load Entry, why string) error {
 func (s Source) BaseName() string { return path.Base(filepath.ToSlash(s.File)) }
 
 // Place is the file's Path or, where there is none, its name without any detour.
-func (s Source) Place() string { return cmp.Or(s.Path, path.Clean(filepath.ToSlash(s.File))) }
+func (s Source) Place() string {
+	if s.Path != "" || strings.Contains(s.File, "://") {
+		return cmp.Or(s.Path, s.File)
+	}
+	return path.Clean(filepath.ToSlash(s.File))
+}
 
 // Named reports whether a name is the file's BaseName or its Place.
 func (s Source) Named(name string) bool {

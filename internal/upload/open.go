@@ -13,6 +13,9 @@ import (
 	"lading/internal/state"
 )
 
+// Unnamed stands for the name of a file that has none.
+const Unnamed = "upload"
+
 // Open returns a sealed upload as a file that can be read while ctx lasts. progress may be nil.
 func (s *Store) Open(ctx context.Context, u *state.Upload, progress func(done, total int64)) (*input.File, error) {
 	parts, err := s.State.Parts(ctx, u.ID)
@@ -37,7 +40,11 @@ func (s *Store) Open(ctx context.Context, u *state.Upload, progress func(done, t
 	}
 	c := s.Reading
 	c.Progress = progress
-	return input.FromStored(u.Name, u.Size, u.SHA256, whole, c), nil
+	file := input.FromStored(u.Name, u.Size, u.SHA256, whole, c)
+	if u.Name != Unnamed {
+		file.Path = u.Name
+	}
+	return file, nil
 }
 
 // Examine seals an upload that has all its bytes, and finds its format, unless the options give it.

@@ -14,36 +14,18 @@ import (
 	"lading/internal/target"
 )
 
-// admit refuses a file whose load would repeat or bury the rows of an earlier one, and warns where it might.
-func (v *visit) admit(ctx context.Context, file *input.File) ([]report.Note, error) {
-	if err := v.checkTableName(ctx); err != nil {
-		return nil, err
+// admit refuses a file whose load would repeat or bury the rows of an earlier one.
+func (v *visit) admit(ctx context.Context, file *input.File) error {
+	switch err := v.checkTableName(ctx); {
+	case err != nil || v.replacesFile():
+		return err
+	case v.appends():
+		return v.checkNotGrown(file)
 	}
-	if !v.appends() {
-		if err := v.inheritPlace(ctx, file); err != nil {
-			return nil, err
-		}
-		return nil, v.checkOrder(ctx)
+	if err := v.inheritPlace(ctx, file); err != nil {
+		return err
 	}
-	if err := v.checkNotGrown(file); err != nil {
-		return nil, err
-	}
-	last := v.ledger.byFile[v.drop.url]
-	if last == nil || !last.Held {
-		return nil, nil
-	}
-	const overwritten = "file of this name was loaded before, and the table keeps its %s beside the new ones"
-	rows := report.Count(last.RowsLoaded, "row")
-	if v.config.Load.Strict {
-		return nil, report.Data.Errorf("strict", "another "+overwritten, rows).
-			Try("rename the file, or %s", watchInOrder())
-	}
-	const warning = "Another " + overwritten + ". If it is a correction, %s"
-	return []report.Note{report.Warnf("file_overwritten", warning, rows, watchInOrder())}, nil
-}
-
-func watchInOrder() report.Text {
-	return report.Textf("watch with %s or replace", setting.Mode.Is(target.Merge))
+	return v.checkOrder(ctx)
 }
 
 // checkTableName refuses a file that is to have a table of its own, where another file has that table.
@@ -77,15 +59,11 @@ func (v *visit) checkNotGrown(file *input.File) error {
 	if hex.EncodeToString(hash.Sum(nil)) != last.SHA256 {
 		return nil
 	}
-	grew := report.Conflict.Errorf("file_grew", "it has grown since it was loaded, and appending it would repeat %s",
-		report.Count(last.RowsLoaded, "row"))
-	const split = "drop the new rows as a file of their own"
-	later := v.ledger.loads[slices.Index(v.ledger.loads, last)+1:] // which would have to be undone first
-	if slices.ContainsFunc(later, func(load *tables.Change) bool { return !load.Undone }) {
-		return grew.Try("%s, or %s", split, watchInOrder())
-	}
-	return grew.Try("%s, %s, or take the earlier load back %s", split, watchInOrder(),
-		report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID).With())
+	return report.Conflict.Errorf("file_grew", "it has grown since it was loaded, and appending it would repeat %s",
+		report.Count(last.RowsLoaded, "row")).
+		Try("drop the new rows as a file of their own, watch with %s, or take the earlier load back %s",
+			setting.Mode.Is(target.ReplaceFile),
+			report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID).With())
 }
 
 func (v *visit) lastOfName() *tables.Change {

@@ -81,12 +81,26 @@ func (v *visit) earlierLoad() *tables.Change {
 		return nil
 	case last != nil && last.SHA256 == hash:
 		return last
-	case v.appends():
-		return v.ledger.byHash[hash]
-	case known != nil && known.SHA256 == hash:
+	case v.replacesFile() && last != nil && (known == nil || !known.Held):
+		return nil // bytes that the path had before are a correction too
+	case known != nil && known.SHA256 == hash && !v.appends():
 		return known
+	case v.appends():
+		return v.loadOfBytes(known)
 	}
 	return v.loadElsewhere()
+}
+
+// loadOfBytes returns the last load of the file's bytes, from a path with the same values. Where
+// only reading the file tells those, it is the known load for which the file was skipped, if any.
+func (v *visit) loadOfBytes(known *tables.Change) *tables.Change {
+	values, _, err := v.ledger.recipe.ReadPath(input.Spellings(v.drop.url, false))
+	for _, load := range slices.Backward(v.ledger.byHash[v.record.SHA256]) {
+		if load == known || err == nil && !load.PathValuesDiffer(values.Map()) {
+			return load
+		}
+	}
+	return nil
 }
 
 // loadElsewhere finds this very file's load under another path. In a merge or a

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/schema"
 	"lading/internal/tables"
 	"lading/internal/target"
@@ -25,9 +26,12 @@ type ledger struct {
 	byBase map[string][]*tables.Change
 	// byVersion has a watch's by their Drop.Version, which files that were written together may share.
 	byVersion map[string][]*tables.Change
-	// byFile has the last load under each path, and byHash the last of each content.
-	byID, byFile, byHash map[string]*tables.Change
-	sizes                map[int64]bool
+	byHash    map[string][]*tables.Change
+	// byFile has the last load under each path.
+	byID, byFile map[string]*tables.Change
+	sizes        map[int64]bool
+	// recipe is the one in force for the watch's loads.
+	recipe recipe.Recipe
 	// overtaken has the failures that the loads tell of.
 	overtaken []failure
 	// born is the time of the first change, and zero where there is no table.
@@ -79,6 +83,11 @@ func (w *Watcher) refresh(ctx context.Context, l *ledger) error {
 			return err
 		}
 	}
+	asked := w.config.Load
+	asked.Table = l.name
+	if l.recipe, err = w.config.Loader.RecipeOn(ctx, asked, table); err != nil {
+		return err
+	}
 	l.index(tables.HistoryOf(entries), table.Columns, w.config.Load.Options)
 	l.version, l.readAt, l.cost = table.Version, time.Now(), time.Since(began)
 	return nil
@@ -95,7 +104,8 @@ func (w *Watcher) catchUp(ctx context.Context, l *ledger) error {
 
 func (l *ledger) index(history tables.History, columns schema.Schema, options reading.Options) {
 	l.loads, l.overtaken, l.born, l.line = nil, nil, time.Time{}, nil
-	l.byID, l.byFile, l.byHash = map[string]*tables.Change{}, map[string]*tables.Change{}, map[string]*tables.Change{}
+	l.byID, l.byFile = map[string]*tables.Change{}, map[string]*tables.Change{}
+	l.byHash = map[string][]*tables.Change{}
 	l.byBase, l.byVersion, l.sizes = map[string][]*tables.Change{}, map[string][]*tables.Change{}, map[int64]bool{}
 	if len(history) > 0 {
 		l.born = history[0].Time
@@ -129,7 +139,13 @@ func picksSameRows(o reading.Options, load target.Entry) bool {
 func (l *ledger) add(load *tables.Change) {
 	base := filepath.Base(load.File)
 	l.loads, l.byBase[base] = append(l.loads, load), append(l.byBase[base], load)
-	l.byID[load.ID], l.byFile[load.File], l.byHash[load.SHA256], l.sizes[load.Bytes] = load, load, load, true
+	l.byID[load.ID], l.byFile[load.File], l.sizes[load.Bytes] = load, load, true
+	l.byHash[load.SHA256] = append(l.byHash[load.SHA256], load)
+	for _, id := range load.TakesOut { // an import may have named the same path another way
+		if earlier := l.byID[id]; earlier != nil {
+			l.byFile[earlier.File] = load
+		}
+	}
 	if load.Drop == nil {
 		return
 	}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"lading/internal/bucket"
@@ -21,18 +19,15 @@ type drop struct {
 	url string
 }
 
-// unfinished are the endings that programs give a file while they write it.
-var unfinished = []string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", "._copying_", "~"}
-
 // list returns the files to consider, and leaves a record of each and of no other.
 func (w *Watcher) list(ctx context.Context) (drops []drop, err error) {
 	present := map[string]bool{}
-	for object, err := range w.bucket.List(ctx, "") {
+	for object, err := range Files(ctx, w.bucket, "", w.config.Own) {
 		if err != nil {
 			return nil, err
 		}
 		d := drop{object, w.bucket.URL(object.Key)}
-		if !w.wants(d) {
+		if !w.includes(d) {
 			continue
 		}
 		drops, present[d.Key] = append(drops, d), true
@@ -60,19 +55,7 @@ func (w *Watcher) stamp(d drop) string {
 	return d.Version
 }
 
-func (w *Watcher) wants(d drop) bool {
-	for name := range strings.SplitSeq(d.Key, "/") {
-		if name == "" || name[0] == '.' || name[0] == '_' || strings.HasPrefix(name, "~$") {
-			return false
-		}
-	}
-	isUnfinished := func(ending string) bool { return strings.HasSuffix(strings.ToLower(d.Key), ending) }
-	isOwn := func(location string) bool { return location == d.url || under(location, d.url) }
+func (w *Watcher) includes(d drop) bool {
 	matches := func(pattern string) bool { return glob.Match(pattern, d.Key) || glob.Match(pattern, path.Base(d.Key)) }
-	return !slices.ContainsFunc(unfinished, isUnfinished) && !slices.ContainsFunc(w.config.Own, isOwn) &&
-		(len(w.config.Include) == 0 || slices.ContainsFunc(w.config.Include, matches))
-}
-
-func under(location, url string) bool {
-	return strings.HasPrefix(filepath.ToSlash(url), strings.TrimSuffix(filepath.ToSlash(location), "/")+"/")
+	return len(w.config.Include) == 0 || slices.ContainsFunc(w.config.Include, matches)
 }

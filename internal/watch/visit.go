@@ -69,7 +69,10 @@ func (w *Watcher) tableOf(d drop) (schema.TableName, error) {
 	return name, nil
 }
 
-func (v *visit) appends() bool { return v.config.Load.Mode == target.Append }
+// appends reports whether a file leaves the rows of other files alone, so that their order does not matter.
+func (v *visit) appends() bool { return v.config.Load.Mode == target.Append || v.replacesFile() }
+
+func (v *visit) replacesFile() bool { return v.config.Load.Mode == target.ReplaceFile }
 
 // load describes this file's load.
 func (v *visit) load() spec.Load {
@@ -150,21 +153,19 @@ func (v *visit) take(ctx context.Context) (*load.Receipt, error) {
 			return nil, nil
 		}
 	}
-	notes, err := v.admit(ctx, file)
-	if err != nil {
+	if err := v.admit(ctx, file); err != nil {
 		return failure(err)
 	}
 	request := load.Request{
 		Load: v.load(), File: file, ID: v.ledger.nextID(v.drop.url, v.config.Load.Options),
 		Actor: strings.TrimSpace("watch " + v.config.Name), Feed: &v.feed,
-		Drop: &target.Drop{Name: v.drop.Key, Version: digest(v.drop.Version)},
+		Drop: &target.Drop{Name: v.drop.Key, Version: digest(v.drop.Version)}, Within: v.drop.Key,
 	}
 	if !v.appends() {
 		request.Drop.Overtakes = v.lineOf(ctx, v.ledger).overtakenBy(v.drop.Key)
 	}
 	receipt, err := v.config.Loader.Import(ctx, request)
 	if err == nil {
-		receipt.Notes = append(receipt.Notes, notes...)
 		v.account(request, receipt)
 	}
 	return receipt, err
@@ -179,7 +180,7 @@ func (v *visit) account(request load.Request, receipt *load.Receipt) {
 	case receipt.Status == load.Loaded:
 		l.add(&tables.Change{Held: true, Entry: target.Entry{
 			ID: request.ID, Drop: request.Drop, Time: r.Time, RowsLoaded: r.Rows,
-			Source: target.Source{File: v.drop.url, Bytes: r.Bytes, SHA256: r.SHA256},
+			Source: target.Source{File: v.drop.url, Bytes: r.Bytes, SHA256: r.SHA256, PathValues: receipt.PathValues},
 		}})
 		if len(request.Drop.Overtakes) > 0 {
 			l.line = nil

@@ -110,7 +110,7 @@ func (c *Config) check() error {
 		return report.Usage.Errorf("invalid_option",
 			"a watch loads each file once, so it takes neither %s nor, to append, %s",
 			setting.Mode.Is(target.Create), setting.Force).
-			Try("use %s, merge or replace", setting.Mode.Is(target.Append))
+			Try("use %s, replace-file, merge or replace", setting.Mode.Is(target.Append))
 	}
 	if bucket.IsURL(c.Location) {
 		if location, err := bucket.Parse(c.Location, bucket.Options{}); err == nil && bucket.IsPattern(location.Path) {

@@ -128,16 +128,16 @@ func TestFilesAreKnownByContentNotByTime(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, target.Append)
 	s.drop("a.csv", 1, 2)
-	s.drop("day=2/b.csv", 3)
+	s.drop("day2/b.csv", 3)
 	s.config.Own = []string{s.path("home")}
 	for _, name := range []string{".hidden.csv", "_temporary/c.csv", "c.csv.part", "~$book.csv", "home/part.csv"} {
 		s.drop(name, 99)
 	}
-	s.lookTwice(3, "a.csv=loaded day=2/b.csv=loaded")
+	s.lookTwice(3, "a.csv=loaded day2/b.csv=loaded")
 
 	then := time.Now().Add(-time.Hour)
 	check(t, os.Chtimes(s.path("a.csv"), then, then))
-	check(t, os.Rename(s.path("day=2/b.csv"), s.path("copy.csv")))
+	check(t, os.Rename(s.path("day2/b.csv"), s.path("copy.csv")))
 	s.lookTwice(3, "a.csv=loaded copy.csv=skipped")
 
 	s.drop("a.csv", 4, 5)
@@ -183,23 +183,6 @@ func TestGrownFileWaitsForAnUndo(t *testing.T) {
 	s.lookTwice(1, "a.csv=loaded b.csv=undone")
 	check(t, s.warehouse.Drop(t.Context(), sales, ""))
 	s.lookTwice(3, "a.csv=loaded b.csv=loaded")
-}
-
-func TestGrownFileIsOfferedOnlyAnUndoThatWouldWork(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, target.Append)
-	s.drop("a.csv", 1)
-	s.drop("b.csv", 2)
-	s.look(2, "a.csv=loaded b.csv=loaded")
-	s.drop("a.csv", 1, 3)
-	s.drop("b.csv", 2, 4)
-	w := s.watcher()
-	check(t, w.Once(t.Context()))
-	for _, file := range w.Status().Files {
-		if isLast := file.Name == "b.csv"; strings.Contains(file.Reason.Remedy, "lading undo") != isLast {
-			t.Errorf("%s: %s", file.Name, file.Reason.Remedy)
-		}
-	}
 }
 
 func TestReplaceAndMergeTakeEachVersionOnce(t *testing.T) {

@@ -1,9 +1,11 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"os"
 	"path/filepath"
 
 	"lading/internal/bucket"
@@ -32,27 +34,38 @@ func (s *Site) ConfiguredWatchers(ctx context.Context, loader *load.Loader,
 }
 
 // NewWatcher makes a watcher that keeps its records in the home folder, once that is open.
-func (s *Site) NewWatcher(ctx context.Context, c watch.Config) (*watch.Watcher, error) {
-	settings, err := s.warehouseSettings()
-	if err != nil {
+func (s *Site) NewWatcher(ctx context.Context, c watch.Config) (_ *watch.Watcher, err error) {
+	if c.Own, err = s.OwnLocations(); err != nil {
 		return nil, err
-	}
-	warehouse, err := bucket.Parse(settings.Warehouse, settings.Storage)
-	if err != nil {
-		return nil, err
-	}
-	c.Own = []string{s.Home.Dir(), warehouse.String()}
-	if s.Kind() == "duckdb" {
-		file, err := filepath.Abs(s.Config.Load.DuckDB.Path)
-		if err != nil {
-			return nil, err
-		}
-		c.Own = append(c.Own, file, file+".wal")
 	}
 	if c.StateDir, err = s.watchStateDir(); err != nil {
 		return nil, err
 	}
 	return watch.New(ctx, c)
+}
+
+// OwnLocations returns the files, folders and URLs where Lading itself writes. It opens none.
+func (s *Site) OwnLocations() ([]string, error) {
+	home, err := s.HomeDir()
+	if err != nil {
+		return nil, err
+	}
+	warehouse, err := s.Config.Warehouse.WithEnvironment(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	own := []string{home, cmp.Or(warehouse.Location, home)}
+	if s.Kind() == "duckdb" {
+		own = append(own, s.Config.Load.DuckDB.Path, s.Config.Load.DuckDB.Path+".wal")
+	}
+	for i, location := range own {
+		place, err := bucket.Parse(location, bucket.Options{})
+		if err != nil {
+			return nil, err
+		}
+		own[i] = place.String()
+	}
+	return own, nil
 }
 
 // watchStateDir keeps apart the records of the targets that a flag can name,

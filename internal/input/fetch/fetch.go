@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 
 	"lading/internal/bucket"
 	"lading/internal/input"
@@ -30,6 +31,11 @@ func URL(ctx context.Context, url string, header http.Header, c input.Config) (*
 	f, err := input.Spool(ctx, bucket.Redact(url), body, c)
 	if report.HasCode(err, "spool_failed") && body.failure != nil {
 		return nil, body.failure
+	}
+	if err == nil {
+		address, _, _ := strings.Cut(url, "#")
+		_, query, _ := strings.Cut(address, "?")
+		f.Path = input.WebPath(f.Name, query)
 	}
 	return f, err
 }

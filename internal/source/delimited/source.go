@@ -49,6 +49,7 @@ func (s *Source) Read(ctx context.Context, pass *source.Pass) (layout source.Lay
 	if pass.Plan != nil && len(pass.Plan.Excluded) > 0 {
 		pass.ConcealWith(h.concealer(r.table))
 	}
+	r.lineOffset.Store(h.bodyLine)
 	if pass.Skip(h.skipped); s.footer != nil {
 		r.chunker.text = io.LimitReader(text, s.footer.offset)
 		pass.Skip(s.footer.rows)

@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -27,6 +28,10 @@ type run struct {
 	pass    *source.Pass
 	// taken counts the bytes read against the pass's Budget.
 	taken int64
+	// lineFeeds counts those taken, where the lines are loaded. With lineOffset, which Deliver
+	// keeps true, it is a guess at the line on which the next chunk starts.
+	lineFeeds  int64
+	lineOffset atomic.Int64
 
 	// delivered counts the bytes of the rows delivered, which must come to all that were taken.
 	delivered, line int64
@@ -49,6 +54,9 @@ type worker struct {
 	sized bool
 	// misled is set once the worker has taken part of a very long row for rows, and has grown its buffers for those.
 	misled bool
+
+	// lineFeeds is the run's before the buffer.
+	lineFeeds int64
 
 	buffer, data []byte
 	final        bool
@@ -82,6 +90,11 @@ func (w *worker) Take() (more bool, err error) {
 		return false, nil
 	}
 	r.taken += int64(len(w.buffer))
+	if r.pass.WantsLines() {
+		w.lineFeeds = r.lineFeeds
+		w.block.Expect(w.lineFeeds + r.lineOffset.Load())
+		r.lineFeeds += int64(bytes.Count(w.buffer, []byte{'\n'}))
+	}
 	return err == nil, err
 }
 
@@ -184,6 +197,10 @@ func (r *run) keep(unfinished []byte) {
 
 func (w *worker) Deliver() error {
 	r := w.run
+	w.block.Expect(r.line)
+	if len(r.carry) == 0 {
+		r.lineOffset.Store(r.line - w.lineFeeds)
+	}
 	if len(r.carry) > 0 {
 		rowBytes := w.parser.limits.Row()
 		r.carry = source.Extend(r.carry, w.buffer, rowBytes)
@@ -211,6 +228,7 @@ func (w *worker) Deliver() error {
 			r.keep(w.data[w.to:])
 			return nil
 		}
+		w.block.Expect(r.line)
 		w.decode()
 	}
 }

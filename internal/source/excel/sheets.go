@@ -53,6 +53,18 @@ func Sheets(ctx context.Context, f source.File) (names []string, err error) {
 	return nil, w.noData(ctx)
 }
 
+// AllSheets names every sheet, the hidden and the empty too.
+func AllSheets(ctx context.Context, f source.File) (names []string, err error) {
+	w, err := openWorkbook(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range w.sheets {
+		names = append(names, s.Name)
+	}
+	return names, w.close()
+}
+
 // fewRows is the most that a sheet of notes has.
 const fewRows = 25
 

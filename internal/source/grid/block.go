@@ -214,6 +214,9 @@ func (b *Block) blanks(count, above int64) {
 	}
 }
 
+// Expect is source.Batch's.
+func (b *Block) Expect(lineBase int64) { b.batch.Expect(lineBase) }
+
 // Prepare is source.Batch's. It keeps back the last rows that may be the table's totals or footer.
 func (b *Block) Prepare(raw func(row int) string) error {
 	textOf := func(row int) string {

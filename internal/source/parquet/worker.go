@@ -42,6 +42,7 @@ func (w *worker) Outsized() bool { return w.bytes > min(2*batchBytes, w.rows*sou
 func (w *worker) Work() error {
 	sc := w.scan
 	w.batch.Reset()
+	w.batch.Expect(w.base)
 	if err := shield(sc.ctx, w.convert); err != nil {
 		return err
 	}

@@ -130,12 +130,13 @@ export const tables = () => call("GET", "/tables");
 export const table = (name) => call("GET", at`/tables/${name}`);
 /** @type {(name: string, offset: number, limit: number) => Promise<T.Rows>} */
 export const rows = (name, offset, limit) => call("GET", at`/tables/${name}/rows?offset=${offset}&limit=${limit}&text=true`);
-/** @type {(name: string, last?: number) => Promise<{history: T.Change[]}>} */
+/** @type {(name: string, last?: number) => Promise<{history: T.Change[], tableVersion: string}>} */
 export const history = (name, last = 0) => call("GET", at`/tables/${name}/history?last=${last}`);
 /** @type {(name: string) => Promise<{rejects: T.Reject[], truncated: boolean}>} */
 export const rejects = (name) => call("GET", at`/tables/${name}/rejects?limit=200`);
-/** @type {(name: string, loadId: string) => Promise<T.Change>} */
-export const undo = (name, loadId) => call("POST", at`/tables/${name}/undo`, { loadId });
+/** @type {(name: string, loadId: string, version: string) => Promise<T.Change>} */
+export const undo = (name, loadId, version) =>
+  call("POST", at`/tables/${name}/undo?tableVersion=${version}`, { loadId });
 /** @type {(name: string, version: string) => Promise<null>} */
 export const drop = (name, version) => call("DELETE", at`/tables/${name}?tableVersion=${version}`);
 /**

@@ -61,7 +61,7 @@
  *   connection?: Connection}} Table
  * @typedef {{id: string, time: string, operation: string, actor?: string, file?: string, rowsLoaded: number,
  *   rowsRejected: number, rowsReplaced: number, tableRows: number, key?: string[], options: Options, undoes?: string,
- *   undone: boolean, dropped?: string[]}} Change
+ *   undone: boolean, dropped?: string[], takesOut?: string[]}} Change
  * @typedef {{columns: Column[], rows: Value[][], truncated: boolean}} Rows
  * @typedef {{name: string, status: string, size: number, problem?: Problem, table?: string, rows: number,
  *   time?: string, notes: Note[]}} WatchedFile

@@ -40,7 +40,7 @@ export async function loadInto(table, mode, file) {
 
 /** The change that an undo would take back. @param {Change[]} history */
 export function lastStanding(history) {
-  return history.findLast(({ operation, undone }) => operation !== "undo" && !undone);
+  return history.findLast(({ operation, takesOut, undone }) => (operation !== "undo" || takesOut) && !undone);
 }
 
 /** Whether a request was refused because the table is no longer as it was shown. @param {unknown} error */
@@ -59,7 +59,8 @@ function overtakenNotice(table, done) {
 
 /** @param {Table} table @param {Done} done */
 export async function askToUndo({ table }, done) {
-  const change = lastStanding((await api.history(table)).history); // someone else may have changed the table since it was shown
+  const { history, tableVersion } = await api.history(table); // someone else may have changed it since it was shown
+  const change = lastStanding(history);
   if (isAsking()) return;
   if (!change) return done(notice("info", h("p", {}, "There is nothing left to undo.")));
   const refusal = h("div");
@@ -73,7 +74,7 @@ export async function askToUndo({ table }, done) {
   ], "Undo it", async () => {
     let outcome = overtakenNotice(table, "undone");
     try {
-      const { tableRows } = await api.undo(table, change.id);
+      const { tableRows } = await api.undo(table, change.id, tableVersion);
       outcome = notice("success", h("p", {}, "Undone: ", what(), `. The table now has ${count(tableRows, "row")}.`));
     } catch (error) {
       if (!isOvertaken(error)) return fill(refusal, problemNotice(api.problemOf(error)));

@@ -84,7 +84,8 @@ export function filePanel({ connection }, editable) {
 
 /** @param {Change} change */
 export function changeName({ operation }) {
-  return { create: "Create", append: "Append", replace: "Replace", merge: "Merge", alter: "Change of type", undo: "Undo", compact: "Small files joined" }[operation] ?? operation;
+  return { create: "Create", append: "Append", replace: "Replace", merge: "Merge", "replace-file": "Replace of a file",
+    alter: "Change of type", undo: "Undo", compact: "Small files joined" }[operation] ?? operation;
 }
 
 /**
