@@ -28,6 +28,7 @@ type Preview struct {
 	ProfiledRows       int64             `json:"profiledRows" doc:"The rows that nulls and profiles count."`
 	RowsRejected       int64             `json:"rowsRejected"`
 	RowsSkipped        int64             `json:"rowsSkipped"`
+	Reshaped           []Step            `json:"reshaped,omitempty"`
 	Format             string            `json:"format"`
 	Options            Options           `json:"options"`
 	Notes              []report.Note     `json:"notes"`
@@ -139,7 +140,8 @@ func previewOf(seen *jobs.Preview, asText bool) Preview {
 		Columns: make([]PreviewColumn, len(seen.Profile)), PreviewRows: []json.RawMessage{},
 		TotalRows: seen.RowsRead, TotalRowsEstimated: seen.Estimated, ProfiledRows: seen.Profiled,
 		RowsRejected: seen.RowsRejected, RowsSkipped: seen.RowsSkipped, Format: seen.Format, Options: Options(seen.Options),
-		Notes: list(report.NotesIn(seen.Notes, voice{})), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
+		Reshaped: each(seen.Reshaped, stepOf),
+		Notes:    list(report.NotesIn(seen.Notes, voice{})), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
 		RawLines: list(seen.RawLines), Sheets: list(seen.Sheets), Rules: list(seen.Rules),
 		Table: seen.Table, TableExists: seen.TableExists(), TableVersion: seen.TableVersion, TableRows: seen.StoredRows,
 		RowsReplaced: replaces.Rows, RowsReplacedExact: replaces.Exact,

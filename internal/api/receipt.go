@@ -5,6 +5,7 @@ import (
 	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/target"
 )
 
 // Options is reading.Options in camelCase. The two convert, so the compiler keeps them in step.
@@ -59,6 +60,15 @@ type LoadedColumn struct {
 	Nulls int64 `json:"nulls"`
 }
 
+// Step is a target.Step.
+type Step struct {
+	Name       string `json:"step" enum:"explode,select"`
+	RowsBefore int64  `json:"rowsBefore" doc:"The records that were exploded, or the good rows that the query was given."`
+	RowsAfter  int64  `json:"rowsAfter" doc:"The rows that the step made, good and bad."`
+}
+
+func stepOf(s target.Step) Step { return Step(s) }
+
 // Receipt is a load.Receipt that did not fail.
 type Receipt struct {
 	Status  load.Status    `json:"status" enum:"loaded,skipped"`
@@ -78,6 +88,7 @@ type Receipt struct {
 	RowsSkipped  int64  `json:"rowsSkipped"`
 	RowsReplaced int64  `json:"rowsReplaced"`
 	TableRows    *int64 `json:"tableRows,omitempty"`
+	Reshaped     []Step `json:"reshaped,omitempty"`
 
 	Notes       []report.Note     `json:"notes"`
 	Differences []plan.Difference `json:"differences"`
@@ -90,7 +101,7 @@ func receiptOf(r *load.Receipt) *Receipt {
 		Format: r.Format, Options: Options(r.Options),
 		Columns:  each(r.Columns, func(c load.Column) LoadedColumn { return LoadedColumn{columnOf(c.Field), c.Nulls} }),
 		RowsRead: r.RowsRead, RowsLoaded: r.RowsLoaded, RowsRejected: r.RowsRejected, RowsSkipped: r.RowsSkipped,
-		RowsReplaced: r.RowsReplaced, TableRows: r.TableRows,
+		RowsReplaced: r.RowsReplaced, TableRows: r.TableRows, Reshaped: each(r.Reshaped, stepOf),
 		Notes: list(report.NotesIn(r.Notes, voice{})), Differences: list(r.Differences), Rejects: list(r.Rejects),
 	}
 }

@@ -54,6 +54,7 @@ type Change struct {
 	RowsReplaced int64     `json:"rowsReplaced"`
 	TableRows    int64     `json:"tableRows"`
 	Dropped      []string  `json:"dropped,omitempty" doc:"The columns that an alter dropped, or joined to others."`
+	Reshaped     []Step    `json:"reshaped,omitempty"`
 	Undoes       string    `json:"undoes,omitempty"`
 	Undone       bool      `json:"undone"`
 	TakesOut     []string  `json:"takesOut,omitempty" doc:"The loads whose rows this change took out."`
@@ -150,6 +151,7 @@ func changeOf(c tables.Change) Change {
 		RowsReplaced: c.RowsReplaced, TableRows: c.TableRows, Undoes: c.Undoes, Undone: c.Undone,
 		Dropped:  c.Edit.Drop,
 		TakesOut: c.TakesOut, ReplacedBy: c.ReplacedBy,
+		Reshaped: each(c.Reshaped, stepOf),
 	}
 }
 

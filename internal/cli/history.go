@@ -84,6 +84,9 @@ func (a *app) showChange(c change) {
 	var rows []string
 	if c.Operation != target.OperationUndo && c.Operation != target.OperationAlter && c.Operation != target.OperationCompact {
 		rows = append(rows, number(c.RowsRead)+" read = "+number(c.RowsLoaded)+" loaded + "+number(c.RowsRejected)+" rejected")
+		if c.Reshaped != nil {
+			rows = account{steps: c.Reshaped, loaded: c.RowsLoaded, rejected: c.RowsRejected}.lines("loaded")
+		}
 		if c.RowsSkipped > 0 {
 			rows = append(rows, number(c.RowsSkipped)+" skipped")
 		}

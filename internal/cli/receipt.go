@@ -10,6 +10,7 @@ import (
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/target"
 )
 
 // A receipt for people shows so many of each; --json has them all.
@@ -105,13 +106,40 @@ func (a *app) showOtherColumns(fields schema.Schema) {
 	a.out.printf(indent+"and %s more (%s); --json lists them all\n", number(len(fields)), strings.Join(parts, ", "))
 }
 
+// account is what became of a file's rows.
+type account struct {
+	steps                     []target.Step
+	loaded, rejected, skipped int64
+}
+
+// lines has a sum for the file, and another for the result of any query. The verb says what became of the good rows.
+func (c account) lines(verb string) (lines []string) {
+	sum := func(good int64, verb string, bad int64) string {
+		return " = " + number(good) + " " + verb + " + " + number(bad) + " rejected"
+	}
+	file := count(c.loaded+c.rejected, "row") + " read" + sum(c.loaded, verb, c.rejected)
+	var result []string
+	for _, s := range c.steps {
+		if s.Name == target.StepExplode {
+			lines = append(lines, count(s.RowsBefore, "record")+" exploded into "+count(s.RowsAfter, "row"))
+			continue
+		}
+		badAfter := max(s.RowsAfter-c.loaded, 0) // estimates are rounded apart
+		badBefore := max(c.rejected-badAfter, 0)
+		file = count(s.RowsBefore+badBefore, "row") + " read" + sum(s.RowsBefore, "given to the query", badBefore)
+		result = append(result, count(s.RowsAfter, "row")+" made by the query"+sum(c.loaded, verb, badAfter))
+	}
+	if c.skipped > 0 {
+		file += "; " + number(c.skipped) + " skipped as not data"
+	}
+	return slices.Concat(lines, []string{file}, result)
+}
+
 // showCounts prints the receipt's sum. The verb says what became of the good rows.
 func (a *app) showCounts(r *load.Receipt, verb string) {
-	line := count(r.RowsRead, "row") + " read = " + number(r.RowsLoaded) + " " + verb + " + " + number(r.RowsRejected) + " rejected"
-	if r.RowsSkipped > 0 {
-		line += "; " + number(r.RowsSkipped) + " skipped as not data"
+	for _, line := range (account{r.Reshaped, r.RowsLoaded, r.RowsRejected, r.RowsSkipped}).lines(verb) {
+		a.out.printf(indent+"%s\n", line)
 	}
-	a.out.printf(indent+"%s\n", line)
 	switch {
 	case r.TableRows == nil:
 	case r.RowsReplaced > 0:

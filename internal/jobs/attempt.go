@@ -139,7 +139,7 @@ func (a *attempt) recall(ctx context.Context) (outcome state.Outcome, found bool
 	r.Status, r.Table, r.LoadID, r.Mode = load.Loaded, a.job.Table, c.ID, c.Operation
 	r.File, r.Bytes, r.SHA256, r.Format = c.File, c.Bytes, c.SHA256, c.Format
 	r.RowsRead, r.RowsLoaded, r.RowsRejected, r.RowsSkipped = c.RowsRead, c.RowsLoaded, c.RowsRejected, c.RowsSkipped
-	r.RowsReplaced, r.TableRows = c.RowsReplaced, &c.TableRows
+	r.Reshaped, r.RowsReplaced, r.TableRows = c.Reshaped, c.RowsReplaced, &c.TableRows
 	r.Notes = append(r.Notes, report.Infof("receipt_recovered",
 		"The job was interrupted after its rows had landed. These counts are from the table's history."))
 	outcome, err = a.landed(r, made)

@@ -87,7 +87,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 		return j.skip(held, table)
 	}
 	if pool != nil {
-		j.ask.Pool = pool.evidence
+		j.ask.Pool, j.resultPool = pool.evidence, pool.results
 	}
 	done, err := read(ctx, j, func(p *plan.Plan) (*staged, error) { return j.stage(ctx, table, p) })
 	if err != nil {
@@ -140,7 +140,7 @@ func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 	entry.ID, entry.Actor, entry.Drop = j.ID, j.Actor, j.Drop
 	entry.Options, entry.Key = j.ask.Options, out.key // as the table resolved them
 	entry.RowsRead, entry.RowsLoaded = counts.Read, counts.Loaded
-	entry.RowsRejected, entry.RowsSkipped = counts.Rejected, counts.Skipped
+	entry.RowsRejected, entry.RowsSkipped, entry.Reshaped = counts.Rejected, counts.Skipped, j.receipt.Reshaped
 	if entry.Rejects, err = out.finish(j.layout.Header); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type job struct {
 	source  source.Source
 	// ask is what every plan for the file is made under.
 	ask plan.Request
-	// sample and layout are what the file's first rows showed.
+	// sample and layout are what the file's first rows showed, until a pass has shown more.
 	sample plan.Survey
 	layout source.Layout
 	// budget, unless 0, cuts every pass short.
@@ -33,6 +33,7 @@ type job struct {
 	// shallow is source.File's.
 	shallow bool
 	ruling
+	selection
 	// origin says which rows these are, but for their hash.
 	origin  target.Source
 	leaving leaving
@@ -57,6 +58,9 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	}
 	if err := j.readPath(ctx); err != nil {
 		return nil, err
+	}
+	if ask.Recipe.Select != "" {
+		j.ask = j.ask.ForInput()
 	}
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered
@@ -133,8 +137,11 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 	if err := checkOptionsApply(j.Options, o.Format); err != nil {
 		return err
 	}
+	if err := checkExplode(j.ask.Recipe.Explode, o.Format); err != nil {
+		return err
+	}
 	file := j.sourceFile(j.File, o)
-	file.Shallow = j.shallow
+	file.Shallow, file.Explode = j.shallow, j.ask.Recipe.Explode
 	file.Excludes = j.excludes()
 	if j.source, err = readers[o.Format](ctx, file); err != nil {
 		return err
@@ -174,6 +181,12 @@ func (j *job) orClose(err error) (*job, error) {
 }
 
 func (j *job) close() {
+	if j.closeSource(); j.input != nil {
+		j.input.discard()
+	}
+}
+
+func (j *job) closeSource() {
 	if closer, ok := j.source.(io.Closer); ok {
 		_ = closer.Close() // it was only read
 	}

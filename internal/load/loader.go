@@ -28,6 +28,8 @@ type Loader struct {
 	// Limits is reading.DefaultLimits where it is zero.
 	Limits  reading.Limits
 	TempDir string
+	// Selector runs a recipe's query. Without one, such a load is refused.
+	Selector typed.Selector
 	// Workers and ChunkBytes have defaults. They change speed and memory, never the result.
 	Workers, ChunkBytes int
 }

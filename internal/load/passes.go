@@ -31,6 +31,11 @@ type outcome[O output] struct {
 // the plan that the evidence gives; and only where values repeat that must not is there one more.
 // It fills in the receipt. The caller discards the outcome's output.
 func read[O output](ctx context.Context, j *job, open func(*plan.Plan) (O, error)) (*outcome[O], error) {
+	if j.ask.Input {
+		if err := j.runSelect(ctx); err != nil {
+			return nil, err
+		}
+	}
 	defer j.dropChecker()
 	done, err := readTyped(ctx, j, open)
 	if err != nil {
@@ -105,7 +110,8 @@ func (j *job) settle(ctx context.Context, pass *source.Pass) (settled *plan.Plan
 	if j.layout, err = j.source.Read(ctx, pass); err != nil {
 		return nil, err
 	}
-	if settled, err = plan.Make(pass.Survey(j.layout), j.ask); err != nil {
+	j.sample = pass.Survey(j.layout)
+	if settled, err = plan.Make(j.sample, j.ask); err != nil {
 		return nil, err
 	}
 	if settled.Outgrows(pass.Plan) {
@@ -126,13 +132,16 @@ func (j *job) refusal(p *plan.Plan) error {
 		return nil
 	}
 	remedy := report.Textf("%s to change the table to fit", setting.Evolve.On().Pass())
-	if len(p.Renamings) > 0 {
+	origin := "file"
+	if j.ask.Result {
+		origin, remedy = "query's result", remedy.Add(report.Textf(", or change the query to make its result fit"))
+	} else if len(p.Renamings) > 0 {
 		remedy = report.Textf("%s; otherwise %s", plan.Offers(p.Renamings), remedy)
 	} else if slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
 		remedy = remedy.Add(report.Textf(", or %s or %s to make the file fit", setting.Rename, setting.Exclude))
 	}
 	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s",
-		j.ask.Table, publish.List(refused, "file")).Try("%s", remedy)
+		j.ask.Table, publish.List(refused, origin)).Try("%s", remedy)
 }
 
 // conclude checks that every row is accounted for, and completes the receipt.
@@ -152,8 +161,9 @@ func conclude[O output](j *job, p *plan.Plan, pass *source.Pass, out O) (*outcom
 	for i := range r.Columns {
 		r.Columns[i].Nulls = counts.Nulls[i]
 	}
-	r.Notes = append(r.Notes, j.originNotes(p)...)
-	if counts.Read == 0 {
+	r.Reshaped = j.reshaping(counts)
+	r.Notes = slices.Concat(r.Notes, j.originNotes(p), j.offerExplode(p))
+	if counts.Read == 0 && j.input == nil {
 		r.Notes = append(r.Notes, report.Warnf("no_rows", "The file has no rows, only a header or columns. Check that the export is complete."))
 	}
 	return &outcome[O]{p, counts, out}, nil

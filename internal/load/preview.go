@@ -56,6 +56,7 @@ func (l *Loader) Preview(ctx context.Context, r Request, rows int, budget int64)
 		counted := *p.Receipt
 		err = p.fail(refusal)
 		p.RowsRead, p.RowsLoaded, p.RowsRejected, p.RowsSkipped = counted.RowsRead, counted.RowsLoaded, counted.RowsRejected, counted.RowsSkipped
+		p.Reshaped = counted.Reshaped
 	}
 	return p, err
 }
@@ -105,7 +106,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 	p.Profiled = p.RowsLoaded
 	if p.Estimated = j.layout.Share > 0; p.Estimated {
 		p.RowsLoaded, p.RowsRejected = int64(float64(p.RowsLoaded)/j.layout.Share), int64(float64(p.RowsRejected)/j.layout.Share)
-		p.RowsRead = p.RowsLoaded + p.RowsRejected
+		p.RowsRead, p.Reshaped = p.RowsLoaded+p.RowsRejected, scaled(p.Reshaped, j.layout.Share)
 	} else if _, err := j.identify(ctx); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ type Receipt struct {
 	RowsRejected int64 `json:"rows_rejected"`
 	// RowsSkipped counts what was not data: titles, blank lines, repeated headers, totals and footers.
 	RowsSkipped int64 `json:"rows_skipped"`
+	// Reshaped says how the rows that were read were made of the file's. After a
+	// query they are the rows of its result, and the file's bad rows that it never saw.
+	Reshaped []target.Step `json:"reshaped,omitempty"`
 	// RowsReplaced counts the stored rows that a replace or a merge took out.
 	RowsReplaced int64 `json:"rows_replaced,omitempty"`
 	// TableRows is the table's size afterwards.
@@ -83,7 +86,7 @@ func (r *Receipt) fail(err error) error {
 		detail.File = r.File
 	}
 	r.Status, r.Error, r.ErrorDetail = Failed, detail.Error(), detail
-	r.RowsRead, r.RowsLoaded, r.RowsRejected, r.RowsSkipped = 0, 0, 0, 0
+	r.RowsRead, r.RowsLoaded, r.RowsRejected, r.RowsSkipped, r.Reshaped = 0, 0, 0, 0, nil
 	return detail
 }
 

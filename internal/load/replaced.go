@@ -131,9 +131,7 @@ func (k *gatheredKeys) discard() {
 		return
 	}
 	k.writer.Abort()
-	for _, path := range k.files.paths {
-		_ = os.Remove(path) // no later run needs the folder
-	}
+	k.files.remove()
 }
 
 type keyLane struct {
@@ -161,10 +159,16 @@ type tempFiles struct {
 }
 
 func (t *tempFiles) Create(_ context.Context, suffix string) (io.WriteCloser, string, error) {
-	file, err := os.CreateTemp(t.folder, "keys-*"+suffix)
+	file, err := os.CreateTemp(t.folder, "rows-*"+suffix)
 	if err != nil {
 		return nil, "", err
 	}
 	t.paths = append(t.paths, file.Name())
 	return file, file.Name(), nil
+}
+
+func (t *tempFiles) remove() {
+	for _, path := range t.paths {
+		_ = os.Remove(path) // no later run needs the folder
+	}
 }

@@ -41,7 +41,8 @@ func (l *Loader) ImportTogether(ctx context.Context, requests []Request) iter.Se
 
 // pooling is what several files showed, each read by itself.
 type pooling struct {
-	evidence plan.Pool
+	// Where the recipe has a query, evidence is that of its inputs, and results has the types that it gives.
+	evidence, results plan.Pool
 	// alone has, for each column, the type that each file with values would give it.
 	alone map[string][]fileType
 }
@@ -58,8 +59,12 @@ func (l *Loader) pool(ctx context.Context, requests []Request) *pooling {
 	if err != nil {
 		return pool
 	}
+	var inputs []*job
 	for _, r := range requests {
-		if p, err := l.survey(ctx, r, table); err == nil {
+		if j, p, err := l.survey(ctx, r, table); err == nil {
+			if j.ask.Input {
+				inputs = append(inputs, j)
+			}
 			pool.evidence.Add(p)
 			for _, c := range p.Columns {
 				if name := strings.ToLower(c.Name); c.HasValues() && c.Given == nil && !p.Memory.Columns[c.Name].Unsettled {
@@ -68,23 +73,26 @@ func (l *Loader) pool(ctx context.Context, requests []Request) *pooling {
 			}
 		}
 	}
+	pool.results = poolResults(ctx, inputs, pool.evidence)
 	return pool
 }
 
-func (l *Loader) survey(ctx context.Context, r Request, table *target.Table) (*plan.Plan, error) {
+// survey returns a closed job, whose sample has the evidence of the whole file, and the plan that follows.
+func (l *Loader) survey(ctx context.Context, r Request, table *target.Table) (*job, *plan.Plan, error) {
 	if err := r.Check(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	j, err := l.open(ctx, r, table, newReceipt(r.File.Name))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer j.close()
 	guess, err := plan.Make(j.sample, j.ask)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return j.settle(ctx, j.newPass(guess, evidenceOnly{j.newBadRows(ctx, nil, guess)}))
+	settled, err := j.settle(ctx, j.newPass(guess, evidenceOnly{j.newBadRows(ctx, nil, guess)}))
+	return j, settled, err
 }
 
 type evidenceOnly struct{ *badRows }

@@ -261,17 +261,18 @@ func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 		say := report.Infof
 		switch {
 		case column.Required && !column.Exclude:
-			return nil, report.Data.Errorf("unknown_column", "the recipe requires column %s, and the file has none%s",
-				report.Quote(column.Name), guess).
-				Try("mend the name in the recipe, or add the header that holds it to the column's from; the file has: %s",
-					listNames(c.fields))
+			return nil, report.Data.Errorf("unknown_column", "the recipe requires column %s, and %s has none%s",
+				report.Quote(column.Name), r.origin(), guess).
+				Try("mend the name in the recipe, or add the header that holds it to the column's from; %s has: %s",
+					r.origin(), listNames(c.fields))
 		case inTable.Find(column.Name) >= 0, !isNew && !column.Any():
 			continue
 		case near, isNew && column.Any():
 			say = report.Warnf
 		}
-		notes = append(notes, say("recipe_column_missing", "The recipe names column %s, and the file has none%s. "+
-			"What it says of the column holds once a file has it.", report.Quote(column.Name), guess).At(column.Name, 0))
+		notes = append(notes, say("recipe_column_missing", "The recipe names column %s, and %s has none%s. "+
+			"What it says of the column holds once there is one.", report.Quote(column.Name), r.origin(), guess).
+			At(column.Name, 0))
 	}
 	return notes, nil
 }

@@ -61,6 +61,9 @@ func (d Difference) In(origin string) string {
 		return fmt.Sprintf("%s (%s) is in the %s but not in the table", d.Column, d.Needed, origin)
 	case d.Kind == Missing:
 		return fmt.Sprintf("%s (%s) is in the table but not in the %s", d.Column, d.Stored, origin)
+	case origin != "file" && d.Value != "":
+		return fmt.Sprintf("%s is %s in the table but needs %s, for %s in the %s",
+			d.Column, d.Stored, d.Needed, report.Quote(d.Value), origin)
 	case origin != "file":
 		return fmt.Sprintf("%s is %s in the table but %s in the %s", d.Column, d.Stored, d.Needed, origin)
 	case d.Line == 0:

@@ -35,7 +35,7 @@ func Spellings(survey Survey, r Request) []string {
 }
 
 func (c *choices) unknown(option setting.Name, spelling string, r Request) error {
-	lacks := "the file has no such column"
+	lacks := r.origin() + " has no such column"
 	if r.Feed.Has != nil {
 		lacks = "neither this file nor any other has such a column"
 	}

@@ -22,6 +22,8 @@ type Memory struct {
 	Applied recipe.Recipe `json:"applied,omitzero"`
 	// Columns holds what earlier files proved, by the table's column names.
 	Columns map[string]infer.Memory `json:"columns,omitempty"`
+	// Input has the columns that earlier files gave the recipe's query. Columns is then by these names.
+	Input schema.Schema `json:"input,omitempty"`
 	// Dialect is that of the latest file.
 	Dialect infer.Dialect `json:"dialect,omitempty"`
 	// GivenFor has the dialect of the file for which each of localOptions was last given.

@@ -38,6 +38,9 @@ type Given struct {
 
 func (g *Given) isSource() bool { return g != nil && g.from.Name == setting.SourceColumns }
 
+// isNamed reports whether the user asked for the column by its name.
+func (g *Given) isNamed() bool { return g != nil && g.from != setting.PathColumns.Is(recipe.Hive) }
+
 // originFields returns the fields that follow the file's own. No Key of a source's starts with a NUL and a slash.
 func (r Request) originFields(own []namedField) (fields []namedField) {
 	if r.Origin == nil {
@@ -146,7 +149,7 @@ func (p *Plan) give(named []namedField, r Request) error {
 			return err
 		}
 		for j, d := range p.Differences {
-			if d.Column == c.Name && d.Kind == Added && f.given.from != setting.PathColumns.Is(recipe.Hive) {
+			if d.Column == c.Name && d.Kind == Added && f.given.isNamed() {
 				p.Differences[j].Asked = true
 			}
 		}

@@ -70,8 +70,15 @@ type Request struct {
 	Origin *Origin
 	// Replaces says that the load takes stored rows out, whatever rows it has.
 	Replaces bool
-	// Result says that the fields are those of a query's result, and not of a file.
-	Result bool
+	// Input says that the rows go to the recipe's query; see ForInput. Result says that the fields
+	// are those of a query's result, and From is the plan of its input, if that was a file.
+	Input, Result bool
+	From          *Plan
+
+	// forTable is the request that ForInput was made from.
+	forTable *Request
+	// ofResult is what remains of Result once the request has been made one for its fields.
+	ofResult bool
 }
 
 // Column is one column of the result.
@@ -84,7 +91,9 @@ type Column struct {
 	infer.Reading
 	// AsDeclared says that the source's own arrays are loaded as they are.
 	AsDeclared bool
-	Rules      recipe.Rules
+	// Untyped marks a column of a query's input that has no value, and no type from elsewhere.
+	Untyped bool
+	Rules   recipe.Rules
 	// Given is set for a source or path column.
 	Given *Given
 
@@ -103,6 +112,11 @@ type Plan struct {
 	Renamings []Renaming
 	// Memory is what the table should remember after the load.
 	Memory Memory
+
+	// resultTypes has the types given now that name no column of a query's input, and so are for its result.
+	resultTypes map[string]string
+	// leftOut names the excluded columns that such an input had.
+	leftOut []string
 }
 
 // Schema returns the columns' names and types.
@@ -131,7 +145,10 @@ func (p *Plan) Outgrows(guess *Plan) bool {
 
 // Make plans a load of the surveyed fields.
 func Make(survey Survey, r Request) (*Plan, error) {
-	if r.Result {
+	switch {
+	case r.Input:
+		return makeForInput(survey, r)
+	case r.Result:
 		return makeForResult(survey, r)
 	}
 	chosen, err := nameFields(survey, r)

@@ -22,14 +22,26 @@ func (pool Pool) Add(p *Plan) {
 		}
 		entry.evidence.Add(p.Memory.Dialect, c.evidence, c.Reading)
 		if c.AsDeclared {
-			common := c.Type
-			if entry.declared != nil {
-				common = schema.Common(*entry.declared, common)
-			}
-			entry.declared = &common
+			entry.declare(c.Type)
 		}
 		pool[fold(c.Name)] = entry
 	}
+}
+
+// Declare pools the types of columns that have no evidence but those.
+func (pool Pool) Declare(columns schema.Schema) {
+	for _, c := range columns {
+		entry := pool[fold(c.Name)]
+		entry.declare(c.Type)
+		pool[fold(c.Name)] = entry
+	}
+}
+
+func (p *pooled) declare(t schema.Type) {
+	if p.declared != nil {
+		t = schema.Common(*p.declared, t)
+	}
+	p.declared = &t
 }
 
 func (pool Pool) hasValues(name string) bool { return pool[fold(name)].evidence.HasValues() }

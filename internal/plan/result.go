@@ -1,27 +1,71 @@
 package plan
 
 import (
+	"slices"
+
 	"lading/internal/reading"
 	"lading/internal/recipe"
+	"lading/internal/schema"
 )
 
 // makeForResult plans a load of a query's result. Its fields have their final names and
 // declared types, so nothing that says how files are read applies, and nothing is learnt of files.
 func makeForResult(survey Survey, r Request) (*Plan, error) {
-	var ruled recipe.Recipe
-	for _, c := range r.Recipe.Columns {
-		if c.Any() && !c.Exclude {
-			ruled.Columns = append(ruled.Columns, recipe.Column{Name: c.Name, Rules: c.Rules})
+	ask := Request{
+		Options: reading.Options{KeepNames: true}, Rules: r.Rules, Known: r.Known, Notes: r.Notes,
+		Table: r.Table, Stored: r.Stored, Evolve: r.Evolve, Pool: r.Pool, Feed: r.Feed, ofResult: true,
+	}
+	memory := r.Memory
+	if r.From != nil {
+		memory, ask.Notes, ask.Options.Types = r.From.Memory, nil, r.From.resultTypes
+	}
+	ofFiles, written := r.namesOfFiles(), memory.written()
+	for _, c := range memory.Recipe.Columns {
+		switch speaksOfFiles := r.From == nil || ofFiles.Find(c.Name) >= 0; {
+		case speaksOfFiles && (c.Exclude || !c.Any()):
+			continue
+		case speaksOfFiles:
+			c = recipe.Column{Name: c.Name, Rules: c.Rules}
+		}
+		ask.Recipe.Columns = append(ask.Recipe.Columns, c)
+		// Only a notation, or a type in the recipe file, is asked of a stored column again.
+		if asked, _ := schema.ParseAsked(c.Type); asked.Notation != "" || written(c).Type != "" {
+			ask.Memory.Applied.Columns = append(ask.Memory.Applied.Columns, c)
 		}
 	}
-	p, err := Make(survey, Request{
-		Recipe: ruled, Known: r.Known, Notes: r.Notes,
-		Options: reading.Options{KeepNames: true}, Rules: r.Rules,
-		Table: r.Table, Stored: r.Stored, Evolve: r.Evolve, Pool: r.Pool,
-	})
+	p, err := Make(survey, ask)
 	if err != nil {
 		return nil, err
 	}
-	p.Memory = r.Memory
+	if p.Memory = memory; r.From != nil {
+		for i, d := range p.Differences { // a source or path column that the query passes on was asked for by name
+			p.Differences[i].Asked = d.Kind == Added && slices.ContainsFunc(r.From.Columns, func(c Column) bool {
+				return c.Name == d.Column && c.Given.isNamed()
+			})
+		}
+	}
 	return p, nil
+}
+
+// namesOfFiles has the names of the columns of the query's input, now or in earlier files. What
+// the recipe says of those, other than their rules, has been done. Its other columns are the result's.
+func (r Request) namesOfFiles() (names recipe.Names) {
+	if r.From == nil {
+		return names
+	}
+	for i, column := range slices.Concat(r.From.Schema(), r.From.Memory.Input) {
+		names.Add(column.Name, i)
+	}
+	for i, name := range r.From.leftOut {
+		names.Add(name, i)
+	}
+	return names
+}
+
+// origin is what messages call the source of the fields.
+func (r Request) origin() string {
+	if r.ofResult {
+		return "the query's result"
+	}
+	return "the file"
 }

@@ -103,6 +103,8 @@ type Reject struct {
 	// Its excluded cells are empty. Where they could not be found there is no text at all, and Withheld is set.
 	Raw      string `json:"raw"`
 	Withheld bool   `json:"withheld,omitempty"`
+	// Selected marks a row of a query's result. Its Raw is that row as JSON, and not any text of the file.
+	Selected bool `json:"selected,omitempty"`
 	// Remedy says how to load the row, other than by quarantine.
 	Remedy Text `json:"-"`
 	// Misfit says that the row is whole, but a value does not fit its column's type.

@@ -5,6 +5,7 @@ import (
 
 	"lading/internal/infer"
 	"lading/internal/plan"
+	"lading/internal/report"
 	"lading/internal/rules"
 )
 
@@ -65,6 +66,15 @@ func (p *Pass) Outsized(bytes, usual int) bool {
 
 // Skip counts rows that are not data. Like Batch.Deliver, it is called by one goroutine at a time.
 func (p *Pass) Skip(rows int64) { p.counts.Skipped += rows }
+
+// Reject counts a bad row that is in no batch, and gives it to the sink. It too is called by one goroutine at a time.
+func (p *Pass) Reject(r report.Reject) error {
+	p.counts.Read++
+	if p.counts.Rejected++; p.Sink == nil {
+		return nil
+	}
+	return p.Sink.Reject(r)
+}
 
 // Evidence returns what the rows delivered so far have shown about a field.
 // Like Batch.Deliver, it is called by one goroutine at a time.

@@ -60,7 +60,7 @@ func CheckRecipe(d *recipe.Document) error {
 }
 
 // checkFeed is the part of Load.Check that is about a recipe's keys other than its options and columns.
-func checkFeed(r *recipe.Recipe) error { return r.CheckOrigin() }
+func checkFeed(r *recipe.Recipe) error { return cmp.Or(r.CheckOrigin(), checkReshaping(r)) }
 
 func checkColumn(d *recipe.Document, i int) *report.Error {
 	c, at := &d.Columns[i], recipe.ColumnPath(i)

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"strings"
 
+	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/setting"
 	"lading/internal/target"
@@ -69,6 +70,9 @@ func readRejects(ctx context.Context, files target.Opener, entry target.Entry, y
 		} else if err != nil {
 			return fmt.Errorf("read the rejects of %s: %w", entry.File, err)
 		}
+		if r.Selected {
+			r.Format, r.Header = reading.JSONLines, ""
+		}
 		if !yield(r, nil) {
 			return errStopped
 		}
@@ -85,7 +89,12 @@ func SharedLayout(rows RejectedRows) (header string, count int64, _ error) {
 		if count++; count == 1 {
 			first = row
 		}
-		if row.Header != first.Header || row.Format != first.Format {
+		if row.Selected != first.Selected && row.LoadID == first.LoadID {
+			return "", 0, report.Conflict.Errorf("mixed_rejects",
+				"of the rejects of %s, some are rows of the file and some of the query's result, so they cannot share a file",
+				report.Quote(row.File)).Try("list them instead, mend the file, and load it in place of that load")
+		}
+		if row.Selected != first.Selected || row.Header != first.Header || row.Format != first.Format {
 			return "", 0, report.Conflict.Errorf("mixed_rejects",
 				"the rejects of %s and %s have different headers, so they cannot share a file",
 				report.Quote(first.File), report.Quote(row.File)).

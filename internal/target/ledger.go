@@ -55,6 +55,8 @@ type Entry struct {
 	RowsLoaded   int64 `json:"rows_loaded"`
 	RowsRejected int64 `json:"rows_rejected"`
 	RowsSkipped  int64 `json:"rows_skipped"`
+	// Reshaped says how the rows that were read were made of the file's.
+	Reshaped []Step `json:"reshaped,omitempty"`
 	// RowsReplaced counts the stored rows that the change took out.
 	RowsReplaced int64 `json:"rows_replaced"`
 	// TableRows is the table's size after the change.

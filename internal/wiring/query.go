@@ -29,16 +29,21 @@ func (s *Site) Query(ctx context.Context, sql, engine string) (*query.Result, er
 	return query.Run(ctx, s.iceberg, sql, duck.Config{TempDir: s.Home.Temp()})
 }
 
-// servedEngine returns what answers SQL from the network, once the warehouse is open.
-func (s *Site) servedEngine() (query.Engine, error) {
+// newSandbox returns what runs DuckDB's SQL from the network, once the target is open.
+func (s *Site) newSandbox() *sandbox.Sandbox {
 	q := s.Config.Query
-	if q.Engine == config.EngineTrino {
-		return s.trinoEngine(true)
-	}
 	return sandbox.New(sandbox.Config{
 		Warehouse: s.iceberg, TempDir: s.Home.Temp(),
 		MemoryBytes: q.MemoryBytes, Timeout: q.Timeout, MaxConcurrent: q.MaxConcurrent,
-	}), nil
+	})
+}
+
+// servedEngine returns what answers queries of the tables from the network.
+func (s *Site) servedEngine(confined *sandbox.Sandbox) (query.Engine, error) {
+	if s.Config.Query.Engine == config.EngineTrino {
+		return s.trinoEngine(true)
+	}
+	return confined, nil
 }
 
 func (s *Site) trinoEngine(confined bool) (query.Engine, error) {

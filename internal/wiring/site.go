@@ -14,6 +14,7 @@ import (
 	"lading/internal/config"
 	"lading/internal/home"
 	"lading/internal/load"
+	"lading/internal/query/sandbox"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/setting"
@@ -118,6 +119,7 @@ func (s *Site) Loader(limits reading.Limits, workers int) *load.Loader {
 	if s.target != nil {
 		loader.Target, loader.TempDir = s.target, s.Home.Temp()
 	}
+	loader.Selector = sandbox.InProcess{TempDir: loader.TempDir, MemoryBytes: s.Config.Query.MemoryBytes}
 	return loader
 }
 

@@ -24,17 +24,23 @@ var (
 		"pg_get_viewdef", "pg_get_constraintdef", "get_block_size", "format_type",
 	}
 	informationSchema = []string{"schemata", "tables", "columns"}
-	listings          = []string{"", `"tables"`, `"schemas"`, `"databases"`, "__show_tables_expanded"}
+	listings          = []string{`"tables"`, `"schemas"`, `"databases"`, "__show_tables_expanded"}
 	queryNodes        = []string{"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
 	// plainRelations read nothing but the relations inside them.
 	plainRelations = []string{"EMPTY", "JOIN", "SUBQUERY", "EXPRESSION_LIST", "PIVOT"}
 )
 
 // allowList admits a SELECT that reads only a plan's tables.
-type allowList struct{ plan *query.Plan }
+type allowList struct {
+	plan *query.Plan
+	// rowsOnly refuses EXPLAIN and the listings of tables too.
+	rowsOnly bool
+}
 
 func (a allowList) check(session *duck.Session, sql string) error {
-	sql = withoutExplain(sql)
+	if !a.rowsOnly {
+		sql = withoutExplain(sql)
+	}
 	tree, err := session.Parse(sql)
 	if errors.Is(err, duck.ErrNotQuery) {
 		if tree, err = session.Parse(withPivotValues(sql)); err != nil {
@@ -146,7 +152,8 @@ func (a allowList) checkRelation(n node, steps []string) error {
 		return nil
 	case kind == "BASE_TABLE":
 		return a.checkTable(n, steps)
-	case kind == "SHOW_REF" && slices.Contains(listings, n.text("table_name")):
+	case kind == "SHOW_REF" && slices.Contains(listings, n.text("table_name")) && !a.rowsOnly,
+		kind == "SHOW_REF" && n.text("table_name") == "":
 		return nil
 	case kind == "TABLE_FUNCTION":
 		if name := n.child("function").text("function_name"); !slices.Contains(tableFunctions, name) {
@@ -171,7 +178,7 @@ func (a allowList) checkTable(n node, steps []string) error {
 	switch {
 	case catalog != "" && catalog != query.CatalogName:
 	case slices.ContainsFunc(a.plan.Views, readable),
-		namespace == "information_schema" && slices.Contains(informationSchema, name),
+		namespace == "information_schema" && slices.Contains(informationSchema, name) && !a.rowsOnly,
 		catalog == "" && (namespace == "" || namespace == "recurring") && slices.Contains(steps, name):
 		return nil
 	case strings.ContainsAny(name, `./\`):

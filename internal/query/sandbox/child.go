@@ -61,15 +61,24 @@ func serve(in io.Reader, out io.Writer) error {
 	return encoder.Encode(message{Done: true})
 }
 
-func (j job) answer(encoder *gob.Encoder) error {
+// run starts the job's statement behind the first two guards. It may spill so many bytes, or any if that is 0.
+func (j job) run(ctx context.Context, spill int64) (*Result, error) {
 	// DuckDB spills at its own limit, and does not count all that it allocates.
-	config := duck.Config{MemoryLimit: j.MemoryBytes / 3 * 2, TempDir: j.TempDir, TempLimit: j.MemoryBytes * spillFactor, Threads: j.Threads}
-	result, err := j.Plan.Run(context.Background(), config, j.Params, allowList{j.Plan}.check)
+	config := duck.Config{MemoryLimit: j.MemoryBytes / 3 * 2, TempDir: j.TempDir, TempLimit: spill, Threads: j.Threads}
+	result, err := j.Plan.Run(ctx, config, j.Params, allowList{plan: j.Plan, rowsOnly: j.Select}.check)
+	if j.Select {
+		err = markUnsuited(err)
+	}
+	return result, err
+}
+
+func (j job) answer(encoder *gob.Encoder) error {
+	result, err := j.run(context.Background(), j.MemoryBytes*spillFactor)
 	if err != nil {
 		return err
 	}
 	// The result is left open: ending the process is the quicker way to free it.
-	if err := encoder.Encode(message{Columns: result.Columns}); err != nil {
+	if err := encoder.Encode(message{Columns: result.Columns, AsText: result.AsText}); err != nil {
 		return err
 	}
 	var buffer bytes.Buffer

@@ -47,7 +47,7 @@ type Request = query.Request
 // Result is that of every query.Engine.
 type Result = query.Result
 
-// Sandbox is a query.Engine.
+// Sandbox is a query.Engine, and a typed.Selector.
 type Sandbox struct {
 	config Config
 	turns  *query.Turns
@@ -72,9 +72,12 @@ func (s *Sandbox) start(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	child, err := spawn(ctx, s.config.TempDir, job{
-		Plan: plan, Params: request.Params, MemoryBytes: s.config.MemoryBytes, Threads: threads(s.config.MemoryBytes),
-	})
+	return s.startChild(ctx, job{Plan: plan, Params: request.Params})
+}
+
+func (s *Sandbox) startChild(ctx context.Context, j job) (*Result, error) {
+	j.MemoryBytes, j.Threads = s.config.MemoryBytes, threads(s.config.MemoryBytes)
+	child, err := spawn(ctx, s.config.TempDir, j)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +86,7 @@ func (s *Sandbox) start(ctx context.Context, request Request) (*Result, error) {
 		child.stop()
 		return nil, err
 	}
-	return query.NewResult(first.Columns, 0, func() (arrow.RecordBatch, error) {
+	result := query.NewResult(first.Columns, 0, func() (arrow.RecordBatch, error) {
 		message, err := child.receive()
 		switch {
 		case err != nil:
@@ -92,7 +95,9 @@ func (s *Sandbox) start(ctx context.Context, request Request) (*Result, error) {
 			return nil, io.EOF
 		}
 		return decodeBatch(message.Batch)
-	}, child.stop), nil
+	}, child.stop)
+	result.AsText = first.AsText
+	return result, nil
 }
 
 // threads leaves each thread the memory that DuckDB needs for it.

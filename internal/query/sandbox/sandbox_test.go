@@ -99,7 +99,7 @@ func (f fixture) inProcess(t *testing.T, sql string, check func(*query.Plan) que
 	return drain(plan.Run(t.Context(), duck.Config{TempDir: t.TempDir()}, params, check(plan)))
 }
 
-func allowListed(plan *query.Plan) query.Check { return allowList{plan}.check }
+func allowListed(plan *query.Plan) query.Check { return allowList{plan: plan}.check }
 
 func TestAnalystsSQLWorks(t *testing.T) {
 	t.Parallel()

@@ -14,8 +14,10 @@ import (
 
 // job is what the child reads from its standard input, as JSON.
 type job struct {
-	Plan        *query.Plan
-	Params      []any
+	Plan   *query.Plan
+	Params []any
+	// Select marks a load's query, which may not even list its one table.
+	Select      bool
 	MemoryBytes int64
 	Threads     int
 	// TempDir is the child's alone.
@@ -26,6 +28,7 @@ type job struct {
 // each Batch, and then Done. A Fault may take the place of any, and ends them.
 type message struct {
 	Columns schema.Schema
+	AsText  []int
 	Batch   []byte // an Arrow stream
 	Done    bool
 	Fault   *report.Error

@@ -78,6 +78,18 @@ func (r *reader) findArrays(ctx context.Context) (err error) {
 	return err
 }
 
+// CheckArrayPath refuses, as a mistake of usage, a path that could name no array to explode.
+func CheckArrayPath(text string) error {
+	if _, err := parseArrayPath(text); err != nil {
+		refusal := report.From(err)
+		return report.Usage.Errorf(refusal.Code, "%s", refusal.ProblemText()).Try("%s", keysOnly)
+	}
+	return nil
+}
+
+var keysOnly = report.Textf("give the keys that lead to an array, as in order.items; for more, use unnest in %s",
+	setting.Select)
+
 // parseArrayPath returns a path's names. Its [] and [*] say nothing that the records do not.
 func parseArrayPath(text string) ([]string, error) {
 	p, err := parsePath(setting.Explode, text)
@@ -87,9 +99,12 @@ func parseArrayPath(text string) ([]string, error) {
 	for i, s := range p.steps {
 		if s.kind == byIndex || s.kind == every && i > 0 && p.steps[i-1].kind == every {
 			return nil, report.Invalid.Errorf("invalid_option",
-				"%s %s has an index, or an array right inside another", setting.Explode, report.Quote(text)).
-				Try("give the keys that lead to an array, as in order.items; for more, use unnest in %s", setting.Select)
+				"%s %s has an index, or an array right inside another", setting.Explode, report.Quote(text)).Try("%s", keysOnly)
 		}
+	}
+	if p.names() == nil {
+		return nil, report.Invalid.Errorf("invalid_option", "%s %s has no key", setting.Explode, report.Quote(text)).
+			Try("%s", keysOnly)
 	}
 	return p.names(), nil
 }
@@ -116,7 +131,7 @@ func (f *keyFinder) look(k *key, i int) int {
 		return f.value(i, 0)
 	case c == '[':
 		f.changed, k.isArray = f.changed || !k.isArray, true
-		return f.each(i, func(i int) int {
+		return f.eachIn(i, func(i int) int {
 			if f.text[i] == '{' {
 				return f.look(k, i)
 			}
@@ -124,23 +139,13 @@ func (f *keyFinder) look(k *key, i int) int {
 		})
 	case c == '{':
 		k.isObject = true
-		return f.each(i, func(i int) int {
+		return f.eachIn(i, func(i int) int {
 			end, value := f.name(i)
 			return f.look(f.member(k, string(appendUnescaped(nil, f.text[i+1:end-1]))), value)
 		})
 	}
 	k.isScalar = true
 	return f.value(i, 0)
-}
-
-// each calls pass at each element or member of the checked container at i, and passes it.
-func (f *keyFinder) each(i int, pass func(i int) int) int {
-	for i = f.space(i + 1); f.text[i] != ']' && f.text[i] != '}'; {
-		if i = f.space(pass(i)); f.text[i] == ',' {
-			i = f.space(i + 1)
-		}
-	}
-	return i + 1
 }
 
 // member returns nil for a new key where there are too many to keep.

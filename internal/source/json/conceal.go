@@ -79,13 +79,3 @@ func (c *concealer) walk(i int, key string, inColumn bool) (next int) {
 	}
 	return next
 }
-
-// eachIn has a function pass each member or element of the checked object or array at i.
-func (c *concealer) eachIn(i int, pass func(i int) (next int)) (next int) {
-	for i = c.space(i + 1); c.text[i] != '}' && c.text[i] != ']'; {
-		if i = c.space(pass(i)); c.text[i] == ',' {
-			i = c.space(i + 1)
-		}
-	}
-	return i + 1
-}

@@ -97,6 +97,16 @@ func (s *scanner) container(i, depth int, closer byte) int {
 	}
 }
 
+// eachIn has a function pass each member or element of the checked object or array at i.
+func (s *scanner) eachIn(i int, pass func(i int) (next int)) (next int) {
+	for i = s.space(i + 1); s.text[i] != '}' && s.text[i] != ']'; {
+		if i = s.space(pass(i)); s.text[i] == ',' {
+			i = s.space(i + 1)
+		}
+	}
+	return i + 1
+}
+
 // name checks a member's name and colon. It returns where the name ends and where the value starts.
 func (s *scanner) name(i int) (end, value int) {
 	if s.text[i] != '"' {

@@ -28,6 +28,14 @@ type Stream struct {
 	Batches iter.Seq2[arrow.RecordBatch, error]
 }
 
+// SizeOf returns the bytes of a batch's buffers.
+func SizeOf(batch arrow.RecordBatch) (size int64) {
+	for _, values := range batch.Columns() {
+		size += int64(values.Data().SizeInBytes())
+	}
+	return size
+}
+
 // Exact returns a stream that fails at the first value which an engine's type holds and the column's does not.
 func Exact(s Stream) Stream {
 	batches := s.Batches

@@ -37,9 +37,7 @@ func (w *worker) Take() (bool, error) {
 		piece := w.reader.RecordBatch()
 		piece.Retain()
 		w.pieces, w.rows = append(w.pieces, piece), w.rows+piece.NumRows()
-		for _, values := range piece.Columns() {
-			size += int64(values.Data().SizeInBytes())
-		}
+		size += SizeOf(piece)
 	}
 	w.taken += w.rows
 	return len(w.pieces) > 0, w.reader.Err()
