@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"lading/internal/report"
 	"lading/internal/state"
@@ -26,7 +27,7 @@ const (
 )
 
 // neverEmpty are the fields that, taken as left out, would have a script's file go elsewhere or be read otherwise.
-var neverEmpty = []string{"table", "connectionId", "mode", "delimiter"}
+var neverEmpty = []string{"table", "connectionId", "mode", "delimiter", "recipe"}
 
 // form is what a multipart body brought. Its fields may come before or after its file.
 type form struct {
@@ -109,13 +110,15 @@ func (c changes) set(name string, kind reflect.Kind, text string) error {
 		earlier, _ := decode[[]string](string(c[name])) // it was stored here
 		items, err := decode[[]string](text)
 		if err != nil || items == nil {
-			if items = []string{text}; name == "key" {
+			if items = []string{text}; name == "key" || name == "sourceColumns" {
 				items = strings.Split(text, ",") // as --key does
 			}
 		}
 		text = mustJSON(append(earlier, items...))
 	case c[name] != nil:
 		return invalidRequest("the field %s is given twice", name)
+	case name == "recipe" && !utf8.ValidString(text):
+		return invalidRequest("the field %s is not UTF-8 text", name).Try("save the recipe as UTF-8")
 	case kind == reflect.String:
 		text = mustJSON(text)
 	case kind == reflect.Bool:

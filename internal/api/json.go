@@ -33,6 +33,9 @@ func decode[T any](text string) (value T, err error) {
 func kindOfField[T any](name string) (reflect.Kind, bool) {
 	for field := range reflect.TypeFor[T]().Fields() {
 		if spelled, _, _ := strings.Cut(field.Tag.Get("json"), ","); spelled == name {
+			if field.Type == reflect.TypeFor[*string]() || field.Type == reflect.TypeFor[Recipe]() {
+				return reflect.String, true
+			}
 			return field.Type.Kind(), true
 		}
 	}

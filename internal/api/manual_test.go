@@ -65,6 +65,7 @@ func TestTheManualAndTheReferenceNameEveryRouteAndSetting(t *testing.T) {
 	for _, route := range []string{
 		"post /files/upload", "post /files/{id}/import", "post /connections/{id}/file",
 		"post /tables/{name}/undo", "post /tables/{name}/alter", "delete /tables/{name}",
+		"put /tables/{name}/recipe",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		if !slices.Contains(reference.Paths[prefix+path][method].Parameters, struct{ Name string }{"tableVersion"}) {

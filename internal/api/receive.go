@@ -136,7 +136,14 @@ func (f *fileRoutes) keep(
 
 // examine fills in the hash, format and settings of an upload that has all its bytes.
 func (f *fileRoutes) examine(ctx context.Context, u *state.Upload, settings Settings) error {
-	options := reading.Options{Format: settings.Options.Format, Encoding: settings.Options.Encoding}
+	document, err := settings.Recipe.read()
+	if err != nil {
+		return err
+	}
+	asked := spec.Load{Document: document}
+	asked.Options = reading.Options(settings.Options)
+	given := asked.Given().Options
+	options := reading.Options{Format: given.Format, Encoding: given.Encoding}
 	if err := spec.CheckOptions(&options); err != nil {
 		return err
 	}

@@ -87,6 +87,9 @@ func (s *Server) addRoutes() error {
 	route(api, state.Read, "GET /tables/{name}/rejects", "List the rejected rows", tables.listRejects)
 	route(api, state.Read, "GET /tables/{name}/rejects/download", "Download the rejected rows",
 		tables.downloadRejects, givesFile)
+	route(api, state.Read, "GET /tables/{name}/recipe", "Show what a table remembers", tables.recipe)
+	route(api, state.Write, "PUT /tables/{name}/recipe", "Replace the recipe of a table", tables.setRecipe)
+	route(api, state.Read, "GET /recipe-schema", "Get the JSON Schema of recipes", recipeSchema)
 	route(api, state.Write, "POST /tables/{name}/undo", "Take back the last change", tables.undo)
 	route(api, state.Write, "POST /tables/{name}/alter", "Convert, rename or drop columns", tables.alter)
 	route(api, state.Write, "DELETE /tables/{name}/alter", "Stop converting columns", tables.stopAltering)

@@ -44,6 +44,13 @@ type Settings struct {
 	ColumnTypes    map[string]string `json:"columnTypes,omitempty"`
 	ExcludeColumns []string          `json:"excludeColumns,omitempty"`
 	Options        Options           `json:"options,omitzero"`
+
+	Recipe Recipe `json:"recipe,omitzero"`
+	// These outrank the recipe. Given as empty, they take back what the table remembers.
+	SourceColumns []string `json:"sourceColumns,omitzero" doc:"Any of file, sheet, line and loaded_at."`
+	PathColumns   *string  `json:"pathColumns,omitempty" doc:"A pattern for the file's name, such as sales_{month}.csv."`
+	Explode       []string `json:"explode,omitzero" doc:"The paths of JSON arrays whose elements become rows."`
+	Select        *string  `json:"select,omitempty" doc:"SQL over the typed rows, as file. Its result is what loads."`
 }
 
 // changes are the fields of Settings that a request gives.
@@ -126,6 +133,10 @@ func (s Settings) importOf(fileName string) (i jobs.Import, err error) {
 		Mode: target.Mode(s.Mode), Key: s.Key, Evolve: s.Evolve, Force: s.Force, Strict: s.Strict,
 	}}
 	i.Options = s.options()
+	i.SetFeed(s.SourceColumns, s.PathColumns, s.Explode, s.Select)
+	if i.Document, err = s.Recipe.read(); err != nil {
+		return i, err
+	}
 	if s.ConnectionID != "" {
 		i.Mode = cmp.Or(i.Mode, target.Replace)
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"lading/internal/query"
+	"lading/internal/recipe"
 	"lading/internal/state"
 	"lading/internal/tables"
 	"lading/internal/target"
@@ -46,6 +47,7 @@ type Change struct {
 	SHA256       string    `json:"sha256,omitempty"`
 	Sheet        string    `json:"sheet,omitempty"`
 	Options      Options   `json:"options"`
+	Recipe       Recipe    `json:"recipe,omitzero"`
 	Key          []string  `json:"key,omitempty"`
 	RowsRead     int64     `json:"rowsRead"`
 	RowsLoaded   int64     `json:"rowsLoaded"`
@@ -144,8 +146,13 @@ func (r *tableRoutes) get(ctx context.Context, in *Named) (*reply[Table], error)
 }
 
 func changeOf(c tables.Change) Change {
+	var given Recipe
+	if !c.Recipe.Equal(recipe.Recipe{}) {
+		given = recipeOf(c.Recipe)
+	}
 	return Change{
-		ID: c.ID, Time: c.Time.UTC(), Operation: c.Operation, Actor: c.Actor, Options: Options(c.Options), Key: c.Key,
+		Recipe: given,
+		ID:     c.ID, Time: c.Time.UTC(), Operation: c.Operation, Actor: c.Actor, Options: Options(c.Options), Key: c.Key,
 		File: c.File, Format: c.Format, Bytes: c.Bytes, SHA256: c.SHA256, Sheet: c.Sheet,
 		RowsRead: c.RowsRead, RowsLoaded: c.RowsLoaded, RowsRejected: c.RowsRejected, RowsSkipped: c.RowsSkipped,
 		RowsReplaced: c.RowsReplaced, TableRows: c.TableRows, Undoes: c.Undoes, Undone: c.Undone,

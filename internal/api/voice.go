@@ -73,7 +73,7 @@ func assignment(use setting.Use, kind reflect.Kind) string {
 			use.Column, use.Value, _ = strings.Cut(use.Value, "=")
 		}
 		return "=" + plainJSON(map[string]string{use.Column: use.Value})
-	case use.Name == setting.Key:
+	case use.Name == setting.Key || use.Name == setting.SourceColumns:
 		return "=" + plainJSON(strings.Split(use.Value, ","))
 	case kind == reflect.Slice:
 		return "=" + plainJSON([]string{use.Value})
@@ -86,7 +86,7 @@ func assignment(use setting.Use, kind reflect.Kind) string {
 // tableCommands has the route that does what each command on a table does.
 var tableCommands = map[string]string{
 	"schema": "GET %s", "history": "GET %s/history", "rejects": "GET %s/rejects",
-	"undo": "POST %s/undo", "alter": "POST %s/alter", "drop": "DELETE %s",
+	"undo": "POST %s/undo", "alter": "POST %s/alter", "drop": "DELETE %s", "recipe": "GET %s/recipe",
 }
 
 // Command implements report.Voice.

@@ -67,6 +67,6 @@ func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags, d
 		a.showColumns(receipt)
 	}
 	a.showNotes(receipt.Notes)
-	a.log.printf("To take it back: %s\n", report.Run("undo", shortName(name.String()), "--load", receipt.LoadID))
+	a.log.printf("To take it back: %s\n", report.Run("undo", name.Short(), "--load", receipt.LoadID))
 	return nil
 }

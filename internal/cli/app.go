@@ -116,7 +116,7 @@ func (a *app) completeTable(command *cobra.Command, _ []string, typed string) (w
 	}
 	names, _ := a.site.Tables.Names(command.Context())
 	for _, name := range names {
-		if short := shortName(name.String()); strings.HasPrefix(short, typed) {
+		if short := name.Short(); strings.HasPrefix(short, typed) {
 			words = append(words, short)
 		} else if strings.HasPrefix(name.String(), typed) {
 			words = append(words, name.String())
@@ -124,9 +124,6 @@ func (a *app) completeTable(command *cobra.Command, _ []string, typed string) (w
 	}
 	return words, directive
 }
-
-// shortName leaves the default namespace out of a table's name.
-func shortName(table string) string { return strings.TrimPrefix(table, schema.DefaultNamespace+".") }
 
 // actor names the user for a table's history, where the system knows a name.
 func actor() string {

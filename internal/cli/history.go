@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,9 +81,16 @@ func (a *app) showChange(c change) {
 	asked.Mode, asked.Key = "", nil // the title has the one, and the next line the other
 	detail("options", shell.Line(asked.Flags()))
 	detail("dropped", strings.Join(c.Edit.Drop, ", "))
+	const mostColumns = 20
+	for _, column := range c.Recipe.Columns[:min(len(c.Recipe.Columns), mostColumns)].Trimmed() {
+		detail("column", column.String())
+	}
+	if more := len(c.Recipe.Columns) - mostColumns; more > 0 {
+		detail("column", "and "+number(more)+" more, which --json has")
+	}
 	detail("key", strings.Join(c.Key, ","))
 	var rows []string
-	if c.Operation != target.OperationUndo && c.Operation != target.OperationAlter && c.Operation != target.OperationCompact {
+	if slices.Contains(target.Modes, target.Mode(c.Operation)) {
 		rows = append(rows, number(c.RowsRead)+" read = "+number(c.RowsLoaded)+" loaded + "+number(c.RowsRejected)+" rejected")
 		if c.Reshaped != nil {
 			rows = account{steps: c.Reshaped, loaded: c.RowsLoaded, rejected: c.RowsRejected}.lines("loaded")

@@ -217,7 +217,7 @@ func (im *importer) claim(text, file string) (schema.TableName, error) {
 	if owner, taken := im.owners[name]; taken && im.table.table == "" {
 		return name, report.Conflict.Errorf("table_name_taken", "its table would be %s, like that of %s", name, report.Quote(owner)).
 			Try("add %s to load both into one table, or import this file by itself with another %s",
-				setting.Table.To(shortName(name.String())), setting.Table)
+				setting.Table.To(name.Short()), setting.Table)
 	}
 	im.owners[name] = file
 	return name, nil

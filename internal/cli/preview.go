@@ -22,6 +22,8 @@ type previewFlags struct {
 	read  readFlags
 	table tableFlags
 	rows  int
+	// recipeOut is where the recipe is saved, if anywhere.
+	recipeOut string
 }
 
 func (a *app) previewCommand() *cobra.Command {
@@ -30,16 +32,18 @@ func (a *app) previewCommand() *cobra.Command {
 		Use:   "preview FILE",
 		Short: "Show what an import would do, and write nothing",
 		Long: `Read a whole file as import would, and show its columns, their ranges and
-common values, its first rows and any warnings. Nothing is written.`,
+common values, its first rows and any warnings. No table is changed.`,
 		Example: `  lading preview sales.csv
   lading preview book.xlsx --sheet Orders --rows 5
-  lading preview june.csv --table sales --mode merge --key id`,
+  lading preview june.csv --table sales --mode merge --key id
+  lading preview sales.csv --save-recipe sales.yaml`,
 		Args: takes("a FILE"),
 		RunE: a.run(func(ctx context.Context, args []string) error { return a.preview(ctx, args[0], flags) }),
 	}
 	a.addJSONFlag(command)
 	a.addHeaderFlag(command)
 	command.Flags().Var(atLeast{&flags.rows, 0}, "rows", "how many rows to show")
+	command.Flags().Var(given{&flags.recipeOut}, "save-recipe", "write the recipe that pins this reading to the file `OUT`")
 	flags.table.addTo(a, command, "preview a load into the table `NAME`, with its types and saved options")
 	flags.read.addTo(command)
 	return command
@@ -49,6 +53,9 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 	asked, err := flags.read.describe(&flags.table)
 	if err != nil {
 		return err
+	}
+	if sameFile(path, flags.recipeOut) {
+		return usagef("--save-recipe names the file being read; give the recipe another name, such as sales.yaml")
 	}
 	request := load.Request{Load: asked}
 	if flags.table.table != "" || a.shownTo != "" {
@@ -76,6 +83,9 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 		a.out.json(preview)
 	case len(preview.Profile) > 0 || err == nil: // the file was read, although its import would fail
 		a.showPreview(preview)
+	}
+	if flags.recipeOut != "" && preview.Recipe != nil { // also where bad rows, which it may help to mend, would fail
+		err = cmp.Or(a.saveRecipe(preview.Recipe, preview.File, flags.recipeOut), err)
 	}
 	return err
 }

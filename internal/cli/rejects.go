@@ -99,7 +99,7 @@ func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path 
 	case total > 0:
 		a.out.printf("Wrote %s to %s\n", count(total, "rejected row"), path)
 		a.log.printf("Mend them, then: %s\n",
-			report.Run("import", shell.Path(path), "--table", shortName(table.Name.String())))
+			report.Run("import", shell.Path(path), "--table", table.Name.Short()))
 	}
 	return nil
 }

@@ -95,6 +95,13 @@ func onSnowflake(u *shellUser) {
 
 func after(commands ...string) func(*shellUser) { return func(u *shellUser) { u.run(commands...) } }
 
+func withRecipe(text string) func(*shellUser) {
+	return func(u *shellUser) {
+		u.run("import t.csv")
+		u.write("r.yaml", text)
+	}
+}
+
 // provocations are commands, and the names of those that each then suggests.
 var provocations = []struct {
 	prepare           func(*shellUser)
@@ -118,6 +125,9 @@ var provocations = []struct {
 	{after("import t.csv"), "import wide.csv --table t --evolve", "undo query"},
 	{after("import t.csv"), "alter t --type id=string", "undo"},
 	{after("import t.csv"), "alter t --type id=integer", "schema"},
+	{withRecipe("columns: [{name: id, null_words: x}]"), "recipe t --set r.yaml", "undo"},
+	{withRecipe("columns: [{name: id, type: string}]"), "recipe t --set r.yaml --json", "alter"},
+	{withRecipe("columns: [{name: day, exclude: true}]"), "recipe t --json --set=r.yaml", "alter"},
 	{after("import t.csv"), "undo t --load nonsense", "history"},
 	{after("import t.csv"), "query 'DROP TABLE t'", "drop"},
 	{after("import t.csv"), "query 'DELETE FROM t'", "import undo"},

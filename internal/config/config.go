@@ -133,6 +133,7 @@ func inspect(node *yaml.Node, value reflect.Value) error {
 		node = node.Alias
 	}
 	switch value = reflect.Indirect(value); {
+	case value.IsValid() && value.Type() == reflect.TypeFor[Recipe](): // which is read later
 	case value.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
 		items := slices.DeleteFunc(slices.Clone(node.Content), func(item *yaml.Node) bool { return item.Tag == "!!null" })
 		for i := range min(len(items), value.Len()) {

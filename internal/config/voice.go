@@ -29,11 +29,11 @@ func (v Voice) Setting(use setting.Use) (string, bool) {
 	case use.Value == "" && (!use.Offer || use.Name != setting.Null): // the empty text can be a word for null
 	case use.Column != "":
 		key += fmt.Sprintf(": {%s: %s}", yamlWord(use.Column), value)
-	case use.Name == setting.Key:
+	case use.Name == setting.Key || use.Name == setting.SourceColumns:
 		key += ": [" + use.Value + "]"
 	case kind == reflect.Slice:
 		key += ": [" + value + "]"
-	case kind == reflect.String:
+	case kind == reflect.String || use.Name == setting.Recipe:
 		key += ": " + value
 	default:
 		key += ": " + use.Value
@@ -48,7 +48,9 @@ func (v Voice) Setting(use setting.Use) (string, bool) {
 func watchKey(name setting.Name) (key string, _ reflect.Kind, found bool) {
 	key = strings.ReplaceAll(string(name), "-", "_")
 	for field := range reflect.TypeFor[Watch]().Fields() {
-		if field.Tag.Get("yaml") == key {
+		if field.Tag.Get("yaml") == key && field.Type.Kind() == reflect.Pointer {
+			return key, field.Type.Elem().Kind(), true
+		} else if field.Tag.Get("yaml") == key {
 			return key, field.Type.Kind(), true
 		}
 	}

@@ -28,8 +28,14 @@ type Watch struct {
 	Settle   time.Duration `yaml:"settle"`
 	// Options are spelled as in a receipt.
 	Options map[string]any `yaml:"options"`
+	Recipe  Recipe         `yaml:"recipe"`
+	// These outrank the recipe. Given as empty, they take back what the table remembers.
+	SourceColumns Words   `yaml:"source_columns"`
+	PathColumns   *string `yaml:"path_columns"`
+	Explode       Words   `yaml:"explode"`
+	Select        *string `yaml:"select"`
 
-	// Load is what the keys above say of each load.
+	// Load is what the keys above say of each load, but for Recipe.
 	Load spec.Load `yaml:"-"`
 }
 
@@ -50,6 +56,7 @@ func (w *Watch) check() (err error) {
 			return err
 		}
 	}
+	w.Load.SetFeed(w.SourceColumns, w.PathColumns, w.Explode, w.Select)
 	return w.decodeOptions()
 }
 

@@ -35,7 +35,7 @@ func (u *user) state() string {
 		return "no table"
 	}
 	u.run("verify", "t")
-	return r.stdout
+	return r.stdout + u.run("recipe", "t", "--json")
 }
 
 // TestKilledAtAnyMoment sends SIGKILL at ten seeded moments each across every way of changing a table.
@@ -59,6 +59,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		{name: "evolving merge", args: []string{"import", "wider.csv", "--table", "t", "--evolve", "--mode", "merge", "--key", "id"}},
 		{name: "alter", args: []string{"alter", "t", "--type", "amount=string"}, once: true},
 		{name: "edit", args: strings.Fields("alter t --rename id=amount --rename amount=id --drop note"), once: true},
+		{name: "recipe", args: []string{"recipe", "t", "--set", "rules.yaml"}},
 		{name: "undo", args: []string{"undo", "t"}, once: true},
 		{name: "replace-file", args: []string{"import", "first.csv", "--table", "t", "--mode", "replace-file"}, joined: true},
 		{name: "undo a load", args: []string{"undo", "t", "--load"}, once: true, joined: true},
@@ -72,6 +73,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 			u.write("bad.csv", rowsCSV(rows, rows, "7")+"1,2,3,4\n")
 			u.write("overlap.csv", rowsCSV(rows/2, rows, "8"))
 			u.write("wider.csv", rowsCSV(rows, rows, "2.5"))
+			u.write("rules.yaml", "columns: [{name: id, unique: true}]")
 			if !change.fresh {
 				u.run("import", u.write("old.csv", rowsCSV(0, 9, "3")), "--table", "t")
 				u.run("import", u.write("first.csv", rowsCSV(0, rows, "5")), "--table", "t", "--mode", "replace")

@@ -126,3 +126,20 @@ func TestServeGuardsTheReleasesTokens(t *testing.T) {
 		u.findsTokensLost()
 	}
 }
+
+func TestAReleasedTableShowsWhatItRemembersAsARecipe(t *testing.T) {
+	t.Parallel()
+	u, _ := newUpgrader(t)
+	printed := u.run("recipe", "pay")
+	requireWords(t, printed, []string{"name: amount", "from: [paid]", "{value: ','}", "{value: dmy}"})
+	requireWords(t, u.run("recipe", "pay", "--set", u.write("pay.yaml", printed)), []string{"nothing changed"})
+
+	stricter := strings.Replace(printed, "from: [paid]", "from: [paid]\n    minimum: 0", 1)
+	u.run("recipe", "pay", "--set", u.write("pay.yaml", stricter))
+	next := u.write("feb.csv", "Id;Paid;Day\n3;-1,00;03/02/2024\n4;1,00;03/02/2024\n")
+	u.run("import", next, "--table", "pay", "--on-error", "quarantine")
+	got := u.run("query", "SELECT id, amount, day FROM pay WHERE id > 2", "--format", "csv")
+	if !strings.HasSuffix(strings.TrimSpace(got), "day\n4,1.00,2024-02-03") {
+		t.Errorf("the new rows are %q", got)
+	}
+}

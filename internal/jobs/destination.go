@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"lading/internal/connections"
+	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -59,17 +60,16 @@ func (s *Service) destinationOf(ctx context.Context, u *state.Upload, i Import) 
 
 // refusal says why a table takes no such load, whatever the file holds.
 func (s *Service) refusal(ctx context.Context, table *target.Table, i Import) error {
-	if i.Mode == target.Create && table.Exists() {
+	if refusal := load.CheckTable(i.Mode, table); report.HasCode(refusal, "table_exists") {
 		taken, err := s.TakenNames(ctx)
 		if err != nil {
 			return err
 		}
-		exists := report.From(target.TableExists(table.Name))
+		exists := report.From(refusal)
 		exists.Cause = &state.NameTakenError{Suggestion: taken.Free(table.Name)}
 		return exists
-	}
-	if err := table.CheckUncaptured(); err != nil {
-		return err
+	} else if refusal != nil {
+		return refusal
 	}
 	err := i.Check()
 	if errors.Is(err, spec.ErrKey) {

@@ -50,7 +50,7 @@ func (s *Service) Preview(
 
 	i.Table = d.table.Name
 	if d.refusal != nil { // the file is still worth seeing
-		i.Load = spec.Load{Recipe: i.Recipe, Strict: i.Strict}
+		i.Load = spec.Load{Recipe: i.Recipe, Document: i.Document, Cleared: i.Cleared, Strict: i.Strict}
 	}
 	seen, failure := s.Loader.Preview(ctx, load.Request{Load: i.Load, File: file}, rows, budget(u, exactBytes))
 	if seen.TableVersion == "" {
@@ -64,7 +64,7 @@ func (s *Service) Preview(
 	case reading.IsWorkbook(format):
 		p.Sheets, _ = s.Loader.Sheets(ctx, file) // the preview has failed for the same reason
 	case format != reading.Parquet:
-		p.RawLines = firstLines(ctx, file, cmp.Or(seen.Options.Encoding, i.Options.Encoding))
+		p.RawLines = firstLines(ctx, file, cmp.Or(seen.Options.Encoding, i.Given().Options.Encoding))
 	}
 	return p, nil
 }

@@ -53,8 +53,8 @@ func (l *Loader) checkSeen(ctx context.Context, r Request, table *target.Table) 
 	return refusal
 }
 
-// checkTable refuses a table that no file may be loaded into in this mode.
-func checkTable(mode target.Mode, table *target.Table) error {
+// CheckTable refuses a table that no file may be loaded into in this mode.
+func CheckTable(mode target.Mode, table *target.Table) error {
 	if mode == target.Create && table.Exists() {
 		return target.TableExists(table.Name)
 	}
@@ -70,7 +70,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 	if err := l.checkSeen(ctx, r, table); err != nil {
 		return err
 	}
-	if err := checkTable(r.Mode, table); err != nil {
+	if err := CheckTable(r.Mode, table); err != nil {
 		return err
 	}
 	j, err := l.open(ctx, r, table, receipt)
@@ -85,6 +85,9 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 		return err
 	} else if held != nil {
 		return j.skip(held, table)
+	}
+	if err := j.noteNewRules(ctx, table); err != nil {
+		return err
 	}
 	if pool != nil {
 		j.ask.Pool, j.resultPool = pool.evidence, pool.results

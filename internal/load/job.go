@@ -50,7 +50,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	options := ask.Memory.Fill(ask.Given)
 	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask, ruling: ruling{table: table}}
 	j.Options = ask.Given
-	j.Options.OnError = options.OnError
+	j.Options.OnError, j.Options.SkipFooter = options.OnError, options.SkipFooter
 	j.ask.Replaces = r.Mode == target.Replace
 	if r.result != nil {
 		j.origin = target.Source{File: r.File.Name, Format: ResultFormat, Bytes: r.File.Size}
@@ -134,7 +134,7 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 		return err
 	}
 	j.receipt.Format = o.Format
-	if err := checkOptionsApply(j.Options, o.Format); err != nil {
+	if err := checkOptionsApply(j.ask.Given, o.Format); err != nil {
 		return err
 	}
 	if err := checkExplode(j.ask.Recipe.Explode, o.Format); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"lading/internal/plan"
 	"lading/internal/profile"
+	"lading/internal/recipe"
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/rules"
@@ -33,6 +34,8 @@ type Preview struct {
 	Estimated bool `json:"rows_estimated,omitempty"`
 	// Profiled counts the rows behind Profile.
 	Profiled int64 `json:"-"`
+	// Recipe pins this reading for later files. It is nil where the file could not be read.
+	Recipe *recipe.Document `json:"-"`
 
 	// TableVersion and StoredRows describe the table that the preview was made against.
 	// The version is for spec.Load.Seen.
@@ -78,6 +81,9 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		return nil, err
 	}
 	defer j.close()
+	if err := j.noteNewRules(ctx, table); err != nil {
+		return nil, err
+	}
 	var unsure error
 	if table != nil {
 		unsure = j.lookBack(ctx, table)
@@ -103,7 +109,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 			p.Rows = append(p.Rows, bytes.TrimSpace(line))
 		}
 	}
-	p.Profiled = p.RowsLoaded
+	p.Profiled, p.Recipe = p.RowsLoaded, done.plan.Pinned(j.Options, j.layout.Options)
 	if p.Estimated = j.layout.Share > 0; p.Estimated {
 		p.RowsLoaded, p.RowsRejected = int64(float64(p.RowsLoaded)/j.layout.Share), int64(float64(p.RowsRejected)/j.layout.Share)
 		p.RowsRead, p.Reshaped = p.RowsLoaded+p.RowsRejected, scaled(p.Reshaped, j.layout.Share)
@@ -114,7 +120,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		return j.foresee(done), nil
 	}
 	p.Mode = string(j.Mode)
-	if refusal = cmp.Or(checkTable(j.Mode, table), unsure); refusal != nil {
+	if refusal = cmp.Or(CheckTable(j.Mode, table), unsure); refusal != nil {
 		return refusal, nil
 	}
 	if !p.Estimated {

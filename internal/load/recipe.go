@@ -66,3 +66,37 @@ func (l *Loader) RecipeOn(ctx context.Context, asked spec.Load, table *target.Ta
 	inForce.Options = r.Memory.Fill(r.Given)
 	return inForce, err
 }
+
+// CheckNewRules refuses those of a document's rules that the table, with
+// its known columns, does not have yet, and that its types or its rows do not bear.
+func (l *Loader) CheckNewRules(ctx context.Context, table *target.Table, known recipe.Columns, d *recipe.Document,
+) error {
+	fresh := recipe.Recipe{Options: d.Options, Columns: d.Columns.RuledOtherwise(known)}
+	names, isFresh := d.Columns.Index(), fresh.Columns.Index()
+	for _, field := range table.Columns {
+		if isFresh.Find(field.Name) < 0 {
+			continue
+		}
+		if err := spec.VetRules(d, names.Find(field.Name), &field.Type); err != nil {
+			return err
+		}
+	}
+	return CheckStored(ctx, target.OptionalOf(l.Target).Scanner, table, fresh, l.TempDir)
+}
+
+// noteNewRules warns where the load brings a rule that stored rows break. It is refused only for rows of its own.
+func (j *job) noteNewRules(ctx context.Context, table *target.Table) error {
+	if table == nil || !table.Exists() || j.Mode == target.Replace || j.Mode == target.Create {
+		return nil
+	}
+	fresh := recipe.Recipe{Options: j.ask.Options, Columns: j.ask.Recipe.Columns.RuledOtherwise(j.ask.Known)}
+	switch err := CheckStored(ctx, target.OptionalOf(j.Target).Scanner, table, fresh, j.TempDir); {
+	case report.HasCode(err, "rules_broken"):
+		j.ask.Notes = append(j.ask.Notes, report.Warnf("rules_broken",
+			"The new rules hold from this load on. Before it, %s", report.From(err).ProblemText()))
+	case report.HasCode(err, "unsuited_rule"): // which the load judges by the types that it leaves
+	case err != nil && !report.HasCode(err, "unsupported"):
+		return err
+	}
+	return nil
+}

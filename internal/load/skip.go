@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"lading/internal/reading"
@@ -57,7 +56,8 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 	}
 	others := differingOptions(j.Options, held.Options)
 	if table.Exists() { // or else the load lost a race to make it
-		others = append(others, differingShapes(j.Given(), remembered.Recipe)...)
+		inForce := remembered.Ask(j.Given(), j.Document, j.Cleared).Recipe
+		others = append(others, differingRecipes(inForce, remembered.Recipe)...)
 	}
 	if len(others) > 0 {
 		remedy := report.Textf("first take it out %s", report.Run("undo", r.Table, setting.Load.String(), held.ID).With())
@@ -89,10 +89,10 @@ func (j *job) heldNote(held *target.Entry) report.Note {
 		setting.Force.On().Pass())
 }
 
-// differingShapes names the settings that add to or reshape the rows, are given now, and are not the table's.
-func differingShapes(now, table recipe.Recipe) (settings []report.Text) {
-	differs := func(name setting.Name, given, remembered []string) {
-		if strings.Join(given, "") != "" && !slices.Equal(given, remembered) {
+// differingRecipes names what is in force now, and is not what the table remembers.
+func differingRecipes(now, table recipe.Recipe) (settings []report.Text) {
+	differs := func(name setting.Name, now, table []string) {
+		if !slices.Equal(now, table) {
 			settings = append(settings, report.Textf("%s", name))
 		}
 	}
@@ -100,6 +100,9 @@ func differingShapes(now, table recipe.Recipe) (settings []report.Text) {
 	differs(setting.PathColumns, []string{now.PathColumns}, []string{table.PathColumns})
 	differs(setting.Explode, now.Explode, table.Explode)
 	differs(setting.Select, []string{now.Select}, []string{table.Select})
+	if !(recipe.Recipe{Columns: now.Columns}).Equal(recipe.Recipe{Columns: table.Columns}) {
+		settings = append(settings, report.Textf("the recipe's columns"))
+	}
 	return settings
 }
 

@@ -242,21 +242,14 @@ func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 			unnamed = append(unnamed, f.name)
 		}
 	}
-	var inTable recipe.Names
-	for i, field := range r.Stored {
-		inTable.Add(field.Name, i)
-	}
+	inTable := namesOf(r.Stored)
 	const mostNamed = 20
 	known := r.Known.Index()
 	for _, column := range c.unbound() {
 		if len(notes) == mostNamed && !column.Required {
 			continue
 		}
-		nearest, near := recipe.Nearest(column.Name, unnamed)
-		guess := ""
-		if near {
-			guess = ", though it has " + nearest
-		}
+		guess := nearMiss(column.Name, unnamed)
 		isNew := known.Find(column.Name) < 0
 		say := report.Infof
 		switch {
@@ -267,7 +260,7 @@ func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 					r.origin(), listNames(c.fields))
 		case inTable.Find(column.Name) >= 0, !isNew && !column.Any():
 			continue
-		case near, isNew && column.Any():
+		case guess != "", isNew && column.Any():
 			say = report.Warnf
 		}
 		notes = append(notes, say("recipe_column_missing", "The recipe names column %s, and %s has none%s. "+

@@ -48,6 +48,17 @@ func (cs Columns) Trimmed() (said Columns) {
 	return said
 }
 
+// RuledOtherwise returns the columns that have rules, unless one of the others has the same name and rules.
+func (cs Columns) RuledOtherwise(others Columns) (ruled Columns) {
+	names := others.Index()
+	for _, c := range cs {
+		if i := names.Find(c.Name); c.Any() && (i < 0 || !reflect.DeepEqual(c.Rules, others[i].Rules)) {
+			ruled = append(ruled, c)
+		}
+	}
+	return ruled
+}
+
 // Names finds positions by name, in constant time. Two spellings are one name
 // if they differ only in letter case, or if one is the other tidied.
 type Names struct{ typed, tidied map[string]int }

@@ -14,8 +14,9 @@ type Document struct {
 	// Proved is nil where the document says nothing of it.
 	Proved []Proof `json:"proved,omitempty"`
 
-	// File names the document in errors, and may be empty.
-	File string `json:"-"`
+	// File names the document in errors, and may be empty. Alone says that it is the path of a file with nothing else.
+	File  string `json:"-"`
+	Alone bool   `json:"-"`
 	// lines has the line of each key and of each item of a list, by its Path.
 	lines map[Path]int
 }
@@ -57,8 +58,18 @@ func (d *Document) Blame(at Path, err *report.Error) *report.Error {
 	for d.lines[at] == 0 && strings.Contains(string(at), ".") {
 		at = at[:strings.LastIndexByte(string(at), '.')]
 	}
+	return d.blame(err.At(err.Column, int64(d.lines[at])))
+}
+
+func (d *Document) blame(err *report.Error) *report.Error {
 	err.File = cmp.Or(d.File, "the recipe")
-	return err.At(err.Column, int64(d.lines[at]))
+	return err
+}
+
+// WithoutLines returns a copy whose errors name no line.
+func (d Document) WithoutLines() *Document {
+	d.lines = nil
+	return &d
 }
 
 // Invalid makes the error for a recipe that is wrong whatever the file and the table hold.

@@ -18,14 +18,20 @@ import (
 // Parse reads a document, in YAML or JSON, from the text of the named file. It refuses what
 // is not of a recipe's shape, and columns that contradict each other. Values keep their text.
 func Parse(file string, text []byte) (*Document, error) {
-	d := &decoder{Document: &Document{File: file, lines: map[Path]int{}}, room: 2 * MaxBytes}
 	tree, err := treeOf(text)
-	if err == nil && tree != nil && !isNull(tree) {
-		err = d.decode(tree, reflect.ValueOf(d.Document).Elem(), "")
-	}
 	if err != nil {
-		d.lines["fault"] = int(err.Line)
-		return nil, d.Blame("fault", err)
+		return nil, (&Document{File: file}).blame(err)
+	}
+	return Decode(file, tree)
+}
+
+// Decode is Parse for a part of a YAML file, which may be nil.
+func Decode(file string, tree *yaml.Node) (*Document, error) {
+	d := &decoder{Document: &Document{File: file, lines: map[Path]int{}}, room: 2 * MaxBytes}
+	if tree != nil && !isNull(tree) {
+		if err := d.decode(tree, reflect.ValueOf(d.Document).Elem(), ""); err != nil {
+			return nil, d.blame(err)
+		}
 	}
 	if err := d.fold(); err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package recipe
 
 import (
+	"bytes"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,6 +26,13 @@ func (r Recipe) Revised(before, now Recipe) (_ Recipe, dropped []string) {
 func (r Recipe) Under(over Recipe) Recipe {
 	r, _ = r.Revised(Recipe{}, over)
 	return r
+}
+
+// Equal reports whether two recipes say the same, with their columns in the same order.
+func (r Recipe) Equal(other Recipe) bool {
+	first, _ := json.Marshal(r) // plain fields, which cannot fail
+	second, _ := json.Marshal(other)
+	return bytes.Equal(first, second)
 }
 
 // Without returns the recipe without some settings, which are none of its options.

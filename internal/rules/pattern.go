@@ -13,12 +13,6 @@ import (
 	"lading/internal/schema"
 )
 
-// CheckPattern refuses a text that is no Pattern, whatever its column's type.
-func CheckPattern(pattern string) error {
-	_, err := parsePattern(pattern)
-	return err
-}
-
 // pattern compiles a Pattern.
 func (s subject) pattern(pattern string) (Test, error) {
 	if s.Kind != schema.String {

@@ -99,6 +99,9 @@ func ParseTableName(text string) (TableName, error) {
 
 func (n TableName) String() string { return n.Namespace + "." + n.Name }
 
+// Short leaves out the default namespace.
+func (n TableName) Short() string { return strings.TrimPrefix(n.String(), DefaultNamespace+".") }
+
 // MarshalText implements encoding.TextMarshaler.
 func (n TableName) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
 

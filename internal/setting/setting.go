@@ -82,15 +82,12 @@ const (
 	Drop Name = "drop"
 	// Load picks one load of a table by its id.
 	Load Name = "load"
-	// Export picks an export by its name, and Restart has it read every row.
-	Export  Name = "export"
+	// Restart has an export read every row.
 	Restart Name = "restart"
 	// Header goes with the request for a web URL.
 	Header Name = "header"
 	// Output is the file that a query's rows go to.
 	Output Name = "output"
-	// JSON asks for output that programs read.
-	JSON Name = "json"
 )
 
 // Where a command or a server finds things.

@@ -9,12 +9,11 @@ import (
 	"strings"
 
 	"lading/internal/reading"
-	"lading/internal/schema"
 	"lading/internal/setting"
 )
 
-// Flags returns the arguments with which a command would ask for the load, apart from its Seen
-// and its Columns, which only a recipe can give.
+// Flags returns the arguments with which a command would ask for the load, apart from
+// its Seen, and what only a recipe file can give where it has none.
 func (l Load) Flags() (words []string) {
 	add := func(name setting.Name, value ...string) { words = append(append(words, name.String()), value...) }
 	give := func(name setting.Name, value reflect.Value) {
@@ -37,7 +36,7 @@ func (l Load) Flags() (words []string) {
 		}
 	}
 	if l.Table.Name != "" {
-		add(setting.Table, strings.TrimPrefix(l.Table.String(), schema.DefaultNamespace+"."))
+		add(setting.Table, l.Table.Short())
 	}
 	give(setting.Mode, reflect.ValueOf(l.Mode))
 	if len(l.Key) > 0 {
@@ -56,7 +55,7 @@ func (l Load) Flags() (words []string) {
 	for _, name := range l.Cleared {
 		add(name, "")
 	}
-	if l.Document != nil {
+	if l.Document != nil && l.Document.Alone {
 		add(setting.Recipe, l.Document.File)
 	}
 	give(setting.Evolve, reflect.ValueOf(l.Evolve))

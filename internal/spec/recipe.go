@@ -10,6 +10,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/report"
+	"lading/internal/rules"
 	"lading/internal/schema"
 	"lading/internal/setting"
 )
@@ -21,7 +22,11 @@ func OpenRecipe(path string) (*recipe.Document, error) {
 		return nil, unreadable(err)
 	}
 	defer file.Close()
-	return ReadRecipe(path, file)
+	d, err := ReadRecipe(path, file)
+	if err == nil {
+		d.Alone = true
+	}
+	return d, err
 }
 
 func unreadable(err error) error {
@@ -67,14 +72,26 @@ func checkColumn(d *recipe.Document, i int) *report.Error {
 	if _, err := infer.NewRules(reading.Options{DateFormat: c.DateFormat, Timezone: c.Timezone}); err != nil {
 		return blameKey(d, at, err)
 	}
+	var declared *schema.Type
 	if c.Type != "" {
 		asked, err := schema.ParseAsked(c.Type)
 		if err != nil {
 			return d.Blame(at.To("type"), recipe.Invalid("%w", err))
 		}
-		c.Type = asked.String()
+		c.Type, declared = asked.String(), &asked.Type
 	}
-	return nil
+	return VetRules(d, i, declared)
+}
+
+// VetRules refuses the rules of one of a document's columns, unless they make sense for a type, which may be nil.
+func VetRules(d *recipe.Document, i int, t *schema.Type) *report.Error {
+	c := d.Columns[i]
+	wrong := rules.Vet(c.Rules, t, d.Options.Timezone)
+	if wrong == nil {
+		return nil
+	}
+	return d.Blame(recipe.ColumnPath(i).To(wrong.Rule), recipe.Invalid("%s", wrong.Problem).At(c.Name, 0).
+		Try("change the rule, or take it out"))
 }
 
 // blameKey turns an error that names a setting into one about that setting's key in a section of a recipe.

@@ -45,6 +45,17 @@ type Load struct {
 	Seen string `json:"seen,omitempty"`
 }
 
+// SetFeed takes the settings that can be cleared, each of which is nil unless it is given.
+func (l *Load) SetFeed(sourceColumns []string, pathColumns *string, explode []string, query *string) {
+	l.SourceColumns, l.Explode = sourceColumns, explode
+	l.PathColumns, l.Select = *cmp.Or(pathColumns, new("")), *cmp.Or(query, new(""))
+	given := map[setting.Name]bool{
+		setting.SourceColumns: sourceColumns != nil, setting.PathColumns: pathColumns != nil,
+		setting.Explode: explode != nil, setting.Select: query != nil,
+	}
+	l.ClearEmpty(func(name setting.Name) bool { return given[name] })
+}
+
 // ClearEmpty fills in Cleared, for a front end that can say which settings the user gave.
 func (l *Load) ClearEmpty(given func(setting.Name) bool) {
 	for _, s := range []struct {

@@ -25,6 +25,9 @@ const viewCountsAtOnce, viewScansAtOnce = 1, 2
 
 // Service works on the tables of one target. It is safe for concurrent use, and a process needs only one.
 type Service struct {
+	// TempDir takes what does not fit in memory. Empty means the system's.
+	TempDir string
+
 	target                target.Target
 	can                   target.Optional
 	kind                  string
@@ -44,7 +47,7 @@ func (s *Service) Target() target.Target { return s.target }
 
 // Abilities says which of the service's methods the target can serve. The others fail with the code "unsupported".
 type Abilities struct {
-	Undo, Drop, Alter, Verify, Collect, Scan, Materialize bool
+	Undo, Drop, Alter, Materialize bool
 	// Rejects says that rejected rows can be read from any machine. Without it they stay on the one that loaded them.
 	Rejects bool
 }
@@ -53,7 +56,7 @@ type Abilities struct {
 func (s *Service) Can() Abilities {
 	keeps, alters, hasFiles := s.can.Keeper != nil, s.can.Alterer != nil, s.can.Files != nil
 	return Abilities{
-		Undo: keeps, Drop: keeps, Verify: keeps, Collect: keeps, Alter: alters, Scan: alters, Rejects: hasFiles,
+		Undo: keeps, Drop: keeps, Alter: alters, Rejects: hasFiles,
 		Materialize: s.can.Materializer != nil,
 	}
 }

@@ -169,7 +169,7 @@ func TestWhatATargetCannotDoIsRefused(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	f.load(sales, "", "n\n1\n")
 	plain, r := New(struct{ target.Target }{f.target}, "bigquery"), Request{Table: sales}
-	if plain.Can() != (Abilities{}) || f.Can() != (Abilities{true, true, true, true, true, true, true, true}) {
+	if plain.Can() != (Abilities{}) || f.Can() != (Abilities{true, true, true, true, true}) {
 		t.Errorf("the abilities are %+v and %+v", plain.Can(), f.Can())
 	}
 	failure := func(_ any, err error) error { return err }

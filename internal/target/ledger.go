@@ -81,6 +81,9 @@ type Entry struct {
 // Title names the change in a sentence, as in "append of june.csv".
 func (e Entry) Title() string {
 	title := e.Operation
+	if e.Operation == OperationRecipe {
+		title = "change of recipe"
+	}
 	if e.Operation == OperationUndo && len(e.TakesOut) > 0 {
 		title += " of an earlier load"
 	}

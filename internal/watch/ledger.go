@@ -88,7 +88,7 @@ func (w *Watcher) refresh(ctx context.Context, l *ledger) error {
 	if l.recipe, err = w.config.Loader.RecipeOn(ctx, asked, table); err != nil {
 		return err
 	}
-	l.index(tables.HistoryOf(entries), table.Columns, w.config.Load.Options)
+	l.index(tables.HistoryOf(entries), table.Columns, w.config.Load.Given().Options)
 	l.version, l.readAt, l.cost = table.Version, time.Now(), time.Since(began)
 	return nil
 }
@@ -114,18 +114,18 @@ func (l *ledger) index(history tables.History, columns schema.Schema, options re
 	for _, change := range history {
 		if change.Undone {
 			undone++
-		} else if change.Operation == string(target.Replace) {
+		} else if change.Operation == string(target.Replace) || change.Operation == target.OperationRecipe {
 			replace = change.ID
 		}
 		if change.SHA256 != "" && picksSameRows(options, change.Entry) {
-			change.Options, change.Columns = reading.Options{}, nil // a long history is kept in memory
+			change.Options, change.Columns, change.Recipe.Columns = reading.Options{}, nil, nil // a long history is kept in memory
 			l.add(&change)
 		}
 	}
 	l.shape = shapeOf(columns, undone, replace)
 }
 
-// shapeOf takes a table's columns, its count of undone changes, and the id of its last replace.
+// shapeOf takes a table's columns, its count of undone changes, and the id of its last replace or change of recipe.
 func shapeOf(columns schema.Schema, undone int, replace string) string {
 	return digest(fmt.Sprint(columns, undone, replace))
 }

@@ -157,7 +157,7 @@ func (v *visit) take(ctx context.Context) (*load.Receipt, error) {
 		return failure(err)
 	}
 	request := load.Request{
-		Load: v.load(), File: file, ID: v.ledger.nextID(v.drop.url, v.config.Load.Options),
+		Load: v.load(), File: file, ID: v.ledger.nextID(v.drop.url, v.config.Load.Given().Options),
 		Actor: strings.TrimSpace("watch " + v.config.Name), Feed: &v.feed,
 		Drop: &target.Drop{Name: v.drop.Key, Version: digest(v.drop.Version)}, Within: v.drop.Key,
 	}

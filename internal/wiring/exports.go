@@ -13,7 +13,6 @@ import (
 	"lading/internal/config"
 	"lading/internal/replicate"
 	"lading/internal/report"
-	"lading/internal/schema"
 	"lading/internal/source/database"
 	"lading/internal/source/mysql"
 	"lading/internal/source/postgres"
@@ -113,7 +112,7 @@ func (e *Exporters) New(ctx context.Context, settings config.Export, reads bool)
 
 // destination gives each config file its own folder under the home, since their exports may share names.
 func (s *Site) destination(settings config.Export) (bucket.Location, error) {
-	folder := strings.TrimPrefix(settings.Target.String(), schema.DefaultNamespace+".")
+	folder := settings.Target.Short()
 	if settings.Destination != nil {
 		return settings.Destination.Folder(folder), nil
 	}

@@ -105,6 +105,7 @@ func (s *Site) Open(ctx context.Context) error {
 		return err
 	}
 	s.target, s.Tables = opened, tables.New(opened, s.Kind())
+	s.Tables.TempDir = s.Home.Temp()
 	return nil
 }
 

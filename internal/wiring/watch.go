@@ -19,9 +19,14 @@ func (s *Site) ConfiguredWatchers(ctx context.Context, loader *load.Loader,
 	notify func(*load.Receipt), trouble func(error),
 ) (watchers []*watch.Watcher, _ error) {
 	for _, section := range s.Config.Watch {
+		asked, err := s.Config.LoadOf(section)
+		if err != nil {
+			CloseWatchers(watchers)
+			return nil, err
+		}
 		watcher, err := s.NewWatcher(ctx, watch.Config{
 			Name: section.Name, Location: section.From, Include: section.Include,
-			Load: section.Load, Loader: loader,
+			Load: asked, Loader: loader,
 			Interval: section.Interval, Settle: section.Settle, Notify: notify, Trouble: trouble,
 		})
 		if err != nil {

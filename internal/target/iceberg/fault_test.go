@@ -51,6 +51,10 @@ func changes() []change {
 		{"edit", func(ctx context.Context, f *fixture) error {
 			return f.edit(ctx, "edit", target.ColumnEdit{Rename: map[string]string{"name": "label"}, Drop: []string{"id"}})
 		}},
+		{"recipe", func(ctx context.Context, f *fixture) error {
+			_, err := f.Table.Remember(ctx, "recipe", `{"recipe":{"select":"FROM file"}}`)
+			return err
+		}},
 		{"undo", func(ctx context.Context, f *fixture) error {
 			_, err := f.Warehouse.Undo(ctx, f.Name, target.Entry{ID: "undo"})
 			return err
@@ -211,6 +215,7 @@ func TestLostRace(t *testing.T) {
 		"evolve":  slices.Concat(b(1, 4), between, []tt.Row{{"id": "x", "extra": "true"}}),
 		"alter":   slices.Concat(b(1, 4), between),
 		"edit":    slices.Concat(b(1, 4), between),
+		"recipe":  slices.Concat(b(1, 4), between),
 		"undo":    b(1, 4),
 		"gc":      slices.Concat(b(1, 4), between),
 	}
@@ -221,7 +226,7 @@ func TestLostRace(t *testing.T) {
 			other := openFixture(t, f.dir)
 			f.prepare(t, c)
 			f.beforeCommit(func() { tt.Must(other.Load(t.Context(), tt.Loading(target.Append, between))) })
-			err, alters := c.run(t.Context(), f), c.name == "alter" || c.name == "edit"
+			err, alters := c.run(t.Context(), f), slices.Contains([]string{"alter", "edit", "recipe"}, c.name)
 			if alters != errors.Is(err, target.ErrStale) || !alters && err != nil {
 				t.Fatalf("the error is %v", err)
 			}

@@ -19,6 +19,7 @@ import (
 func Run(t *testing.T, open func(t *testing.T) Table) {
 	RunRequired(t, open)
 	RunTracer(t, open)
+	RunRememberer(t, open)
 	runEach(t, open, []test{
 		{"Files", testFiles}, {"Alter", testAlter}, {"Undo", testUndo}, {"Drop", testDrop},
 		{"Collect", testCollect}, {"SeenByKeeper", testSeenByKeeper}, {"UndoOutOfTurn", testUndoOutOfTurn},

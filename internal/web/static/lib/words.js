@@ -124,8 +124,6 @@ export const settingWords = {
   "load": { label: "Load", elsewhere: onCommandLine },
   "header": { label: "HTTP header", elsewhere: onCommandLine },
   "output": { label: "Output file", elsewhere: onCommandLine },
-  "json": { label: "JSON output", elsewhere: onCommandLine },
-  "export": { label: "Export", elsewhere: onCommandLine },
   "restart": { label: "Restart", elsewhere: onCommandLine },
 
   "engine": { label: "SQL engine", elsewhere: onServer },

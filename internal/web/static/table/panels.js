@@ -107,7 +107,7 @@ export function historyPanel({ view, changeLog = "" }, history) {
   const remark = dotted(history.length >= changesShown && `The latest ${count(history.length, "change")}`,
     view && `These are the loads of ${shortName(changeLog)}, and count its rows`);
   /** @param {Change} change */
-  const isLoad = ({ operation }) => !["undo", "alter", "compact"].includes(operation);
+  const isLoad = ({ operation }) => !["undo", "alter", "compact", "recipe"].includes(operation);
   return [scroller("History", "", listing(history.toReversed(), [
     ["When", (change) => time(change.time)],
     ["Change", (change) => [changeName(change), " ", h("span", { class: "muted" }, changeDetail(change, history)), " ",
