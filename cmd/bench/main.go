@@ -21,6 +21,8 @@ type settings struct {
 	shapes, binary, python string
 	scale                  float64
 	runs                   int
+	rules                  bool
+	before                 string
 }
 
 func main() {
@@ -34,6 +36,8 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 5, "how many times each program loads each file")
 	flag.StringVar(&s.binary, "lading", "", "the binary to time (default: build one)")
 	flag.StringVar(&s.python, "python", "", "a Python that has duckdb, polars and pyarrow")
+	flag.BoolVar(&s.rules, "rules", false, "time what a recipe's rules cost, in place of the shapes")
+	flag.StringVar(&s.before, "before", "", "with -rules, another binary whose plain load is timed too")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -67,6 +71,9 @@ func run(ctx context.Context, s settings) error {
 		if _, _, err := execute(ctx, []string{"go", "build", "-o", s.binary, "lading/cmd/lading"}); err != nil {
 			return err
 		}
+	}
+	if s.rules {
+		return timeRules(ctx, s, work)
 	}
 	contenders := []contender{lading(s.binary)}
 	if s.python != "" {
@@ -107,15 +114,19 @@ func race(ctx context.Context, shape shape, contenders []contender, s settings, 
 			samples[i] = append(samples[i], measured)
 		}
 	}
+	width := 8
+	for _, c := range contenders {
+		width = max(width, len(c.name))
+	}
 	fmt.Printf("\n%s: %d rows, %.1f MB\n", shape.name, rows, megabytes(info.Size()))
-	fmt.Printf("  %-8s %8s %8s %8s %10s %12s\n", "", "wall s", "ratio", "CPU s", "peak MB", "Parquet MB")
+	fmt.Printf("  %-*s %8s %8s %8s %10s %12s\n", width, "", "wall s", "ratio", "CPU s", "peak MB", "Parquet MB")
 	var ours time.Duration
 	for i, c := range contenders {
 		slices.SortFunc(samples[i], func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
 		median := samples[i][s.runs/2]
 		ours = cmp.Or(ours, median.wall)
-		fmt.Printf("  %-8s %8.2f %8.2f %8.2f %10.0f %12.1f\n", c.name, median.wall.Seconds(), median.wall.Seconds()/ours.Seconds(),
-			median.cpu.Seconds(), megabytes(median.memory), megabytes(median.parquet))
+		fmt.Printf("  %-*s %8.2f %8.2f %8.2f %10.0f %12.1f\n", width, c.name, median.wall.Seconds(),
+			median.wall.Seconds()/ours.Seconds(), median.cpu.Seconds(), megabytes(median.memory), megabytes(median.parquet))
 	}
 	return nil
 }

@@ -5,12 +5,9 @@ import (
 	"regexp/syntax"
 	"slices"
 	"unicode"
-	"unicode/utf8"
-
-	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// automaton is a deterministic one for an anchored expression. It takes one step a byte,
+// automaton is a deterministic one for an anchored expression. It takes one step a character,
 // where package regexp would cost more than all the rest of a load.
 type automaton struct {
 	// Characters that the expression cannot tell apart share a class. The run from starts[i] on has classOf[i].
@@ -20,14 +17,12 @@ type automaton struct {
 	// next has the state after each state and class, and accepts says where a text may end.
 	next    []int32
 	accepts []bool
-	// byByte is next for ASCII, with each state multiplied by 256. Any other byte leads to notASCII.
-	byByte []uint32
 }
 
-// The states that every automaton has. The first two lead only to themselves.
+// The states that every automaton has. Only a byteTable comes to the second.
 const (
 	dead = iota
-	notASCII
+	unsure
 	initial
 )
 
@@ -45,7 +40,7 @@ func newAutomaton(whole *syntax.Regexp) *automaton {
 	}
 	a := &automaton{}
 	b := builder{program: program, members: a.classify(program), numbers: map[string]int32{}}
-	b.states = [][]uint32{dead: nil, notASCII: nil, initial: {uint32(program.Start)}}
+	b.states = [][]uint32{dead: nil, unsure: nil, initial: {uint32(program.Start)}}
 	for state := 0; state < len(b.states); state++ {
 		if len(b.states) > mostStates || b.steps > mostSteps {
 			return nil
@@ -61,7 +56,6 @@ func newAutomaton(whole *syntax.Regexp) *automaton {
 			a.next = append(a.next, b.after(readers, member))
 		}
 	}
-	a.spellBytes()
 	return a
 }
 
@@ -174,54 +168,22 @@ func (b *builder) after(readers []*syntax.Inst, r rune) int32 {
 	return b.numbers[string(name)]
 }
 
-func (a *automaton) step(state int32, r rune) int32 {
+func (a *automaton) runOf(r rune) int {
 	run, exact := slices.BinarySearch(a.starts, r)
 	if !exact {
 		run--
 	}
-	return a.next[int(state)*a.classes+a.classOf[run]]
+	return run
 }
 
-func (a *automaton) spellBytes() {
-	a.byByte = make([]uint32, len(a.accepts)<<8)
-	for i := range a.byByte {
-		switch state, b := int32(i>>8), rune(i&0xFF); {
-		case state == dead:
-		case state == notASCII || b >= utf8.RuneSelf:
-			a.byByte[i] = notASCII << 8
-		default:
-			a.byByte[i] = uint32(a.step(state, b)) << 8
-		}
-	}
+func (a *automaton) step(state int32, r rune) int32 {
+	return a.next[int(state)*a.classes+a.classOf[a.runOf(r)]]
 }
 
-// matches takes any text, where byByte takes only ASCII.
 func (a *automaton) matches(text []byte) bool {
 	state := int32(initial)
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if text = text[size:]; r < utf8.RuneSelf {
-			state = int32(a.byByte[state<<8+r] >> 8)
-		} else {
-			state = a.step(state, r)
-		}
+	for _, r := range string(text) {
+		state = a.step(state, r)
 	}
 	return a.accepts[state]
-}
-
-func (a *automaton) findUnmatched(values arrow.Array, found func(int)) {
-	data, offsets := textsOf(values)
-	for row := range values.Len() {
-		text := data[offsets[row]:offsets[row+1]]
-		if !a.accepts[run(a.byByte, initial<<8, text)>>8] && !a.matches(text) {
-			found(row)
-		}
-	}
-}
-
-func run(byByte []uint32, state uint32, text []byte) uint32 {
-	for _, b := range text {
-		state = byByte[state+uint32(b)]
-	}
-	return state
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -37,18 +38,30 @@ func (s subject) pattern(pattern string) (Test, error) {
 
 // unmatched finds the texts that an expression does not match, by an automaton where one can be had.
 func unmatched(whole *syntax.Regexp) (finder, error) {
-	if a := newAutomaton(whole); a != nil {
-		return a.findUnmatched, nil
+	a := newAutomaton(whole)
+	if a == nil {
+		general, err := regexp.Compile(whole.String())
+		return func(values arrow.Array, found func(int)) { findAmong(values, 0, values.Len(), general.Match, found) }, err
 	}
-	general, err := regexp.Compile(whole.String())
+	const worthATable = 64 << 10 // bytes, below which the table would take longer to make than it saves
+	table := sync.OnceValue(func() *byteTable { return newByteTable(a) })
 	return func(values arrow.Array, found func(int)) {
-		data, offsets := textsOf(values)
-		for row := range values.Len() {
-			if !general.Match(data[offsets[row]:offsets[row+1]]) {
-				found(row)
-			}
+		if data, _ := textsOf(values); len(data) < worthATable {
+			findAmong(values, 0, values.Len(), a.matches, found)
+		} else {
+			table().findUnmatched(values, found)
 		}
-	}, err
+	}, nil
+}
+
+// findAmong tries some rows' texts one at a time.
+func findAmong(values arrow.Array, from, to int, matches func([]byte) bool, found func(int)) {
+	data, offsets := textsOf(values)
+	for row := from; row < to; row++ {
+		if !matches(data[offsets[row]:offsets[row+1]]) {
+			found(row)
+		}
+	}
 }
 
 // parsePattern returns the expression that matches a text only if the pattern matches all of it.
