@@ -89,6 +89,9 @@ func (a *altering) prepare(ctx context.Context, asked Alteration) (err error) {
 	if err := a.checkJoins(); err != nil {
 		return err
 	}
+	if err := a.checkRules(ctx); err != nil {
+		return err
+	}
 	a.receipt.Notes = append(a.receipt.Notes, a.edit.notes(a.table)...)
 	a.memory = a.memory.Edited(a.edit.forMemory(a.table.Columns))
 	return nil

@@ -55,6 +55,9 @@ func (j *job) checksOf(p *plan.Plan) (checks []rules.Check, refusal error) {
 		own, err := rules.Compile(field, column.Rules, j.ask.Options.Timezone)
 		if unsuited, ok := errors.AsType[*rules.Unsuited](err); ok {
 			err = j.unsuitedError(p, column, unsuited)
+		} else if column.Given != nil && column.Given.Value == nil && len(own) > 0 {
+			own, err = nil, report.Invalid.Errorf("unsuited_rule", "the recipe has a rule for the rows' lines").
+				At(column.Name, 0).Try("take it out of the recipe")
 		}
 		checks, refusal = append(checks, own...), cmp.Or(refusal, err)
 	}

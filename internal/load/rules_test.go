@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"lading/internal/input"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/spec"
@@ -165,6 +168,43 @@ func TestRulesGiveWhatAPlainModelDoesHoweverTheFileIsCut(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestUniquePassesOverTheRowsThatAReplaceFileTakesOut(t *testing.T) {
+	w := newWarehouse(t)
+	folder, l := t.TempDir(), aside(ruled(t, "{name: id, unique: true}"))
+	l.Table, l.Mode = tableName, target.ReplaceFile
+	put := func(name, text string) *Receipt {
+		path := filepath.Join(folder, name)
+		if err := os.WriteFile(path, []byte("id,n\n"+text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		file, err := input.Open(path, input.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		r, err := w.Import(t.Context(), Request{Load: l, File: file})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return r
+	}
+	put("a.csv", "1,a\n")
+	put("b.csv", "2,b\n3,b\n")
+	put("c.csv", "4,c\n")
+	w.rejects(put("b.csv", "1,B\n2,B\n3,B\n4,B\n"), "2 id unique 1,B|5 id unique 4,B")
+	w.holds("id integer, n string|1,a|4,c|2,B|3,B")
+}
+
+func TestAlterKeepsToTheRules(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("id,zip,n\n01,12345,1\n1,12346,2\n", ruled(t,
+		"{name: id, unique: true}, {name: zip, type: string, pattern: '[0-9]+'}, {name: n, unique: true}"))
+	for column, want := range map[string]string{"id": `"1" is not unique`, "zip": "pattern is for text", "n": "<nil>"} {
+		_, err := w.alter(reading.Options{Types: map[string]string{column: "float"}})
+		requireWords(t, fmt.Sprint(err), want)
 	}
 }
 

@@ -3,12 +3,18 @@ package load
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/rules"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -16,16 +22,68 @@ import (
 // The scanner may be nil.
 func CheckStored(ctx context.Context, scanner target.Scanner, table *target.Table, r recipe.Recipe, tempDir string,
 ) error {
-	set, columns, err := storedRules(table.Columns, r)
-	if err != nil || len(columns) == 0 {
-		return err
+	scan := func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
+		return scanColumns(ctx, scanner, table, columns)
 	}
+	return audit(ctx, rules.Stored{Columns: table.Columns, Scan: scan}, r, tempDir, "the rows of table "+table.Name.String())
+}
+
+// scanColumns yields some of a table's columns. The scanner may be nil.
+func scanColumns(ctx context.Context, scanner target.Scanner, table *target.Table, columns schema.Schema,
+) iter.Seq2[arrow.RecordBatch, error] {
 	if scanner == nil {
-		return cannotScan(table)
+		return func(yield func(arrow.RecordBatch, error) bool) {
+			yield(nil, report.Unsupported.Errorf("unsupported",
+				"this target cannot read table %s back, so its rows cannot be held to rules", table.Name).
+				Try("take the rule out of the recipe, or use %s", setting.Mode.Is(target.Replace)))
+		}
 	}
 	narrow := *table
 	narrow.Columns = columns
-	findings, err := rules.Audit(ctx, columns, set, scanner.Scan(ctx, &narrow), tempDir)
+	return scanner.Scan(ctx, &narrow)
+}
+
+// checkRules refuses a conversion after which the rules of the converted columns would not apply, or not hold.
+func (a *altering) checkRules(ctx context.Context) error {
+	c := a.retyping
+	if c == nil {
+		return nil
+	}
+	converted := rules.Stored{Scan: func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
+		return func(yield func(arrow.RecordBatch, error) bool) {
+			defer c.start(c.pass.Plan, true) // so that the next reading counts its rows from the first
+			for stored, err := range a.can.Alterer.Scan(ctx, a.table) {
+				var all, picked []arrow.Array
+				if err == nil {
+					all = slices.Clone(stored.Columns())
+					err = c.convert(stored, all)
+				}
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				for _, column := range columns {
+					picked = append(picked, all[a.columns.Index(column.Name)])
+				}
+				if !yield(array.NewRecordBatch(columns.Arrow(), picked, stored.NumRows()), nil) {
+					return
+				}
+			}
+		}
+	}}
+	for _, position := range c.positions {
+		converted.Columns = append(converted.Columns, a.columns[position])
+	}
+	return audit(ctx, converted, a.memory.Recipe, "", "once converted, the rows of table "+a.table.Name.String())
+}
+
+// audit refuses stored rows that break a recipe's rules. The subject names them.
+func audit(ctx context.Context, stored rules.Stored, r recipe.Recipe, tempDir, subject string) error {
+	set, columns, err := storedRules(stored.Columns, r)
+	if err != nil || len(columns) == 0 {
+		return err
+	}
+	findings, err := rules.Audit(ctx, columns, set, stored.Scan(columns), tempDir)
 	if err != nil || len(findings) == 0 {
 		return err
 	}
@@ -36,7 +94,7 @@ func CheckStored(ctx context.Context, scanner target.Scanner, table *target.Tabl
 			list.WriteString("\n    " + example)
 		}
 	}
-	return report.Conflict.Errorf("rules_broken", "the rows of table %s break these rules:%s", table.Name, &list).
+	return report.Conflict.Errorf("rules_broken", "%s break these rules:%s", subject, &list).
 		Try("change the rules, or first mend the rows with a merge or a replace")
 }
 

@@ -3,15 +3,15 @@ package load
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"lading/internal/part"
 	"lading/internal/plan"
-	"lading/internal/report"
 	"lading/internal/rules"
 	"lading/internal/schema"
-	"lading/internal/setting"
 	"lading/internal/target"
 )
 
@@ -53,15 +53,9 @@ func (j *job) storedRows(ctx context.Context) rules.Stored {
 	}
 	scan := func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 		return func(yield func(arrow.RecordBatch, error) bool) {
-			scanner := target.OptionalOf(j.Target).Scanner
-			if scanner == nil {
-				yield(nil, cannotScan(j.table))
-				return
-			}
-			narrow := *j.table
-			narrow.Columns = target.Pick(j.table.Columns, columns.Names())
-			widen := part.Widen(narrow.Columns, columns)
-			for batch, err := range scanner.Scan(ctx, &narrow) {
+			stored := target.Pick(j.table.Columns, columns.Names())
+			widen := part.Widen(stored, columns)
+			for batch, err := range j.staying(ctx, stored) {
 				if err == nil {
 					batch, err = widen(batch)
 				}
@@ -74,8 +68,63 @@ func (j *job) storedRows(ctx context.Context) rules.Stored {
 	return rules.Stored{Columns: j.table.Columns, Scan: scan, AllOrNone: !j.quarantines()}
 }
 
-func cannotScan(table *target.Table) error {
-	return report.Unsupported.Errorf("unsupported",
-		"this target cannot read table %s back, so its rows cannot be held to rules", table.Name).
-		Try("take the rule out of the recipe, or use %s", setting.Mode.Is(target.Replace))
+// staying yields some columns of the stored rows, but for those that a replace-file takes out.
+func (j *job) staying(ctx context.Context, columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
+	scanner, read := target.OptionalOf(j.Target).Scanner, columns
+	if j.leaving.Rows == 0 {
+		return scanColumns(ctx, scanner, j.table, columns)
+	}
+	leaves := inSpans(j.leaving.Spans)
+	if j.leaving.Spans == nil {
+		for _, column := range target.Pick(j.table.Columns, []string{"_file", "_sheet"}) {
+			if column.Type.Kind == schema.String && read.Index(column.Name) < 0 {
+				read = append(slices.Clip(read), column)
+			}
+		}
+		leaves = fromLoads(j.leaving.loads, read.Index("_file"), read.Index("_sheet"))
+	}
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range scanColumns(ctx, scanner, j.table, read) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			wanted, from := array.NewRecordBatch(columns.Arrow(), batch.Columns()[:len(columns)], batch.NumRows()), int64(0)
+			for row := range batch.NumRows() + 1 {
+				if row < batch.NumRows() && !leaves(batch, int(row)) {
+					continue
+				}
+				if row > from && !yield(wanted.NewSlice(from, row), nil) {
+					return
+				}
+				from = row + 1
+			}
+		}
+	}
+}
+
+// rowTest is asked once of each stored row, in order.
+type rowTest func(batch arrow.RecordBatch, row int) bool
+
+func inSpans(spans []target.Span) rowTest {
+	position := int64(-1)
+	return func(arrow.RecordBatch, int) bool {
+		for position++; len(spans) > 0 && spans[0].End() <= position; {
+			spans = spans[1:]
+		}
+		return len(spans) > 0 && spans[0].From <= position
+	}
+}
+
+// fromLoads knows rows as a target without their order does: by the columns at these places. There may be no sheet.
+func fromLoads(loads []target.Entry, file, sheet int) rowTest {
+	return func(batch arrow.RecordBatch, row int) bool {
+		has := func(column int, text string) bool {
+			values := batch.Column(column).(*array.String)
+			return values.IsNull(row) && text == "" || values.IsValid(row) && values.Value(row) == text
+		}
+		return slices.ContainsFunc(loads, func(e target.Entry) bool {
+			return e.RowsLoaded > 0 && has(file, e.File) && (sheet < 0 || has(sheet, e.Sheet))
+		})
+	}
 }
