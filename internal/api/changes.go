@@ -106,7 +106,18 @@ func (r *tableRoutes) alter(ctx context.Context, in *alterInput) (*reply[*Receip
 	claim, err := in.claim(ctx, r.state, mustJSON(in.Body)+in.Version, "")
 	if err != nil {
 		return nil, err
-	} else if claim.Reply != "" {
+	}
+	asked := Settings{ColumnTypes: in.Body.ColumnTypes, ColumnMappings: in.Body.ColumnMappings, Options: in.Body.Options}
+	return r.once(ctx, in.Repeatable, claim, func() (*load.Receipt, error) {
+		return r.tables.Alter(ctx, request, load.Alteration{Options: asked.options(), Drop: in.Body.DropColumns})
+	})
+}
+
+// once makes a long change in its turn, and keeps the reply for a repeat of the request.
+func (r *tableRoutes) once(
+	ctx context.Context, in Repeatable, claim state.Claim, change func() (*load.Receipt, error),
+) (*reply[*Receipt], error) {
+	if claim.Reply != "" {
 		receipt, err := decode[*Receipt](claim.Reply)
 		return &reply[*Receipt]{receipt}, err
 	}
@@ -114,15 +125,14 @@ func (r *tableRoutes) alter(ctx context.Context, in *alterInput) (*reply[*Receip
 		return nil, err
 	}
 	defer r.turns.Release(1)
-	asked := Settings{ColumnTypes: in.Body.ColumnTypes, ColumnMappings: in.Body.ColumnMappings, Options: in.Body.Options}
-	done, err := r.tables.Alter(ctx, request, load.Alteration{Options: asked.options(), Drop: in.Body.DropColumns})
+	done, err := change()
 	if err != nil {
 		return nil, err
 	}
 	receipt := receiptOf(done)
 	if in.Key != "" {
 		if err := r.state.SaveReply(context.WithoutCancel(ctx), in.scoped(ctx), []byte(mustJSON(receipt))); err != nil {
-			exchangeOf(ctx).log.Error("cannot save the reply to an alter", "table", in.Name, "error", err)
+			exchangeOf(ctx).log.Error("cannot save the reply to a change", "table", done.Table, "error", err)
 		}
 	}
 	return ok(receipt)

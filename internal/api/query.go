@@ -51,15 +51,24 @@ func (r *sqlRoutes) run(ctx context.Context, request query.Request) (*query.Resu
 }
 
 func (r *sqlRoutes) query(ctx context.Context, in *struct{ Body Query }) (*reply[Rows], error) {
-	request := query.Request{SQL: in.Body.SQL, Limit: in.Body.Limit, Params: make([]any, len(in.Body.Params))}
-	for i, text := range in.Body.Params {
+	params, err := decodeParams(in.Body.Params)
+	if err != nil {
+		return nil, err
+	}
+	return r.rows(ctx, query.Request{SQL: in.Body.SQL, Limit: in.Body.Limit, Params: params}, in.Body.Text)
+}
+
+// decodeParams keeps all of a number's digits.
+func decodeParams(texts []json.RawMessage) ([]any, error) {
+	params := make([]any, len(texts))
+	for i, text := range texts {
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
-		if err := decoder.Decode(&request.Params[i]); err != nil {
+		if err := decoder.Decode(&params[i]); err != nil {
 			return nil, invalidRequest("parameter %d is not JSON", i+1)
 		}
 	}
-	return r.rows(ctx, request, in.Body.Text)
+	return params, nil
 }
 
 type rowsInput struct {

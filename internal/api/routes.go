@@ -95,6 +95,8 @@ func (s *Server) addRoutes() error {
 	route(api, state.Write, "DELETE /tables/{name}/alter", "Stop converting columns", tables.stopAltering)
 
 	route(api, state.Read, "POST /query", "Run SQL that reads", sql.query)
+	route(api, state.Write, "POST /query/into", "Load the result of SQL into a table",
+		intoRoute{sql, c.Loader, c.MaxUploadBytes}.load)
 	route(api, state.Read, "GET /query/download", "Download the result of SQL", sql.download, givesFile)
 	route(api, state.Read, "GET /watches", "List the drop folders and their files", watchRoutes(c.Watchers).list)
 

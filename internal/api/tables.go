@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 	"time"
 
@@ -61,6 +62,9 @@ type Change struct {
 	Undone       bool      `json:"undone"`
 	TakesOut     []string  `json:"takesOut,omitempty" doc:"The loads whose rows this change took out."`
 	ReplacedBy   string    `json:"replacedBy,omitempty" doc:"The later load of the same file that took this one out."`
+
+	SQL    string            `json:"sql,omitempty" doc:"The query whose result was loaded."`
+	Params []json.RawMessage `json:"params,omitempty"`
 }
 
 // History is a table's ledger, oldest entry first.
@@ -153,7 +157,7 @@ func changeOf(c tables.Change) Change {
 	return Change{
 		Recipe: given,
 		ID:     c.ID, Time: c.Time.UTC(), Operation: c.Operation, Actor: c.Actor, Options: Options(c.Options), Key: c.Key,
-		File: c.File, Format: c.Format, Bytes: c.Bytes, SHA256: c.SHA256, Sheet: c.Sheet,
+		File: c.File, Format: c.Format, Bytes: c.Bytes, SHA256: c.SHA256, Sheet: c.Sheet, SQL: c.SQL, Params: c.Params,
 		RowsRead: c.RowsRead, RowsLoaded: c.RowsLoaded, RowsRejected: c.RowsRejected, RowsSkipped: c.RowsSkipped,
 		RowsReplaced: c.RowsReplaced, TableRows: c.TableRows, Undoes: c.Undoes, Undone: c.Undone,
 		Dropped:  c.Edit.Drop,

@@ -29,6 +29,9 @@ func (a *app) folderFiles(ctx context.Context, arg string) (files []folderFile, 
 		return nil, err
 	}
 	for object, err := range watch.Files(ctx, b, folder, own) {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil // opening it as a file says why
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -38,7 +41,7 @@ func (a *app) folderFiles(ctx context.Context, arg string) (files []folderFile, 
 		}
 		files = append(files, file)
 	}
-	if len(files) == 0 && (b.IsLocal() || folder == "") {
+	if len(files) == 0 && (b.WritesInPlace() || folder == "") {
 		return nil, report.Missing.Errorf("file_not_found", "the folder has no file to load").
 			Try("check its name; files that are unfinished, or whose names start with . or _, load only if you name them")
 	}

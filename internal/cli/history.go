@@ -73,7 +73,15 @@ func (a *app) showChange(c change) {
 	if detail("undoes", c.Undoes); c.Undoes == "" {
 		detail("replaces", strings.Join(c.TakesOut, ", "))
 	}
-	if c.SHA256 != "" {
+	label := "sql"
+	for line := range strings.Lines(strings.TrimSpace(c.SQL)) {
+		detail(label, strings.TrimRight(strings.ReplaceAll(line, "\t", indent), "\r\n"))
+		label = ""
+	}
+	for _, param := range c.Params {
+		detail("param", string(param))
+	}
+	if c.SHA256 != "" && c.SQL == "" {
 		detail("sha256", c.SHA256)
 		detail("size", size(c.Bytes))
 	}

@@ -161,6 +161,7 @@ func (t *tableFlags) addTo(a *app, command *cobra.Command, tableUsage string) {
 
 // addSeenFlag completes a command that changes a table.
 func addSeenFlag(command *cobra.Command, seen *string) {
-	command.Flags().Var(given{seen}, "if-version",
-		"change the table only if it still has this `VERSION`, as schema and preview give it with --json")
+	command.Flags().Var(given{seen}, "if-version", seenUsage)
 }
+
+const seenUsage = "change the table only if it still has this `VERSION`, as schema and preview give it with --json"

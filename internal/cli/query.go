@@ -21,6 +21,7 @@ const formatTable = "table"
 type querier struct {
 	*app
 	format, engine, output string
+	into                   intoFlags
 }
 
 func (a *app) queryCommand() *cobra.Command {
@@ -29,13 +30,14 @@ func (a *app) queryCommand() *cobra.Command {
 		Use:   "query SQL",
 		Short: "Run SQL over the tables",
 		Long: `Run one statement that reads, in DuckDB's dialect of SQL. With - as the SQL,
-it is read from standard input. The rows are printed, or written to a file,
-which appears whole or not at all.
+it is read from standard input. The rows are printed, or written to a file or
+loaded into a table, either whole or not at all.
 
 With --engine trino it goes, in Trino's dialect, to the server that
 $LADING_TRINO_URL or the config file's query.trino.url names.`,
 		Example: `  lading query "SELECT region, sum(revenue) FROM sales GROUP BY 1"
   lading query "SELECT * FROM sales" -o sales.xlsx
+  lading query "SELECT * FROM sales WHERE revenue > 0" --into paid --mode replace
   lading query - --format jsonl < report.sql`,
 		Args:              takes("SQL, in quotes, or - to read it from standard input"),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -55,6 +57,7 @@ $LADING_TRINO_URL or the config file's query.trino.url names.`,
 			"what runs the SQL (default: the config file's, else duckdb)")
 	}))
 	a.addJSONFlag(command)
+	q.into.addTo(a, command)
 	return command
 }
 
@@ -66,7 +69,12 @@ func (q *querier) run(ctx context.Context, sql string) error {
 		}
 		sql = string(text)
 	}
-	if q.output != "" {
+	switch {
+	case q.into.table != "" && (q.output != "" || q.format != ""):
+		return usagef("--into sends the rows to a table, so it takes neither --output nor --format")
+	case q.into.table != "":
+		return q.loadInto(ctx, sql)
+	case q.output != "":
 		return q.save(ctx, sql)
 	}
 	return q.print(ctx, sql)

@@ -130,6 +130,7 @@ var provocations = []struct {
 	{withRecipe("columns: [{name: day, exclude: true}]"), "recipe t --json --set=r.yaml", "alter"},
 	{after("import t.csv"), "undo t --load nonsense", "history"},
 	{after("import t.csv"), "query 'DROP TABLE t'", "drop"},
+	{after("import t.csv"), "query 'CREATE TABLE u AS FROM t'", "query import"},
 	{after("import t.csv"), "query 'DELETE FROM t'", "import undo"},
 	{after("import t.csv"), "query 'ALTER TABLE t ADD x INT'", "alter import"},
 	{after("import t.csv"), `query "COPY t TO 'x'"`, "query import"},

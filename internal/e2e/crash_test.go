@@ -57,6 +57,8 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		{name: "merge", args: []string{"import", "overlap.csv", "--table", "t", "--mode", "merge", "--key", "id"}},
 		{name: "evolve", args: []string{"import", "wider.csv", "--table", "t", "--evolve"}},
 		{name: "evolving merge", args: []string{"import", "wider.csv", "--table", "t", "--evolve", "--mode", "merge", "--key", "id"}},
+		{name: "query", args: []string{"query", "SELECT * REPLACE (amount + 1 AS amount) FROM t", "--into", "t",
+			"--mode", "replace"}, once: true},
 		{name: "alter", args: []string{"alter", "t", "--type", "amount=string"}, once: true},
 		{name: "edit", args: strings.Fields("alter t --rename id=amount --rename amount=id --drop note"), once: true},
 		{name: "recipe", args: []string{"recipe", "t", "--set", "rules.yaml"}},

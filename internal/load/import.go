@@ -142,6 +142,7 @@ func (j *job) publish(ctx context.Context, done *outcome[*staged]) error {
 	entry := j.Entry()
 	entry.ID, entry.Actor, entry.Drop = j.ID, j.Actor, j.Drop
 	entry.Options, entry.Key = j.ask.Options, out.key // as the table resolved them
+	j.recordQuery(&entry)
 	entry.RowsRead, entry.RowsLoaded = counts.Read, counts.Loaded
 	entry.RowsRejected, entry.RowsSkipped, entry.Reshaped = counts.Rejected, counts.Skipped, j.receipt.Reshaped
 	if entry.Rejects, err = out.finish(j.layout.Header); err != nil {

@@ -53,6 +53,8 @@ type Request struct {
 
 	// result, unless nil, has the rows, and File is its file.
 	result *typed.Table
+	// queried, unless nil, is what gave the result.
+	queried *Query
 }
 
 // readers has a way to open each format.

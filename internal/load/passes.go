@@ -163,7 +163,9 @@ func conclude[O output](j *job, p *plan.Plan, pass *source.Pass, out O) (*outcom
 	}
 	r.Reshaped = j.reshaping(counts)
 	r.Notes = slices.Concat(r.Notes, j.originNotes(p), j.offerExplode(p))
-	if counts.Read == 0 && j.input == nil {
+	if counts.Read == 0 && j.queried != nil {
+		r.Notes = append(r.Notes, report.Warnf("no_rows", "The query gave no rows."))
+	} else if counts.Read == 0 && j.input == nil {
 		r.Notes = append(r.Notes, report.Warnf("no_rows", "The file has no rows, only a header or columns. Check that the export is complete."))
 	}
 	return &outcome[O]{p, counts, out}, nil
@@ -175,7 +177,7 @@ func (j *job) describe(p *plan.Plan) {
 	r.Format, r.Options, r.Differences = j.layout.Options.Format, j.layout.Options, p.Differences
 	r.Notes = append(append([]report.Note{}, j.layout.Notes...), p.Notes...)
 	for _, renaming := range p.Renamings {
-		if j.ask.Evolve {
+		if j.ask.Evolve && j.queried == nil {
 			r.Notes = append(r.Notes, renaming.Warning(j.ask.Table))
 		}
 	}

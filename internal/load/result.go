@@ -12,26 +12,6 @@ import (
 	"lading/internal/source/typed"
 )
 
-// ResultFormat is the format, in a receipt and the ledger, of rows that came from a query and from no file.
-const ResultFormat = "query"
-
-// ImportResult is Import for a query's result, which stands in for r.File under the given name.
-// The table's rules hold for it, but nothing that the table remembers of how files are read.
-func (l *Loader) ImportResult(ctx context.Context, r Request, name string, rows typed.Stream) (*Receipt, error) {
-	err := r.Check()
-	if err == nil {
-		r.result, err = typed.Spool(ctx, name, rows, l.TempDir)
-	}
-	if err != nil {
-		receipt := newReceipt(name)
-		receipt.Table, receipt.Mode = r.Table.String(), string(r.Mode)
-		return receipt, receipt.fail(err)
-	}
-	r.File = r.result.File
-	defer r.File.Close()
-	return l.Import(ctx, r)
-}
-
 // resultSource is a query's result, under the layout of what it was made from.
 type resultSource struct {
 	rows   *typed.Table

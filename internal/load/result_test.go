@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"lading/internal/duck"
-	"lading/internal/query"
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/report"
@@ -14,13 +12,8 @@ import (
 
 func (w warehouse) tryResult(sql string, r spec.Load) (*Receipt, error) {
 	w.Helper()
-	result, err := query.Run(w.Context(), w.store, sql, duck.Config{TempDir: w.T.TempDir(), Threads: 1})
-	if err != nil {
-		w.Fatal(err)
-	}
-	defer result.Close()
 	r.Table = tableName
-	return w.ImportResult(w.Context(), Request{Load: r}, "query", result.Stream())
+	return w.ImportQuery(w.Context(), Request{Load: r}, w.query(sql, func() {}))
 }
 
 func TestAResultKeepsItsValues(t *testing.T) {

@@ -17,7 +17,11 @@ func (s *statement) refuseWrite() *report.Error {
 	into := report.Run("import", "FILE", setting.Table.String(), s.object)
 	switch s.verb {
 	case "create":
-		return e.Try("make a table with %s, or name a step of a query with WITH name AS (...)", into)
+		return e.Try("make a table of a query's result with %s, or of a file with %s; WITH name AS (...) names a step",
+			report.Run("query", "SQL", setting.Into.String(), s.object), into)
+	case "insert":
+		return e.Try("add a query's result with %s, or a file's rows with %s",
+			report.Run("query", "SQL", setting.Into.String(), s.object), into)
 	case "drop":
 		return e.Try("use %s", report.Run("drop", s.object))
 	case "alter", "comment":

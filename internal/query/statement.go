@@ -1,6 +1,7 @@
 package query
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,10 +75,19 @@ func parseStatement(sql string) (*statement, error) {
 	if s.writes() && outer[0] != "with" {
 		return nil, s.refuseWrite()
 	}
-	for word := range strings.FieldsFuncSeq(strings.ToLower(s.text), endsWord) {
+	for word := range wordsOf(s.text) {
 		s.words[word] = true
 	}
 	return s, nil
+}
+
+func wordsOf(sql string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(strings.ToLower(sql), endsWord)
+}
+
+// MayRead reports whether SQL, in any engine's dialect, has a table's name in it.
+func MayRead(sql string, table schema.TableName) bool {
+	return slices.Contains(slices.Collect(wordsOf(sql)), table.Name)
 }
 
 // findVerb looks past EXPLAIN and WITH.

@@ -86,8 +86,9 @@ const (
 	Restart Name = "restart"
 	// Header goes with the request for a web URL.
 	Header Name = "header"
-	// Output is the file that a query's rows go to.
+	// Output is the file, and Into the table, that a query's rows go to.
 	Output Name = "output"
+	Into   Name = "into"
 )
 
 // Where a command or a server finds things.

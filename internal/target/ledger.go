@@ -48,6 +48,9 @@ type Entry struct {
 	// on the very version that its load began on: if the ledger has gained any
 	// entry since, Publish fails with ErrStale.
 	Run *Run `json:"run,omitempty"`
+	// SQL is set where the rows are a query's result, and Params are what filled its parameters.
+	SQL    string            `json:"sql,omitempty"`
+	Params []json.RawMessage `json:"params,omitempty"`
 	// Drop is set where a watch made the load.
 	Drop *Drop `json:"drop,omitempty"`
 

@@ -123,6 +123,7 @@ export const settingWords = {
   "drop": { label: "Dropped columns", elsewhere: onCommandLine },
   "load": { label: "Load", elsewhere: onCommandLine },
   "header": { label: "HTTP header", elsewhere: onCommandLine },
+  "into": { label: "Table for the result", elsewhere: onCommandLine },
   "output": { label: "Output file", elsewhere: onCommandLine },
   "restart": { label: "Restart", elsewhere: onCommandLine },
 
