@@ -71,7 +71,7 @@ func (l *Loader) attemptQuery(ctx context.Context, r Request) (*Receipt, error) 
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(l.checkSeen(ctx, r, table), checkTable(r.Mode, table)); err != nil {
+	if err := cmp.Or(l.checkSeen(ctx, r, table), CheckTable(r.Mode, table)); err != nil {
 		return nil, err
 	}
 	if r.queried.ReadsTable {
