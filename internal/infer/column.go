@@ -29,6 +29,8 @@ type Reading struct {
 	name string
 	// firm marks a fixed type that no value can turn into text, and verbatim a column that --all-text keeps from being looked at.
 	firm, verbatim bool
+	// exact marks a column in which a number that a float would round is a misfit.
+	exact bool
 }
 
 // Same reports whether both readings give the same result for the values that showed this evidence.

@@ -158,6 +158,8 @@ func (c *Column) convertNumber(v *value) *objection {
 		return lacksPercent
 	}
 	switch kind := r.Type.Kind; {
+	case kind == schema.Float && r.exact && v.traits.has(tooLongForFloat):
+		return tooManyDigits
 	case kind == schema.Float:
 		c.values.word(math.Float64bits(n.Float()))
 	case !n.Finite():

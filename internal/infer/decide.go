@@ -17,6 +17,8 @@ type Subject struct {
 	Pool *Pool
 	// Asked is the type that the user gave, and Stored that of the table's column. Either may be nil.
 	Asked, Stored *schema.Type
+	// Rigid says that Stored stays whatever the values need. Those that it does not hold are bad rows.
+	Rigid bool
 	// Notation is the one that Asked was given as, if any.
 	Notation schema.Notation
 	// Declared says that Asked is the source's own type, and not the user's choice.
@@ -113,12 +115,15 @@ type decider struct {
 func (d *decider) decide() {
 	out := &d.out
 	out.Asked, out.Fixed = d.Asked != nil || d.Memory.Asked, d.Asked != nil || d.Stored != nil
-	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve
+	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve || d.Rigid
+	out.exact = d.Rigid && d.Asked == nil
 	out.labelled = d.says(namesLabel)
 	if out.notation = d.Notation; d.Asked == nil {
 		out.notation = d.Memory.Notation
 	}
 	switch {
+	case d.Rigid:
+		out.Type = d.askedType(*d.Stored)
 	case d.Stored != nil && (d.Asked == nil || !schema.Widens(*d.Stored, *d.Asked) || isBareDecimal(*d.Asked)):
 		out.Type = d.storedType(*d.Stored)
 	case d.Asked != nil:

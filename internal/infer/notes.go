@@ -129,7 +129,7 @@ func (d *decider) noteNumbers() {
 	if x := e.first(1 << zeroPadded); d.out.Asked && e.seen.has(zeroPadded) {
 		d.tell(report.Info, "zeros_dropped", x, ": its type drops the leading zeros of %s.", e.some(zeroPadded))
 	}
-	const rounded = 1<<tooLongForFloat | 1<<changedByFloat
+	rounded := when(!d.out.exact, tooLongForFloat) | 1<<changedByFloat
 	if x := e.first(rounded); d.out.Type.Kind == schema.Float && e.seen&rounded != 0 {
 		d.tell(report.Warning, "rounded_to_float", x, ": a float rounds values such as %s. To keep every digit, %s",
 			x, d.asType(schema.String).Pass())

@@ -33,7 +33,7 @@ func (c *Column) plainNumbers(cells []cell.Cell) int {
 	}
 	mostWhole, mostScale, unseen := t.WholeDigits(), t.Scale, ^e.seen
 	if t.Kind == schema.Float {
-		mostWhole, mostScale = math.MaxInt, math.MaxInt
+		mostWhole, mostScale, unseen = math.MaxInt, math.MaxInt, unseen|when(c.reading.exact, tooLongForFloat)
 	}
 	for i := c.shortNumbers(cells, kind, mark, marked); i < len(cells); i++ {
 		one := &cells[i]

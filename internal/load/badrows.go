@@ -67,7 +67,9 @@ func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 	if remedy == nil {
 		remedy = report.Textf("mend the row")
 	}
-	stored := j.ask.Stored.Index(r.Column) >= 0 && slices.ContainsFunc(p.Columns, func(c plan.Column) bool { return c.Name == r.Column && !c.Asked })
+	stored := j.ask.Stored.Index(r.Column) >= 0 && slices.ContainsFunc(p.Columns, func(c plan.Column) bool {
+		return c.Name == r.Column && !c.Asked && !c.Demands.Fixed
+	})
 	if stored && !j.Evolve && r.Misfit {
 		remedy = report.Textf("%s; or %s to make the column text", remedy, setting.Evolve.On().Pass())
 	}

@@ -43,7 +43,7 @@ func (l *Loader) request(ctx context.Context, asked spec.Load, table *target.Tab
 	r = memory.Ask(asked.Given(), asked.Document, asked.Cleared)
 	r.Evolve = asked.Evolve
 	if table != nil {
-		r.Table, r.Stored = asked.Table.String(), table.Columns
+		r.Table, r.Stored, r.Demands = asked.Table.String(), table.Columns, table.Demands
 	}
 	return r, nil
 }

@@ -13,6 +13,9 @@ import (
 	"lading/internal/target"
 )
 
+// tableRule names, among the rules, all that a database's table demands of a column.
+const tableRule = "table"
+
 // ruling is the part of a job that holds its rows to rules.
 type ruling struct {
 	// table is nil where the rows go to none.
@@ -60,6 +63,11 @@ func (j *job) checksOf(p *plan.Plan) (checks []rules.Check, refusal error) {
 				At(column.Name, 0).Try("take it out of the recipe")
 		}
 		checks, refusal = append(checks, own...), cmp.Or(refusal, err)
+		for _, test := range column.Demands.All() {
+			if !column.Lacking() {
+				checks = append(checks, rules.Check{Column: field.Name, Rule: tableRule, Test: test})
+			}
+		}
 	}
 	return checks, refusal
 }

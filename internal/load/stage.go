@@ -29,6 +29,7 @@ func (j *job) stage(ctx context.Context, table *target.Table, p *plan.Plan) (*st
 	load, err := j.Target.Begin(ctx, table, target.Change{
 		Mode: j.Mode, Key: key, Columns: p.Schema(), Force: j.Force, Strict: j.Strict, Checked: len(uniqueIn(p)) > 0,
 		File: j.origin.BaseName(), Replaces: j.replaces(ctx),
+		Absent: p.Absent(), Vetted: true,
 	})
 	if err != nil {
 		return nil, err

@@ -26,6 +26,8 @@ type Difference struct {
 	Line  int64  `json:"line,omitempty"`
 	// Asked marks an added column that the user named, and that needs no other consent.
 	Asked bool `json:"-"`
+	// Kept says that the stored column is someone else's, so that no load retypes it or writes nulls over it.
+	Kept bool `json:"-"`
 }
 
 // Compare returns how some columns differ from a table's: first as they come, and then those
@@ -76,6 +78,8 @@ func (d Difference) In(origin string) string {
 func (d Difference) Note(table string) report.Note {
 	note := report.Infof("column_added", "Column %s; it was added, and is null in earlier rows.", d)
 	switch {
+	case d.Kind == Missing && d.Kept:
+		note = report.Infof("column_missing", "Column %s; it is null in the rows that were added.", d)
 	case d.Kind == Missing:
 		note = report.Infof("column_missing", "Column %s; it is null in these rows.", d)
 	case d.Kind == Widened && d.Needed.Kind == schema.String:

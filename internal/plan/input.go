@@ -24,12 +24,13 @@ func (r Request) ForInput() Request {
 	}
 	input := r
 	input.Table, input.Stored, input.Input, input.forTable = "", earlier, true, &r
+	input.Demands = nil
 	return input
 }
 
 // ForResult takes a request of ForInput's back to the table, for the result of a query over rows of this plan.
 func (r Request) ForResult(from *Plan, pool Pool) Request {
-	r.Table, r.Stored = r.forTable.Table, r.forTable.Stored
+	r.Table, r.Stored, r.Demands = r.forTable.Table, r.forTable.Stored, r.forTable.Demands
 	r.Input, r.Result, r.From, r.Pool = false, true, from, pool
 	return r
 }

@@ -51,7 +51,7 @@ func (c columnIndex) find(name string) *schema.Field { return c[fold(name)] }
 
 // nameFields binds the recipe to the fields. Its result is whole even where an option is refused.
 func nameFields(survey Survey, r Request) (*choices, error) {
-	c := &choices{fields: make([]namedField, len(survey.Fields)), stored: indexOf(r.Stored)}
+	c := &choices{fields: make([]namedField, len(survey.Fields)), stored: r.storedIndex()}
 	names := make([]string, len(c.fields))
 	for i, f := range survey.Fields {
 		if names[i] = schema.Tidy(f.Header); r.Options.KeepNames && strings.TrimSpace(f.Header) != "" {
@@ -151,7 +151,7 @@ func bothFill(first, second namedField) error {
 func Matches(survey Survey, r Request) int {
 	survey.MoreFields = true
 	named, _ := nameFields(survey, r) // a wrong option is Make's to report
-	stored, score := indexOf(r.Stored), 0
+	stored, score := r.storedIndex(), 0
 	for _, f := range named.fields {
 		if stored.find(f.name) != nil {
 			score++

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 
+	"lading/internal/demand"
 	"lading/internal/infer"
 	"lading/internal/reading"
 	"lading/internal/recipe"
@@ -61,8 +62,10 @@ type Request struct {
 	// Table names the table in remedies, if there is one. Stored is nil unless it exists.
 	Table  string
 	Stored schema.Schema
-	Memory Memory
-	Evolve bool
+	// Demands, unless nil, says what the table's database asks of the columns.
+	Demands demand.Of
+	Memory  Memory
+	Evolve  bool
 	// Pool is the evidence of all the files that go to the table in one command, or nil.
 	Pool Pool
 	Feed Feed
@@ -96,6 +99,8 @@ type Column struct {
 	Rules   recipe.Rules
 	// Given is set for a source or path column.
 	Given *Given
+	// Demands are those of the table's database.
+	Demands demand.Column
 
 	evidence *infer.Evidence
 }
@@ -169,7 +174,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		}
 		return f.excluded()
 	})
-	stored := indexOf(r.Stored)
+	stored := r.storedIndex()
 	named = slices.DeleteFunc(named, func(f namedField) bool {
 		return f.Optional && f.Declared == nil && f.Evidence.Empty() && stored.find(f.name) == nil && !r.Pool.hasValues(f.name)
 	})
@@ -207,6 +212,9 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	p.Renamings = p.renamings(r.Stored)
 	p.followTable(r.Stored, chosen.unbound())
 	p.Memory.Recipe.Columns = chosen.recipe()
+	if err := p.meet(r.Demands, !survey.MoreFields && len(survey.Fields) > 0); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -230,7 +238,8 @@ func (r Request) subject(f namedField, stored *schema.Field, written recipe.Colu
 	default:
 		s.Asked, s.Declared = cmp.Or(pooled.declared, f.Declared), true
 	}
-	return s, cmp.Or(err, r.recallOptions(&s, f.column, written))
+	err = cmp.Or(err, r.recallOptions(&s, f.column, written), r.bind(&s, f, stored))
+	return s, err
 }
 
 func (r Request) checkAsked(f namedField, asked schema.Asked, stored *schema.Field) error {

@@ -14,6 +14,7 @@ func makeForResult(survey Survey, r Request) (*Plan, error) {
 	ask := Request{
 		Options: reading.Options{KeepNames: true}, Rules: r.Rules, Known: r.Known, Notes: r.Notes,
 		Table: r.Table, Stored: r.Stored, Evolve: r.Evolve, Pool: r.Pool, Feed: r.Feed, ofResult: true,
+		Demands: r.Demands,
 	}
 	memory := r.Memory
 	if r.From != nil {

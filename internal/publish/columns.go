@@ -31,6 +31,8 @@ func (e Evolution) accepts(d plan.Difference) bool {
 	switch {
 	case d.Asked:
 		return true
+	case d.Kind == plan.Widened && d.Kept:
+		return false
 	case e != Growing:
 		return e == Evolving
 	case d.Kind == plan.Widened:

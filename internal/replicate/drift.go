@@ -24,7 +24,8 @@ func (e *Export) evolve(table *target.Table, exported schema.Schema) (schema.Sch
 	if !table.Exists() {
 		return exported, nil, nil
 	}
-	differences := plan.Compare(table.Columns, exported)
+	all := plan.Compare(table.Columns, exported)
+	differences := plan.Unmet(all, table.Demands)
 	if refused := publish.Growing.Refused(differences); len(refused) > 0 {
 		return nil, nil, e.drift(table, report.Textf("%s", publish.List(refused, "source")))
 	}
@@ -37,7 +38,11 @@ func (e *Export) evolve(table *target.Table, exported schema.Schema) (schema.Sch
 		}
 		notes = append(notes, note.At(d.Column, 0))
 	}
-	return publish.Columns(table.Columns, exported, differences), notes, nil
+	columns := publish.Columns(table.Columns, exported, all)
+	for i, column := range columns {
+		columns[i].Type = plan.Unfilled(column.Type)
+	}
+	return columns, notes, nil
 }
 
 // drift is the error of a source that the table cannot follow.

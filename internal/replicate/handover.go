@@ -102,13 +102,13 @@ func (h *handover) relabel(ctx context.Context, to io.Writer, staged stagedPart,
 	return p, err
 }
 
-// after gives a log the rows that follow a position, in parts that have all its columns.
+// after gives the rows in parts that have all the load's columns. To a log it gives those that follow a position.
 func (h *handover) after(ctx context.Context, position string) (part.Manifest, error) {
 	columns := h.load.Columns()
 	return part.WriteAll(ctx, h.load, columns, h.PartBytes, func(yield func(arrow.RecordBatch, error) bool) {
 		for _, staged := range h.manifest.Parts {
 			for batch, err := range h.rows(ctx, staged, columns) {
-				if err == nil {
+				if err == nil && h.manifest.Changes != nil {
 					positions := batch.Column(columns.Index(target.PosColumn)).(*array.String)
 					repeats := int64(sort.Search(positions.Len(), func(i int) bool { return positions.Value(i) > position }))
 					batch, h.repeats = batch.NewSlice(repeats, batch.NumRows()), h.repeats+repeats

@@ -35,7 +35,7 @@ func (l *loader) publish(ctx context.Context, m *manifest) error {
 	defer func() { _ = load.Close() }() // what it cannot remove is an orphan, which gc collects
 	h := &handover{Exporter: l.Exporter, manifest: m, load: load}
 	var parts part.Manifest
-	if m.Changes != nil && m.Rows > 0 && (m.Changes.First <= l.held.Last || len(change.Columns) > len(m.Columns)) {
+	if m.Rows > 0 && (m.Changes != nil && m.Changes.First <= l.held.Last || len(change.Columns) > len(m.Columns)) {
 		parts, err = h.after(ctx, l.held.Last)
 	} else {
 		parts, err = h.all(ctx)
@@ -79,6 +79,11 @@ func (l *loader) changeFor(m *manifest) (change target.Change, notes []report.No
 		return change, nil, wouldEmpty(l.table)
 	}
 	change.Columns, notes, err = l.evolveMerged(l.table, m.Columns, m.Key)
+	for _, column := range change.Columns {
+		if m.Columns.Index(column.Name) < 0 {
+			change.Absent = append(change.Absent, column.Name)
+		}
+	}
 	if m.Run.After != "" {
 		notes = append(notes, l.unread(notes)...)
 	}
@@ -92,7 +97,10 @@ func (l *loader) account(ctx context.Context, m *manifest, entry target.Entry) e
 		r.add(Loaded, m, entry.File)
 		r.Runs = append(r.Runs, m.Run.ID)
 	}
-	landed := entry.TableRows - (l.table.Rows - entry.RowsReplaced)
+	landed := entry.TableRows - max(l.table.Rows-entry.RowsReplaced, 0)
+	if entry.Operation == string(target.Replace) { // whatever others have written meanwhile is gone
+		landed = entry.TableRows
+	}
 	r.TargetRows, r.RowsReplaced, r.Repeats = r.TargetRows+landed, r.RowsReplaced+entry.RowsReplaced, r.Repeats+entry.RowsSkipped
 	if due := m.Rows - entry.RowsSkipped; landed != due {
 		return report.Damage.Errorf(codeCounts, "run %s has %s, but table %s says that it took %d", m.Run.ID, report.Count(due, "row"), l.table.Name, landed).

@@ -37,7 +37,8 @@ func (c Change) Check(base *Table) error {
 		if i >= len(c.Columns) || c.Columns[i].Name != column.Name {
 			return fmt.Errorf("a load cannot drop or move column %s", column.Name)
 		}
-		if to := c.Columns[i].Type; !to.Equal(column.Type) && !schema.Widens(column.Type, to) {
+		to, asked := c.Columns[i].Type, base.Demands.On(c.Columns[i])
+		if !to.Equal(column.Type) && !asked.Takes && (asked.Fixed || !schema.Widens(column.Type, to)) {
 			return report.Data.Errorf("lossy_widening", "a load cannot change the type from %s to %s", column.Type, to).
 				At(column.Name, 0).Try("load into a new table")
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 
+	"lading/internal/demand"
 	"lading/internal/part"
 	"lading/internal/schema"
 )
@@ -49,6 +50,8 @@ type Table struct {
 	// Version is opaque, and never empty. It differs after each change to the rows or
 	// the columns, and is NoTable where the table does not exist. A view has its log's.
 	Version string
+	// Demands, unless nil, says what the table asks of a load's columns beyond their types.
+	Demands demand.Of
 	// Handle is the target's own record of what it described.
 	Handle any
 }
@@ -85,6 +88,10 @@ type Change struct {
 	File string
 	// Replaces picks, for ReplaceFile, the loads whose rows go. Targets call it through Taken, at each attempt.
 	Replaces func(namesakes []Entry) ([]Entry, error)
+	// Absent names the Columns that are left to the table. They are null in the load's rows, and are not written.
+	Absent []string
+	// Vetted says that the rows are known to meet the table's Demands.
+	Vetted bool
 	// Force loads bytes that the table already holds.
 	Force bool
 	// Strict refuses what the target would publish with a warning.

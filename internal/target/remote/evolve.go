@@ -16,7 +16,9 @@ const floatDigits = 15
 
 // hasShape reports whether the warehouse's table is the one that would be made for the columns.
 func (w *Warehouse) hasShape(v *version, columns schema.Schema) bool {
-	return slices.EqualFunc(v.stored, columns, w.keeps)
+	return slices.EqualFunc(v.stored, columns, func(stored, column schema.Field) bool {
+		return w.holds(v, stored, column)
+	})
 }
 
 func (w *Warehouse) define(name string, column schema.Field) string {

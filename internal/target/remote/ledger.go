@@ -32,6 +32,8 @@ type record struct {
 	Columns schema.Schema   `json:"columns,omitempty"`
 	Rows    int64           `json:"rows"`
 	Memory  json.RawMessage `json:"memory,omitempty"`
+	// Theirs names the Columns that no load made.
+	Theirs []string `json:"theirs,omitempty"`
 
 	Entry  *target.Entry `json:"entry,omitempty"`
 	Intent *intent       `json:"intent,omitempty"`
@@ -96,7 +98,7 @@ func (w *Warehouse) records(ctx context.Context, s Session, v *version, clauses 
 func (v *version) next() record {
 	return record{
 		Format: ledgerFormat, Number: v.head.Number + 1, Origin: v.head.Origin, Since: v.head.Since, Loaded: v.head.Loaded,
-		Columns: v.columns, Rows: v.rows, Memory: v.head.Memory,
+		Columns: v.columns, Rows: v.rows, Memory: v.head.Memory, Theirs: v.theirs,
 	}
 }
 

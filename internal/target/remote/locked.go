@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 
 	"lading/internal/schema"
 	"lading/internal/target"
@@ -114,8 +116,12 @@ func (p *publication) bringLanded(ctx context.Context, v *version) (replaced int
 }
 
 // landByCopy puts the parts in a landing table.
-func (p *publication) landByCopy(ctx context.Context) (landing string, err error) {
-	landing, err = p.database().Landing(ctx, "lading_landing_"+rand.Text(), p.list(p.columns, ", ", p.define))
+func (p *publication) landByCopy(ctx context.Context, v *version) (landing string, err error) {
+	var definitions []string
+	for _, column := range p.storedAs(v, p.columns) {
+		definitions = append(definitions, p.dialect.Identifier(column.Name)+" "+cmp.Or(column.Landed, p.form(column.Field).SQL))
+	}
+	landing, err = p.database().Landing(ctx, "lading_landing_"+rand.Text(), strings.Join(definitions, ", "))
 	if err != nil {
 		return "", err
 	}
@@ -133,9 +139,13 @@ func (p *publication) copyFromParts(ctx context.Context, rows Copy, columns sche
 		if err != nil {
 			return err
 		}
-		lane := rows.NewLane()
+		lane, vet, before := rows.NewLane(), p.vetter(columns), int64(0)
 		for batch, err := range readParts(ctx, shipment.Files, columns) {
 			if err == nil {
+				err = vet(batch, before)
+			}
+			if err == nil {
+				before += batch.NumRows()
 				err = lane.Prepare(batch)
 			}
 			if err == nil {
@@ -165,7 +175,7 @@ func (p *publication) finishCopy(rows Copy) error {
 // run makes moves, and returns the database's counts of the rows that went out and came in.
 func (p *publication) run(ctx context.Context, moves []move) (out, in int64, err error) {
 	for _, m := range moves {
-		rows, err := p.database().Exec(ctx, m.statement)
+		rows, err := p.exec(ctx, m)
 		if err != nil {
 			return 0, 0, err
 		}
@@ -177,6 +187,13 @@ func (p *publication) run(ctx context.Context, moves []move) (out, in int64, err
 		}
 	}
 	return out, in, nil
+}
+
+func (p *publication) exec(ctx context.Context, m move) (rows int64, err error) {
+	if remover, ok := p.session.(Remover); ok && m.out && !m.in {
+		return remover.Remove(ctx, p.name, m.statement)
+	}
+	return p.database().Exec(ctx, m.statement)
 }
 
 // alter gives the table the load's columns and keeps every stored value. The version's table follows.
@@ -215,7 +232,7 @@ func (p *publication) alterColumns(ctx context.Context, v *version) error {
 		switch {
 		case i >= len(v.stored):
 			adding = append(adding, alter+" ADD COLUMN "+p.define(name, column))
-		case !p.keeps(v.stored[i], column):
+		case !p.holds(v, v.stored[i], column):
 			value, err := p.widen(ctx, v, v.columns[i], column.Type)
 			if err != nil {
 				return err

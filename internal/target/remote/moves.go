@@ -17,7 +17,9 @@ type move struct {
 
 // given returns the columns that the load has values for.
 func (l *load) given() schema.Schema {
-	return l.columns
+	return slices.DeleteFunc(slices.Clone(l.columns), func(column schema.Field) bool {
+		return slices.Contains(l.change.Absent, column.Name)
+	})
 }
 
 // sameKey is the condition that a landed row and a stored one have one key.
@@ -43,8 +45,8 @@ func (p *publication) removal(ctx context.Context, v *version) (moves []move, ro
 // moves returns what brings the landed rows into a version, and how many of its rows they take out.
 // It gives the entry the notes on that.
 func (p *publication) moves(ctx context.Context, v *version) (moves []move, replaced int64, err error) {
-	insert := move{in: true, statement: fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s",
-		v.table.Relation, p.names(p.given()), p.incoming(v))}
+	insert := move{in: true, statement: fmt.Sprintf("INSERT INTO %s (%s) %sSELECT %[2]s FROM %[4]s",
+		v.table.Relation, p.names(p.given()), v.table.Inserting, p.incoming(v))}
 	if p.change.Mode != target.Merge {
 		moves, replaced, err = p.removal(ctx, v)
 		return append(moves, insert), replaced, err

@@ -81,7 +81,7 @@ func (p *publication) locks() bool {
 // land puts the parts in a temporary table, and checks its rows and keys as a version would store them.
 func (p *publication) land(ctx context.Context, v *version) (err error) {
 	if p.locks() {
-		p.landing, err = p.landByCopy(ctx)
+		p.landing, err = p.landByCopy(ctx, v)
 	} else {
 		p.landing, err = p.ship(ctx)
 	}
@@ -115,7 +115,7 @@ func (w *Warehouse) storedAs(v *version, columns schema.Schema) []Column {
 	}
 	found := plain(columns)
 	for i, column := range columns {
-		if stored, has := byName[w.dialect.Identifier(column.Name)]; has && w.keeps(stored.Field, column) {
+		if stored, has := byName[w.dialect.Identifier(column.Name)]; has && w.holds(v, stored.Field, column) {
 			found[i], found[i].Field = stored, column
 		}
 	}

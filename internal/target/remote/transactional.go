@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 
+	"lading/internal/demand"
 	"lading/internal/schema"
 	"lading/internal/target"
 )
@@ -38,6 +39,10 @@ type Stored struct {
 	NoNamespace bool
 	// InPlace has a merge update the stored rows, where it would else delete them and insert others.
 	InPlace bool
+	// Inserting, where set, is a clause that an INSERT needs between its columns and its query.
+	Inserting string
+	// Checks, where set, gives those for a column that Lading makes of a type. Each of the Columns then has Demands.
+	Checks func(t schema.Type) []demand.Check
 }
 
 // Column is a stored column. One that Lading is making, or that a landing table has, has only its Field.
@@ -46,6 +51,11 @@ type Column struct {
 	schema.Field
 	// Cast, where set, is the SQL type to which a landed value must be cast to be stored or compared.
 	Cast string
+	// Landed, where set, is the column's SQL type in a landing table, in the place of its Form's.
+	Landed string
+	// Demands says what the column, as it is stored, asks of values of a type. Fixed need be set only for
+	// a type that no Form has, since the ledger knows which columns Lading made.
+	Demands func(t schema.Type) demand.Column
 	// Indirect marks a column that Copy cannot fill, so that its values go through a landing table.
 	Indirect bool
 	// Handle is the driver's own.
@@ -59,6 +69,12 @@ type Copy interface {
 	// Finish returns the database's own count of the rows that it took.
 	Finish() (rows int64, err error)
 	Abort()
+}
+
+// Remover is a Transactional in which deleting rows may reach further than their table.
+type Remover interface {
+	// Remove is Exec for a DELETE from a table. It fails where that would change other rows, or leave some of these.
+	Remove(ctx context.Context, table schema.TableName, statement string) (rows int64, err error)
 }
 
 // Counter is a Session that has a cheaper way than COUNT(*) to tell the size of a table.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"lading/internal/demand"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
@@ -22,7 +23,10 @@ type version struct {
 	head record
 	// stored is what the warehouse reports, and columns what Describe does.
 	stored, columns schema.Schema
-	rows            int64
+	// theirs names the stored columns that no load made. demands is nil unless the warehouse has any.
+	theirs  []string
+	demands demand.Of
+	rows    int64
 	// estimated says that the rows were not counted exactly.
 	estimated bool
 	// transactional says which kind of session saw it.
@@ -50,7 +54,7 @@ func (v *version) label() string {
 }
 
 func (v *version) countedRows() int64 {
-	if v.estimated {
+	if v.estimated || v.theirs != nil { // other programs may write to it all day
 		return -1
 	}
 	return v.rows
@@ -114,14 +118,20 @@ func (w *Warehouse) lookSince(ctx context.Context, s Session, earlier *version) 
 	if v.head.Intent != nil {
 		known = slices.Concat(known, v.head.Intent.Columns)
 	}
-	columns, allKnown := w.refine(v.stored, known)
-	if !allKnown { // someone made such a column by hand, or a load has since the record was read
+	columns, unknown := w.refine(v.stored, known)
+	if unknown != nil { // someone made such a column by hand, or a load has since the record was read
 		if again, err := w.lookAtLedger(ctx, s, v.name); err != nil {
 			return nil, err
 		} else if again.head.Number != v.head.Number {
 			return w.look(ctx, s, v.name)
 		}
 	}
+	for _, column := range v.stored {
+		if v.table.Checks != nil && (slices.Contains(unknown, column.Name) || slices.Contains(v.head.Theirs, column.Name)) {
+			v.theirs = append(v.theirs, column.Name)
+		}
+	}
+	v.demands = w.demandsOf(v)
 	if unpublished := v.head.Intent != nil && v.head.Columns == nil && v.rows == 0; !unpublished {
 		v.columns = columns
 	}
@@ -157,24 +167,24 @@ func (w *Warehouse) lookAtLedger(ctx context.Context, s Session, name schema.Tab
 	return v, err
 }
 
-// refine replaces each stored column with the first known one that is stored that way.
-func (w *Warehouse) refine(stored, known schema.Schema) (_ schema.Schema, allKnown bool) {
+// refine replaces each stored column with the first known one that is stored that way, and names those without one.
+func (w *Warehouse) refine(stored, known schema.Schema) (_ schema.Schema, unknown []string) {
 	byName := map[string]schema.Schema{}
 	for _, column := range known {
 		name := w.dialect.Identifier(column.Name)
 		byName[name] = append(byName[name], column)
 	}
-	columns, allKnown := slices.Clone(stored), true
+	columns := slices.Clone(stored)
 	for i, column := range stored {
 		candidates := byName[w.dialect.Identifier(column.Name)]
 		if j := slices.IndexFunc(candidates, func(c schema.Field) bool { return w.keeps(column, c) }); j >= 0 {
 			columns[i] = candidates[j]
 		} else {
-			allKnown = false
+			unknown = append(unknown, column.Name)
 		}
 		columns[i].ID = i + 1
 	}
-	return columns, allKnown
+	return columns, unknown
 }
 
 // keeps reports whether a stored column is the one that would be made for column.
