@@ -37,9 +37,12 @@ func (j *job) notePart() {
 
 // originNotes tell of what the path says and no column keeps, and of a header that is a source column's name.
 func (j *job) originNotes(p *plan.Plan) (notes []report.Note) {
+	if j.ask.Result {
+		return nil
+	}
 	for _, c := range p.Columns {
 		isSource := func(source string) bool { return c.SourceName == "_"+source }
-		if c.Given == nil && c.Key != "" && !j.ask.Result && slices.ContainsFunc(j.ask.Recipe.SourceColumns, isSource) {
+		if c.Given == nil && c.Key != "" && slices.ContainsFunc(j.ask.Recipe.SourceColumns, isSource) {
 			notes = append(notes, report.Infof("source_column_in_file", "The file's own %s is loaded as %s, "+
 				"beside the one that says where this load came from. To do without it, %s", c.SourceName, c.Name,
 				setting.Exclude.Pass(c.Original)).At(c.Name, 0))

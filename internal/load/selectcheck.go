@@ -33,20 +33,22 @@ func (j *job) checkSelect(ctx context.Context) error {
 	}
 	file := relationOf(guess)
 	_, err = j.describeSelect(ctx, file)
-	if report.HasCode(err, "query_failed") || report.HasCode(err, typed.Unsuited) && j.mayYetSuit(ctx, file) {
+	if report.HasCode(err, "query_failed") || report.HasCode(err, typed.Unsuited) && j.mayYetSuit(ctx, guess) {
 		return nil // the first may be for want of rows
 	}
 	return j.blameSelect(err, file)
 }
 
 // mayYetSuit reports whether rows not yet read may bring the columns, or the types, that the query needs.
-func (j *job) mayYetSuit(ctx context.Context, file typed.Relation) bool {
+func (j *job) mayYetSuit(ctx context.Context, guess *plan.Plan) bool {
 	if names := namesIn(j.ask.Recipe.Select); names["pivot"] || names["pivot_wider"] || j.sample.MoreFields {
 		return true
 	}
-	if j.layout.Share == 0 {
+	// The first rows were read without the options that a column has to itself.
+	if j.layout.Share == 0 && !slices.ContainsFunc(guess.Columns, plan.Column.HasOwnRules) {
 		return false
 	}
+	file := relationOf(guess)
 	file.Untyped = file.Columns.Names()
 	_, err := j.describeSelect(ctx, file)
 	return !report.HasCode(err, typed.Unsuited)
