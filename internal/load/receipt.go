@@ -55,9 +55,7 @@ type Receipt struct {
 	// Rejects shows the first few bad rows.
 	Rejects []report.Reject `json:"rejects,omitempty"`
 
-	// Error is the whole message of a failure, and ErrorDetail its parts.
-	Error       string        `json:"error,omitempty"`
-	ErrorDetail *report.Error `json:"error_detail,omitempty"`
+	report.Failure
 }
 
 // Column is a column as it was loaded.
@@ -85,18 +83,14 @@ func (r *Receipt) fail(err error) error {
 	if detail.File == "" {
 		detail.File = r.File
 	}
-	r.Status, r.Error, r.ErrorDetail = Failed, detail.Error(), detail
+	r.Status, r.Failure = Failed, report.FailureOf(detail)
 	r.RowsRead, r.RowsLoaded, r.RowsRejected, r.RowsSkipped, r.Reshaped = 0, 0, 0, 0, nil
 	return detail
 }
 
 // In returns a copy with its messages spelled in a voice.
 func (r Receipt) In(v report.Voice) *Receipt {
-	r.Notes = report.NotesIn(r.Notes, v)
-	if r.ErrorDetail != nil {
-		r.ErrorDetail = r.ErrorDetail.In(v)
-		r.Error = r.ErrorDetail.Error()
-	}
+	r.Notes, r.Failure = report.NotesIn(r.Notes, v), r.Failure.In(v)
 	return &r
 }
 

@@ -28,18 +28,12 @@ type Outcome struct {
 	Table  string        `json:"table"`
 	Mode   Mode          `json:"mode"`
 	Notes  []report.Note `json:"notes"`
-	// Error is the whole message of a failure, and ErrorDetail its parts.
-	Error       string        `json:"error,omitempty"`
-	ErrorDetail *report.Error `json:"error_detail,omitempty"`
+	report.Failure
 }
 
 // In returns the outcome with its messages spelled in a voice.
 func (o Outcome) In(v report.Voice) Outcome {
-	o.Notes = report.NotesIn(o.Notes, v)
-	if o.ErrorDetail != nil {
-		o.ErrorDetail = o.ErrorDetail.In(v)
-		o.Error = o.ErrorDetail.Error()
-	}
+	o.Notes, o.Failure = report.NotesIn(o.Notes, v), o.Failure.In(v)
 	return o
 }
 
@@ -108,8 +102,7 @@ func (o *Outcome) note(notes ...report.Note) {
 
 func (o *Outcome) fail(err error) {
 	if err != nil {
-		o.ErrorDetail = report.From(err)
-		o.Status, o.Error = Failed, o.ErrorDetail.Error()
+		o.Status, o.Failure = Failed, report.FailureOf(report.From(err))
 	}
 }
 
