@@ -66,9 +66,9 @@ select: |
 	}
 	u.handsBack("FROM budget ORDER BY ALL",
 		"s region | s code | s account | s month | s amount",
-		"s North | s 0410 | s Rent | d 2025-01-01 00:00:00 | n 1200",
-		"s North | s 0410 | s Rent | d 2025-02-01 00:00:00 | n 1200",
-		"s North | s 0520 | s Travel | d 2025-01-01 00:00:00 | n 80",
+		"s North | s 0410 | s Rent | d 2025-01-01 00:00:00 | n 1200.0",
+		"s North | s 0410 | s Rent | d 2025-02-01 00:00:00 | n 1200.0",
+		"s North | s 0520 | s Travel | d 2025-01-01 00:00:00 | n 80.0",
 		"s South | s 0410 | s Rent | d 2025-02-01 00:00:00 | n 950.5",
 		"s South | s 0410 | s Rent | d 2025-03-01 00:00:00 | n 951.25")
 }
