@@ -128,6 +128,11 @@ var provocations = []struct {
 	{withRecipe("columns: [{name: id, null_words: x}]"), "recipe t --set r.yaml", "undo"},
 	{withRecipe("columns: [{name: id, type: string}]"), "recipe t --set r.yaml --json", "alter"},
 	{withRecipe("columns: [{name: day, exclude: true}]"), "recipe t --json --set=r.yaml", "alter"},
+	{after("import t.csv"), "alter t --drop id --drop day", "drop"},
+	{func(u *shellUser) {
+		u.write("renamed.csv", "Order ID,day\n5,01/02/2024\n")
+		u.run("import t.csv")
+	}, "import renamed.csv --table t --evolve", "alter query"},
 	{after("import t.csv"), "undo t --load nonsense", "history"},
 	{after("import t.csv"), "query 'DROP TABLE t'", "drop"},
 	{after("import t.csv"), "query 'CREATE TABLE u AS FROM t'", "query import"},

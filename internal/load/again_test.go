@@ -49,7 +49,7 @@ func (w warehouse) alter(o reading.Options, drop ...string) (*Receipt, error) {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return Alter(w.Context(), target.OptionalOf(w.store), table, Alteration{o, drop}, target.Entry{ID: table.Version})
+	return w.Alter(w.Context(), table, Alteration{o, drop}, target.Entry{ID: table.Version})
 }
 
 func (w warehouse) load(text string, r spec.Load) *Receipt {

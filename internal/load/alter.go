@@ -32,11 +32,19 @@ func (a Alteration) Edits() bool { return len(a.Options.Rename)+len(a.Drop) > 0 
 // was. In notes and errors a line is a row of the table. The target must be an Alterer where a type is
 // asked for, and an Editor where the alteration Edits. The caller fills in the entry's ID, Actor and Seen,
 // and starts over after target.ErrStale.
-func Alter(ctx context.Context, can target.Optional, table *target.Table, asked Alteration, entry target.Entry,
-) (*Receipt, error) {
-	a := &altering{can: can, table: table, given: asked.Options, columns: slices.Clone(table.Columns)}
-	a.receipt = newReceipt("")
+func (l *Loader) Alter(ctx context.Context, table *target.Table, asked Alteration, entry target.Entry) (*Receipt, error) {
+	a := &altering{
+		can: target.OptionalOf(l.Target), table: table, given: asked.Options, receipt: newReceipt(""),
+		columns: slices.Clone(table.Columns),
+	}
+	var err error
+	if a.memory, err = l.Memory(ctx, table); err != nil {
+		return a.receipt, err
+	}
 	if err := a.prepare(ctx, asked); err != nil {
+		return a.receipt, err
+	}
+	if err := a.checkRules(ctx, l.TempDir); err != nil {
 		return a.receipt, err
 	}
 	return a.receipt, a.commit(ctx, entry)
@@ -52,6 +60,7 @@ type altering struct {
 	edit edit
 	// retyping is nil unless stored values are to be converted.
 	retyping *retyping
+	settled  *plan.Plan
 	// columns has the new types under the old names, and memory is what the table is to remember.
 	columns schema.Schema
 	memory  plan.Memory
@@ -65,9 +74,6 @@ func (a *altering) prepare(ctx context.Context, asked Alteration) (err error) {
 		return err
 	}
 	if err := checkAlteration(a.given, asked.Edits()); err != nil {
-		return err
-	}
-	if a.memory, err = ReadMemory(a.table); err != nil {
 		return err
 	}
 	if a.edit, err = newEdit(a.table, asked); err != nil {
@@ -89,10 +95,7 @@ func (a *altering) prepare(ctx context.Context, asked Alteration) (err error) {
 	if err := a.checkJoins(); err != nil {
 		return err
 	}
-	if err := a.checkRules(ctx); err != nil {
-		return err
-	}
-	a.receipt.Notes = append(a.receipt.Notes, a.edit.notes(a.table)...)
+	a.receipt.Notes = append(a.receipt.Notes, a.edit.notes(a.table, a.memory)...)
 	a.memory = a.memory.Edited(a.edit.forMemory(a.table.Columns))
 	return nil
 }
@@ -168,16 +171,13 @@ func (a *altering) settleTypes(ctx context.Context, types map[int]string) (chang
 		changes = changes || notation != "" && notation != a.memory.Columns[c.Name].Notation
 	}
 	if changes = changes || !a.columns.Equal(a.table.Columns); changes {
-		converter.start(settled, true)
-		a.retyping, a.memory = converter, a.memory.Altered(settled, a.given)
+		a.retyping, a.settled, a.memory = converter, settled, a.memory.Altered(settled, a.given)
 		a.receipt.Notes = append(a.receipt.Notes, settled.Notes...)
 	}
 	return changes, nil
 }
 
 func (a *altering) checkJoins() error {
-	said, names := a.memory.Recipe.Columns, a.memory.Recipe.Columns.Index()
-	hasRules := func(c schema.Field) bool { return names.Find(c.Name) >= 0 && said[names.Find(c.Name)].Any() }
 	for _, j := range a.edit.joins {
 		switch from, into := a.columns[j.from], a.columns[j.into]; {
 		case a.can.Alterer == nil:
@@ -185,9 +185,6 @@ func (a *altering) checkJoins() error {
 		case !from.Type.Equal(into.Type):
 			return j.cannot(a.table, "one is %s and the other %s", into.Type, from.Type).
 				Try("give both one type with %s, or choose another name", setting.Type)
-		case hasRules(from) || hasRules(into):
-			return j.cannot(a.table, "the joined values might break the recipe's rules").
-				Try("take those columns' rules out of the recipe, join them, and set the rules again")
 		}
 	}
 	return nil
@@ -198,7 +195,7 @@ func (a *altering) commit(ctx context.Context, entry target.Entry) (err error) {
 	if entry.Memory, err = json.Marshal(a.memory); err != nil {
 		return err
 	}
-	a.nulls = make([]int64, len(a.columns))
+	a.rewind()
 	if a.retyping == nil && len(a.edit.joins) == 0 {
 		entry, err = a.can.Editor.Edit(ctx, a.table, entry)
 	} else {
@@ -217,6 +214,14 @@ func (a *altering) commit(ctx context.Context, entry target.Entry) (err error) {
 		}
 	}
 	return nil
+}
+
+// rewind starts a pass of rewrite over the stored rows.
+func (a *altering) rewind() {
+	a.passed, a.nulls = 0, make([]int64, len(a.columns))
+	if a.retyping != nil {
+		a.retyping.start(a.settled, true)
+	}
 }
 
 // rewrite converts and joins the columns of the next stored batch.

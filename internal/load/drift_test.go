@@ -201,3 +201,48 @@ func TestAnEditThatMakesNoSenseChangesNothing(t *testing.T) {
 	}
 	w.holds(before)
 }
+
+func TestAnAlterKeepsToTheRules(t *testing.T) {
+	w := newWarehouse(t)
+	ruled := recipe.Recipe{Columns: recipe.Columns{{Name: "code", Rules: recipe.Rules{Unique: true}}}}
+	w.load("code,n\n01,2\n1,3\n", spec.Load{Recipe: ruled})
+	o := renaming("code=sku")
+	o.Types = map[string]string{"code": "integer"}
+	if _, err := w.alter(o); !report.HasCode(err, "rules_broken") {
+		t.Errorf("making 01 and 1 equal gave %v", err)
+	}
+	w.edit(renaming("code=sku"))
+	w.refuse("code,n\n01,4\n", spec.Load{}, "bad_row", "sku", "unique")
+}
+
+func TestFollowingAnOfferSkipsTheEarlierFilesQuietly(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("id,amount\n2,5\n", spec.Load{})
+	offered := under(renaming("net_amount=amount"))
+	offered.Strict = true
+	if got := w.together(offered, "id,amount\n2,5\n", "id,Net Amount\n3,6\n"); got != "ok ok" {
+		t.Errorf("the files ended as %s", got)
+	}
+	apart := under(renaming("amt=amt"))
+	apart.Evolve = true
+	w.warns(w.load("id,amt\n4,7\n", apart), "")
+	w.holds("id integer, amount integer, amt integer|2,5,|3,6,|4,,7")
+}
+
+func TestADroppedSourceColumnCanBeAskedForAgain(t *testing.T) {
+	w := newWarehouse(t)
+	lined := spec.Load{Recipe: recipe.Recipe{SourceColumns: []string{recipe.SourceLine}}}
+	w.load("line\n7\n", lined)
+	w.edit(reading.Options{}, "_line")
+	w.load("line\n8\n", spec.Load{})
+	w.load("line\n9\n", lined)
+	w.holds("line integer, _line integer|7,|8,|9,2")
+}
+
+func TestASerialThatTheClocksSkipGetsAWarning(t *testing.T) {
+	w := newWarehouse(t)
+	o := asking("at", "excel_date")
+	o.Timezone = "Europe/Vienna"
+	w.warns(w.load("at\n45382.1\n", under(o)), "unclear_local_time")
+	w.holds("at timestamptz|2024-03-31T01:24:00Z")
+}

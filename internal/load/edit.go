@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
@@ -94,13 +95,17 @@ func (e edit) forMemory(stored schema.Schema) (rename map[string]string, drop []
 }
 
 // notes say what became of each column, and what becomes of its header in later files.
-func (e edit) notes(table *target.Table) (notes []report.Note) {
+func (e edit) notes(table *target.Table, before plan.Memory) (notes []report.Note) {
 	rename, drop := e.forMemory(table.Columns)
+	queried := namesIn(before.Recipe.Select)
 	for _, column := range table.Columns {
 		switch old, name := column.Name, rename[column.Name]; {
+		case slices.Contains(drop, old) && old[0] == '_' && slices.Contains(before.Recipe.SourceColumns, old[1:]):
+			notes = append(notes, report.Infof("column_dropped",
+				"Column %s was dropped, and taken out of the table's %s.", old, setting.SourceColumns).At(old, 0))
 		case slices.Contains(drop, old):
 			notes = append(notes, report.Infof("column_dropped",
-				"Column %s was dropped, and is left out of later files. To load it again, give one %s and %s.",
+				"Column %s was dropped, and is left out of later files. To have it again, load a file with %s and %s.",
 				old, setting.Rename.Is(setting.For(old, old)), setting.Evolve).At(old, 0))
 		case slices.Contains(e.Drop, old):
 			notes = append(notes, report.Infof("columns_joined",
@@ -108,6 +113,13 @@ func (e edit) notes(table *target.Table) (notes []report.Note) {
 		case name != "":
 			notes = append(notes, report.Infof("column_renamed",
 				"Column %s is now %s. Files with the old header still load.", old, name).At(name, 0))
+		default:
+			continue
+		}
+		if queried[strings.ToLower(column.Name)] && before.Input.Index(column.Name) >= 0 {
+			notes = append(notes, report.Warnf("select_names_column", "The table's %s names %s, which later files "+
+				"will no longer give it under that name. Change the query before the next load.",
+				setting.Select, column.Name).At(column.Name, 0))
 		}
 	}
 	return notes

@@ -3,8 +3,12 @@ package load
 import (
 	"context"
 	"iter"
+	"maps"
+	"slices"
 
 	"lading/internal/plan"
+	"lading/internal/reading"
+	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source"
 	"lading/internal/target"
@@ -63,11 +67,11 @@ func (f *Feed) has(ctx context.Context, l *Loader, spelling string) bool {
 			break
 		}
 		if !f.seen[file.ID] {
-			spellings, _ := l.spellingsIn(ctx, file) // a file that cannot be read fails in its own turn
+			spellings, err := l.spellingsIn(ctx, file) // a file that cannot be read fails in its own turn
 			for _, found := range spellings {
 				f.found[found] = true
 			}
-			f.seen[file.ID] = true
+			f.seen[file.ID] = err == nil || report.From(err).Class.Lasting()
 		}
 	}
 	return f.found[spelling]
@@ -92,10 +96,23 @@ func (l *Loader) spellingsIn(ctx context.Context, file FeedFile) ([]string, erro
 		return nil, err
 	}
 	defer j.close()
-	if !j.sample.MoreFields {
-		return plan.Spellings(j.sample, j.ask), nil
+	survey := j.sample
+	if survey.MoreFields {
+		pass := &source.Pass{Rules: j.ask.Rules, Workers: l.workers(), ChunkBytes: l.chunkBytes()}
+		layout, err := j.source.Read(ctx, pass)
+		if err != nil {
+			return nil, err
+		}
+		survey = pass.Survey(layout)
 	}
-	pass := &source.Pass{Rules: j.ask.Rules, Workers: l.workers(), ChunkBytes: l.chunkBytes()}
-	layout, err := j.source.Read(ctx, pass)
-	return plan.Spellings(pass.Survey(layout), j.ask), err
+	o := plan.Applicable(survey, j.ask, j.ask.Options)
+	return slices.Concat(slices.Collect(maps.Keys(o.Rename)), o.Exclude, slices.Collect(maps.Keys(o.Types))), nil
+}
+
+// applicable leaves out the options that were given for other files' columns, where the sample shows all of this one's.
+func (j *job) applicable(o reading.Options) reading.Options {
+	if j.sample.MoreFields {
+		return o
+	}
+	return plan.Applicable(j.sample, j.ask, o)
 }

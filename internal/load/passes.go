@@ -135,13 +135,12 @@ func (j *job) refusal(p *plan.Plan) error {
 	origin := "file"
 	if j.ask.Result {
 		origin, remedy = "query's result", remedy.Add(report.Textf(", or change the query to make its result fit"))
-	} else if len(p.Renamings) > 0 {
-		remedy = report.Textf("%s; otherwise %s", plan.Offers(p.Renamings), remedy)
-	} else if slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
+	} else if len(p.Renamings) == 0 &&
+		slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
 		remedy = remedy.Add(report.Textf(", or %s or %s to make the file fit", setting.Rename, setting.Exclude))
 	}
 	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s",
-		j.ask.Table, publish.List(refused, origin)).Try("%s", remedy)
+		j.ask.Table, publish.List(refused, origin)).Try("%s", p.OfferRenamings(remedy))
 }
 
 // conclude checks that every row is accounted for, and completes the receipt.
@@ -177,7 +176,7 @@ func (j *job) describe(p *plan.Plan) {
 	r.Format, r.Options, r.Differences = j.layout.Options.Format, j.layout.Options, p.Differences
 	r.Notes = append(append([]report.Note{}, j.layout.Notes...), p.Notes...)
 	for _, renaming := range p.Renamings {
-		if j.ask.Evolve && j.queried == nil {
+		if j.ask.Evolve && !j.ask.Result { // a query's input has had its warnings
 			r.Notes = append(r.Notes, renaming.Warning(j.ask.Table))
 		}
 	}

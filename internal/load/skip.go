@@ -54,7 +54,7 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 	if err != nil {
 		return err
 	}
-	others := differingOptions(j.Options, held.Options)
+	others := differingOptions(j.applicable(j.Options), j.applicable(held.Options))
 	if table.Exists() { // or else the load lost a race to make it
 		inForce := remembered.Ask(j.Given(), j.Document, j.Cleared).Recipe
 		others = append(others, differingRecipes(inForce, remembered.Recipe)...)

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"lading/internal/recipe"
 	"lading/internal/report"
@@ -41,40 +39,6 @@ func scanColumns(ctx context.Context, scanner target.Scanner, table *target.Tabl
 	narrow := *table
 	narrow.Columns = columns
 	return scanner.Scan(ctx, &narrow)
-}
-
-// checkRules refuses a conversion after which the rules of the converted columns would not apply, or not hold.
-func (a *altering) checkRules(ctx context.Context) error {
-	c := a.retyping
-	if c == nil {
-		return nil
-	}
-	converted := rules.Stored{Scan: func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
-		return func(yield func(arrow.RecordBatch, error) bool) {
-			defer c.start(c.pass.Plan, true) // so that the next reading counts its rows from the first
-			for stored, err := range a.can.Alterer.Scan(ctx, a.table) {
-				var all, picked []arrow.Array
-				if err == nil {
-					all = slices.Clone(stored.Columns())
-					err = c.convert(stored, all)
-				}
-				if err != nil {
-					yield(nil, err)
-					return
-				}
-				for _, column := range columns {
-					picked = append(picked, all[a.columns.Index(column.Name)])
-				}
-				if !yield(array.NewRecordBatch(columns.Arrow(), picked, stored.NumRows()), nil) {
-					return
-				}
-			}
-		}
-	}}
-	for _, position := range c.positions {
-		converted.Columns = append(converted.Columns, a.columns[position])
-	}
-	return audit(ctx, converted, a.memory.Recipe, "", "once converted, the rows of table "+a.table.Name.String())
 }
 
 // audit refuses stored rows that break a recipe's rules. The subject names them.

@@ -7,6 +7,7 @@ import (
 
 	"lading/internal/infer"
 	"lading/internal/recipe"
+	"lading/internal/schema"
 )
 
 // Edited returns the memory after stored columns were renamed or dropped, all at once, so that the same files
@@ -17,7 +18,13 @@ func (m Memory) Edited(rename map[string]string, drop []string) Memory {
 	known := maps.Clone(m.Columns)
 	for _, name := range drop {
 		c := chosen.column(name)
-		*c = recipe.Column{Name: c.Name, From: c.From, Exclude: true}
+		// A source column is simply no longer asked for, so that asking again brings it back.
+		i := slices.IndexFunc(m.Recipe.SourceColumns, func(source string) bool {
+			return c.Name == "_"+source || slices.Contains(c.From, "_"+source)
+		})
+		if *c = (recipe.Column{Name: c.Name, From: c.From, Exclude: true}); i >= 0 {
+			*c, m.Recipe.SourceColumns = recipe.Column{Name: c.Name}, slices.Delete(slices.Clone(m.Recipe.SourceColumns), i, i+1)
+		}
 		delete(known, name)
 	}
 	olds := slices.Sorted(maps.Keys(rename))
@@ -45,6 +52,10 @@ func (m Memory) Edited(rename map[string]string, drop []string) Memory {
 		if both := joinedMemory(known[name], m.Columns[old]); !both.Empty() {
 			known[name] = both
 		}
+	}
+	m.Input = slices.DeleteFunc(slices.Clone(m.Input), func(c schema.Field) bool { return slices.Contains(drop, c.Name) })
+	for i, c := range m.Input {
+		m.Input[i].Name = cmp.Or(rename[c.Name], c.Name)
 	}
 	m.Columns, m.Recipe.Columns = known, append(chosen.columns, asides...).Trimmed()
 	return m

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
+	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -24,14 +26,16 @@ type Feed struct {
 
 func (f Feed) has(spelling string) bool { return f.Has != nil && f.Has(spelling) }
 
-// Spellings returns those of the request's options that name one of the surveyed fields.
-func Spellings(survey Survey, r Request) []string {
+// Applicable returns the options without the renames, exclusions and types that name none of the surveyed fields.
+func Applicable(survey Survey, r Request, o reading.Options) reading.Options {
 	survey.MoreFields = true
 	c, _ := nameFields(survey, r) // a wrong option is Make's to report
-	o := r.Options
-	return slices.DeleteFunc(
-		slices.Concat(slices.Collect(maps.Keys(o.Rename)), o.Exclude, slices.Collect(maps.Keys(o.Types))),
-		func(spelling string) bool { return c.find(spelling) == nil })
+	o.Rename, o.Exclude, o.Types = maps.Clone(o.Rename), slices.Clone(o.Exclude), maps.Clone(o.Types)
+	lacks := func(spelling string) bool { return cmp.Or(c.find(spelling), c.findByAlias(spelling)) == nil }
+	maps.DeleteFunc(o.Rename, func(old, _ string) bool { return c.find(old) == nil })
+	maps.DeleteFunc(o.Types, func(spelling, _ string) bool { return lacks(spelling) })
+	o.Exclude = slices.DeleteFunc(o.Exclude, lacks)
+	return o
 }
 
 func (c *choices) unknown(option setting.Name, spelling string, r Request) error {

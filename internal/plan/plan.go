@@ -209,7 +209,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	if err := p.give(named, r); err != nil {
 		return nil, err
 	}
-	p.Renamings = p.renamings(r.Stored)
+	p.Renamings = slices.DeleteFunc(p.renamings(r.Stored), r.keepsApart)
 	p.followTable(r.Stored, chosen.unbound())
 	p.Memory.Recipe.Columns = chosen.recipe()
 	if err := p.meet(r.Demands, !survey.MoreFields && len(survey.Fields) > 0); err != nil {

@@ -19,25 +19,44 @@ type Renaming struct {
 // Offer is the setting that joins the two.
 func (r Renaming) Offer() setting.Use { return setting.Rename.To(setting.For(r.Header, r.Stored)) }
 
-// Warning tells that an import under --evolve keeps them apart.
+// Warning tells that an import under --evolve keeps them apart. The table is empty where it does not have those columns.
 func (r Renaming) Warning(table string) report.Note {
-	join := report.Run("alter", table, setting.Rename.String(), r.Added+"="+r.Stored)
+	remedy := report.Textf("%s", r.Offer().Pass())
+	if table != "" {
+		join := report.Run("alter", table, setting.Rename.String(), r.Added+"="+r.Stored)
+		remedy = remedy.Add(report.Asidef(" or, once the file is loaded, %s", join.Do()))
+	}
 	return report.Warnf("column_looks_renamed",
 		"Column %s is new and %s is missing, so if that is one column renamed, its values are split over two. "+
-			"To keep them in one, %s%s", r.Added, r.Stored, r.Offer().Pass(),
-		report.Asidef(" or, once the file is loaded, %s", join.Do())).At(r.Added, 0)
+			"To keep them in one, %s", r.Added, r.Stored, remedy).At(r.Added, 0)
 }
 
-// Offers words the renamings as the remedy for a refusal.
-func Offers(renamings []Renaming) report.Text {
+// OfferRenamings puts the renames that the plan guesses, if any, ahead of a refusal's remedy.
+func (p *Plan) OfferRenamings(otherwise report.Text) report.Text {
+	if len(p.Renamings) == 0 {
+		return otherwise
+	}
 	var pairs []string
-	offers := make([]report.Text, len(renamings))
-	for i, r := range renamings {
+	offers := make([]report.Text, len(p.Renamings))
+	for i, r := range p.Renamings {
 		offer := r.Offer()
 		offer.Verb = i == 0
 		pairs, offers[i] = append(pairs, r.Added+" is "+r.Stored), report.Textf("%s", offer)
 	}
-	return report.Textf("if %s under another header, %s", strings.Join(pairs, " and "), report.Join(offers, " "))
+	return report.Textf("if %s under another header, %s; otherwise %s",
+		strings.Join(pairs, " and "), report.Join(offers, " "), otherwise)
+}
+
+// keepsApart reports whether the user has said that the two are different
+// columns: by renaming the new one to its own name, or by naming both in a recipe file.
+func (r Request) keepsApart(guess Renaming) bool {
+	for old, name := range r.Options.Rename {
+		if schema.Tidy(old) == schema.Tidy(name) && strings.EqualFold(name, guess.Added) {
+			return true
+		}
+	}
+	written := r.Memory.Applied.Columns.Index()
+	return written.Find(guess.Added) >= 0 && written.Find(guess.Stored) >= 0
 }
 
 // stray is a column that only one of the table and the file has.

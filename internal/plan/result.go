@@ -38,7 +38,9 @@ func makeForResult(survey Survey, r Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Memory = memory; r.From != nil {
+	p.Memory, p.Renamings = memory, nil
+	if r.From != nil {
+		p.Renamings = r.From.Renamings    // a rename is of the file's headers
 		for i, d := range p.Differences { // a source or path column that the query passes on was asked for by name
 			p.Differences[i].Asked = d.Kind == Added && slices.ContainsFunc(r.From.Columns, func(c Column) bool {
 				return c.Name == d.Column && c.Given.isNamed()

@@ -80,7 +80,7 @@ func (s *Service) Drop(ctx context.Context, r Request) error {
 	return s.can.Keeper.Drop(ctx, r.Table, r.Seen)
 }
 
-// Alter is load.Alter on the table as it is now. The receipt is never nil.
+// Alter is the loader's Alter on the table as it is now. The receipt is never nil.
 func (s *Service) Alter(ctx context.Context, r Request, asked load.Alteration) (*load.Receipt, error) {
 	var receipt *load.Receipt
 	err := publish.Retry(ctx, r.Table, func() (err error) {
@@ -109,7 +109,7 @@ func (s *Service) alter(ctx context.Context, r Request, asked load.Alteration) (
 	if err != nil {
 		return nil, err
 	}
-	return load.Alter(ctx, s.can, table, asked, r.entry())
+	return s.loader().Alter(ctx, table, asked, r.entry())
 }
 
 // Verify reads the table's files again and compares them with its ledger.
