@@ -75,6 +75,8 @@ type Column struct {
 	// plain is the fast path, if the type has one; refusals counts its calls since it last took a cell.
 	plain    func(*Column, []cell.Cell) int
 	refusals int
+	// localSerials marks Excel's days that are read by the clocks of a zone.
+	localSerials bool
 }
 
 // NewColumn returns a column that converts by reading or, where that is nil, only gathers evidence.
@@ -84,6 +86,7 @@ func NewColumn(rules *Rules, reading *Reading) *Column {
 		c.values.init(reading.Type)
 		c.rules = cmp.Or(reading.rules, rules)
 		c.plain = plainPath(c.rules, reading)
+		c.localSerials = reading.notation == schema.ExcelDate && c.rules.zone != nil
 	}
 	return c
 }
@@ -143,6 +146,9 @@ func (c *Column) blankNullWords(cells []cell.Cell) {
 
 func (c *Column) observe(one *cell.Cell, line int64) {
 	c.value.read(one, c.rules)
+	if c.localSerials {
+		c.value.noteLocalSerial(c.rules)
+	}
 	c.Evidence.add(&c.value, line)
 }
 

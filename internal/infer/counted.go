@@ -58,6 +58,14 @@ func (c *Column) readCount(v *value) *objection {
 	return pastCalendar
 }
 
+// noteLocalSerial marks a serial whose time a change of the clocks repeats or skips.
+func (v *value) noteLocalSerial(rules *Rules) {
+	if m := &v.moment; numberTags.has(v.class) && m.SetSerial(v.number) {
+		_, unclear := v.clockOfRules(rules).toUTC(int64(m.Days)*cell.MicrosPerDay + m.Micros)
+		v.traits |= when(unclear, unclearLocalTime)
+	}
+}
+
 // serialFraction returns the first of the finest serials that have a time of day, if the column has any.
 func (d *decider) serialFraction() (example, bool) {
 	x := d.e.extent(d.out.mark)

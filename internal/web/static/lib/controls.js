@@ -198,4 +198,5 @@ export function tabs(list) {
 
 /** @type {Choice[]} */
 export const typeChoices = ["string", "integer", "decimal", "percent", "float", "boolean", "date", "time", "timestamp",
+  "epoch", "epoch_ms", "excel_date",
   "timestamptz", "uuid", "json"].map((type) => [type, type]);
