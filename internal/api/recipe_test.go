@@ -13,7 +13,7 @@ func TestImportsAndPreviewsTakeARecipe(t *testing.T) {
 	s.SQL("SELECT amount::TEXT, month, _line FROM fed").Is(200, `rows=[["0.10","jan",2],["5.00","jan",3]]`)
 	s.Get("/tables/fed/history").Is(200, "history.0.recipe.columns.0.minimum=0.10")
 
-	file := "/files/" + s.File("s_feb.csv", "Net\n0.05\n")
+	file := s.File("s_feb.csv", "Net\n0.05\n")
 	s.Call("POST", file+"/preview", `{"recipe": {"colums": []}}`).Is(422, "code=InvalidRecipe")
 	s.Call("POST", file+"/preview", `{"recipe": {"columns": [{"name": "n", "from": "Net"}]}}`).
 		Is(200, `columns.*.name=["n"]`)

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"bufio"
 	"context"
+	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -74,7 +77,7 @@ func (a *app) showRecipe(ctx context.Context, name string) error {
 func (a *app) setRecipe(ctx context.Context, table, file, seen string) error {
 	document, err := interruptible(ctx, func() (*recipe.Document, error) {
 		if file == standardInput {
-			return spec.ReadRecipe(standardInputName, a.in)
+			return readPipedRecipe(bufio.NewReader(a.in))
 		}
 		return spec.OpenRecipe(file)
 	})
@@ -110,6 +113,14 @@ func (a *app) setRecipe(ctx context.Context, table, file, seen string) error {
 		a.showNotes(done.Notes)
 	}
 	return nil
+}
+
+// readPipedRecipe refuses an empty pipe, which is most often a command that failed, and would take back every choice.
+func readPipedRecipe(pipe *bufio.Reader) (*recipe.Document, error) {
+	if _, err := pipe.Peek(1); errors.Is(err, io.EOF) {
+		return nil, recipe.Invalid("standard input is empty").Try("give {} for a recipe that says nothing")
+	}
+	return spec.ReadRecipe(standardInputName, pipe)
 }
 
 // saveRecipe writes the recipe that pins a file's reading, whole or not at all.

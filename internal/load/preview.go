@@ -109,7 +109,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 			p.Rows = append(p.Rows, bytes.TrimSpace(line))
 		}
 	}
-	p.Profiled, p.Recipe = p.RowsLoaded, done.plan.Pinned(j.Options, j.layout.Options)
+	p.Profiled, p.Recipe = p.RowsLoaded, j.ask.Pinned(done.plan, j.layout.Options)
 	if p.Estimated = j.layout.Share > 0; p.Estimated {
 		p.RowsLoaded, p.RowsRejected = int64(float64(p.RowsLoaded)/j.layout.Share), int64(float64(p.RowsRejected)/j.layout.Share)
 		p.RowsRead, p.Reshaped = p.RowsLoaded+p.RowsRejected, scaled(p.Reshaped, j.layout.Share)

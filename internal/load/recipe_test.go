@@ -147,3 +147,19 @@ func TestAPinnedRecipeReadsItsFileTheSame(t *testing.T) {
 		t.Errorf("only %d files were read", pinned)
 	}
 }
+
+func TestAPinnedRecipeIsThatOfTheFileAtHand(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("day;n\n31/01/2024;1,50\n", flagged(spec.Load{}, reading.Options{Delimiter: ";"}))
+	asked := spec.Load{Table: tableName, Evolve: true}
+	asked.Options.OnError = reading.Quarantine
+	seen, err := w.Preview(t.Context(), Request{Load: asked, File: fileOf(t, "t.csv", "day,n\n01/30/2024,2.25\n")}, 0, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := byRecipe(t, "{options: {date_order: mdy, on_error: quarantine}, "+
+		"columns: [{name: day, type: date}, {name: n, type: 'decimal(18,2)'}]}").Document
+	if !seen.Recipe.Equal(want.Recipe) {
+		t.Errorf("pinned is %+v", seen.Recipe)
+	}
+}

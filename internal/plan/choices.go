@@ -236,21 +236,15 @@ func (c *choices) unbound() (columns recipe.Columns) {
 // lacking speaks of the recipe's columns that the file lacks, since a slip in a name would switch their rules off.
 // A column that the table has is a Difference already.
 func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
-	var unnamed []string
+	var unnamed guesser
 	for _, f := range c.fields {
 		if f.column == nil {
-			unnamed = append(unnamed, f.name)
+			unnamed.names = append(unnamed.names, f.name)
 		}
 	}
-	inTable := namesOf(r.Stored)
-	const mostNamed = 20
-	known := r.Known.Index()
+	inTable, known := namesOf(r.Stored), r.Known.Index()
 	for _, column := range c.unbound() {
-		if len(notes) == mostNamed && !column.Required {
-			continue
-		}
-		guess := nearMiss(column.Name, unnamed)
-		isNew := known.Find(column.Name) < 0
+		guess, isNew := unnamed.clause(column.Name), known.Find(column.Name) < 0
 		say := report.Infof
 		switch {
 		case column.Required && !column.Exclude:

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"lading/internal/infer"
-	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -119,7 +118,8 @@ func (m *Memory) overrule(option setting.Name, value string) {
 
 // review holds a document against the table's columns, and speaks of what it would change.
 func (m Memory) review(d *recipe.Document, table string, stored schema.Schema) (notes []report.Note, _ error) {
-	inTable, known := namesOf(stored), m.Recipe.Columns.Index()
+	inTable, known, guesses := namesOf(stored), m.Recipe.Columns.Index(), guesser{names: stored.Names()}
+	ofInput := namesOf(m.Input)
 	for i, c := range d.Columns {
 		var before recipe.Column
 		if k := known.Find(c.Name); k >= 0 {
@@ -128,12 +128,14 @@ func (m Memory) review(d *recipe.Document, table string, stored schema.Schema) (
 		position := inTable.Find(c.Name)
 		switch {
 		case position < 0 && c.Required && !c.Exclude:
-			return nil, d.Blame(recipe.ColumnPath(i), report.Conflict.Errorf("unknown_column",
+			return nil, d.Blame(recipe.ColumnPath(i), report.Data.Errorf("unknown_column",
 				"the recipe requires column %s, and table %s has none%s", report.Quote(c.Name), table,
-				nearMiss(c.Name, stored.Names())).Try("mend the name, or load a file that has the column first"))
+				guesses.clause(c.Name)).Try("mend the name, or load a file that has the column first"))
 		case position < 0 && before.Name == "" && !c.Bare() && (d.Select == "" || c.Any()):
-			notes = append(notes, notStored(c, table, stored, inTable))
-		case position < 0 || d.Select != "": // under a select, all but the rules speak of the files' columns
+			notes = append(notes, notStored(c, table, stored, inTable, guesses.clause(c.Name)))
+		case position < 0:
+		case d.Select != "" && (d.Select != m.Recipe.Select || ofInput.Find(c.Name) >= 0 || c.Type == before.Type):
+			// All but the rules may speak of the query's input, which is not what is stored.
 		case c.Exclude && !before.Exclude:
 			drop := report.Run("alter", table, "--drop", stored[position].Name)
 			notes = append(notes, report.Warnf("excluded_column_stored", "Column %s is excluded now, but the table "+
@@ -151,7 +153,7 @@ func (m Memory) review(d *recipe.Document, table string, stored schema.Schema) (
 	return append(notes, m.keptNotations(d, stored)...), nil
 }
 
-func notStored(c recipe.Column, table string, stored schema.Schema, inTable recipe.Names) report.Note {
+func notStored(c recipe.Column, table string, stored schema.Schema, inTable recipe.Names, guess string) report.Note {
 	for _, header := range c.From {
 		if i := inTable.Find(header); i >= 0 && !c.Exclude {
 			rename := report.Run("alter", table, setting.Rename.String(), stored[i].Name+"="+c.Name)
@@ -159,7 +161,7 @@ func notStored(c recipe.Column, table string, stored schema.Schema, inTable reci
 				"of its own. Rename that %s", c.Name, report.Quote(header), rename.With()).At(c.Name, 0)
 		}
 	}
-	say, guess := report.Infof, nearMiss(c.Name, stored.Names())
+	say := report.Infof
 	if guess != "" || c.Any() {
 		say = report.Warnf
 	}
@@ -180,9 +182,19 @@ func (m Memory) keptNotations(d *recipe.Document, stored schema.Schema) (notes [
 	return notes
 }
 
-// nearMiss is a clause on the name for which another may be a slip, or nothing.
-func nearMiss(name string, names []string) string {
-	if nearest, near := recipe.Nearest(name, names); near {
+// guesser looks among names for the one that another may be a slip for.
+type guesser struct {
+	names []string
+	asked int
+}
+
+// clause names it, or is empty. Each answer takes a look at every name, so there are only so many.
+func (g *guesser) clause(name string) string {
+	const most = 50
+	if g.asked++; g.asked > most {
+		return ""
+	}
+	if nearest, near := recipe.Nearest(name, g.names); near {
 		return ", though it has " + nearest
 	}
 	return ""
@@ -193,59 +205,4 @@ func namesOf(columns schema.Schema) (names recipe.Names) {
 		names.Add(field.Name, i)
 	}
 	return names
-}
-
-// Pinned returns the recipe under which later files are read as the planned one was. It takes
-// the options that were given and that were detected. What one file cannot tell of the next stays
-// open: its encoding, its titles, and the type of a column that is empty, ambiguous or all 1 and 0.
-func (p *Plan) Pinned(given, detected reading.Options) *recipe.Document {
-	m := p.Memory
-	d, habits := &recipe.Document{Recipe: m.chosen()}, m.conventions()
-	o := &d.Options
-	o.SkipFooter, o.OnError = given.SkipFooter, given.OnError
-	if detected.RecordPath != "$" {
-		o.RecordPath = cmp.Or(o.RecordPath, detected.RecordPath)
-	}
-	if detected.HeaderRow != nil && *detected.HeaderRow == 0 {
-		o.HeaderRow = detected.HeaderRow
-	}
-	if o.DateFormat == "" {
-		o.DateOrder = cmp.Or(o.DateOrder, onlyChoice(habits.Orders))
-	}
-	// A separator that is forced on a file of another dialect would misread it, so it goes with its delimiter.
-	if onlyChoice(habits.Marks) == "," {
-		o.DecimalSeparator = cmp.Or(o.DecimalSeparator, ",")
-	}
-	if m.Dialect == infer.Dialect(detected.Delimiter) && (detected.Delimiter != "," || o.DecimalSeparator != "") {
-		o.Delimiter = detected.Delimiter
-	}
-	chosen := editorOf(m.Recipe.Columns)
-	var names []string
-	for _, c := range p.Columns {
-		known := m.Columns[c.Name]
-		settled := c.Given == nil && c.HasValues() && !known.Bits && !known.Unsettled && !c.Type.Kind.Nested()
-		if column := chosen.column(c.Name); settled && column.Type == "" && !o.AllText {
-			column.Type = c.Type.String()
-		}
-		names = append(names, c.Name)
-		if o.DateOrder != "" || o.DateFormat != "" {
-			known.Orders = nil
-		}
-		if o.DecimalSeparator != "" {
-			known.Marks = nil
-		}
-		if proof, proved := proofOf(c.Name, infer.Memory{Conventions: known.Conventions}); proved {
-			d.Proved = append(d.Proved, proof)
-		}
-	}
-	d.Columns = inOrder(chosen.columns, names)
-	return d
-}
-
-// onlyChoice returns the choice of habits that all agree, or nothing.
-func onlyChoice(habits infer.Habits) string {
-	if len(habits) == 0 || slices.ContainsFunc(habits, func(h infer.Habit) bool { return h.Choice != habits[0].Choice }) {
-		return ""
-	}
-	return habits[0].Choice
 }

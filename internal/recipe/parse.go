@@ -284,5 +284,5 @@ func Nearest(word string, known []string) (nearest string, near bool) {
 			nearest, least = other, distance
 		}
 	}
-	return nearest, least >= 0 && least <= min(2+len(word)/8, len(word)-1)
+	return nearest, least >= 0 && least <= min((len(word)+7)/6, len(word)-1, 3)
 }
