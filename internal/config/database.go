@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"lading/internal/dburl"
 	"lading/internal/report"
 	"lading/internal/setting"
-	"lading/internal/source/database"
 )
 
 // Postgres is the keys of that target. With none, PostgreSQL's own variables say where it is.
@@ -40,8 +40,8 @@ func (p Postgres) ReadURL() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	engine, _, err := database.ParseURL(text)
-	if err == nil && engine != database.Postgres {
+	engine, _, err := dburl.Parse(text)
+	if err == nil && engine != dburl.Postgres {
 		err = invalid("the URL under load is not of a PostgreSQL database").Try("start it with postgres://")
 	}
 	return strings.TrimSpace(text), err
@@ -88,7 +88,7 @@ func (t Target) To(place string) (Target, error) {
 	switch scheme, _, _ := strings.Cut(place, "://"); {
 	case scheme != place && (scheme == "postgres" || scheme == "postgresql"):
 		named.Kind, named.Postgres.URL = "postgres", place
-		if _, _, err := database.ParseURL(place); err != nil {
+		if _, _, err := dburl.Parse(place); err != nil {
 			return t, report.Usage.Errorf("usage", "the URL after %s cannot be read", setting.To).
 				Try("write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with marks in the password " +
 					"percent-encoded (%%40 for @, %%2F for /, %%23 for #, %%3F for ?, %%25 for %%)")
@@ -107,7 +107,7 @@ func WithoutPasswords(place string) string {
 	if !strings.HasPrefix(place, "postgres://") && !strings.HasPrefix(place, "postgresql://") {
 		return place
 	}
-	_, u, err := database.ParseURL(place)
+	_, u, err := dburl.Parse(place)
 	if err != nil {
 		return "URL"
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"lading/internal/dburl"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/database"
@@ -25,7 +26,7 @@ const (
 )
 
 // Starter returns a config file with a full export of each table.
-func Starter(engine database.Engine, urlEnv string, tables []database.Table) ([]byte, error) {
+func Starter(engine dburl.Engine, urlEnv string, tables []database.Table) ([]byte, error) {
 	type export struct{ Name, Table, Mode string }
 	file := struct {
 		Source  map[string]string

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"lading/internal/dburl"
 	"lading/internal/report"
 	"lading/internal/source/database"
 )
@@ -69,7 +70,7 @@ func TestEachExportHasItsOwnTableAndFolder(t *testing.T) {
 
 func TestAStarterKeepsAnyTablesName(t *testing.T) {
 	tables := []database.Table{{Name: "a.t", Bare: "t"}, {Name: "b.t", Bare: "T"}, {Name: "\"x\n  query: #'\"", Bare: "?"}}
-	text, err := Starter(database.Postgres, "U", tables)
+	text, err := Starter(dburl.Postgres, "U", tables)
 	if err != nil {
 		t.Fatal(err)
 	}

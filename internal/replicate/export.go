@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"lading/internal/bucket"
+	"lading/internal/dburl"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/database"
@@ -50,7 +51,7 @@ type Export struct {
 	Table schema.TableName
 	Mode  Mode
 	// Engine and Database name the source, but not its server, which may move.
-	Engine   database.Engine
+	Engine   dburl.Engine
 	Database string
 	// Request has no From: each run finds its own.
 	Request database.Request

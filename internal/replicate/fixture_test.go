@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"lading/internal/bucket"
+	"lading/internal/dburl"
 	"lading/internal/render"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -63,7 +64,7 @@ func newFixture(t *testing.T, server *testenv.Postgres, mode Mode) *fixture {
 	t.Cleanup(func() { _ = f.warehouse.Close() })
 	f.Exporter = Exporter{
 		Export: Export{
-			Name: "t", Table: must(schema.ParseTableName("t")), Mode: mode, Engine: database.Postgres,
+			Name: "t", Table: must(schema.ParseTableName("t")), Mode: mode, Engine: dburl.Postgres,
 			Database: f.url, // which names its slot
 			Request:  database.Request{Table: "t", BatchBytes: 16 << 10, Workers: 2},
 		},

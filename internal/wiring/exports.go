@@ -11,6 +11,7 @@ import (
 
 	"lading/internal/bucket"
 	"lading/internal/config"
+	"lading/internal/dburl"
 	"lading/internal/replicate"
 	"lading/internal/report"
 	"lading/internal/source/database"
@@ -22,13 +23,13 @@ import (
 // Database is a source that has answered.
 type Database struct {
 	database.Source
-	Engine database.Engine
+	Engine dburl.Engine
 	Name   string
 }
 
 // Connect opens the database at a URL. Unless wanted is empty, it must be of that engine.
 func Connect(ctx context.Context, url, wanted string) (*Database, error) {
-	engine, parsed, err := database.ParseURL(url)
+	engine, parsed, err := dburl.Parse(url)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func Connect(ctx context.Context, url, wanted string) (*Database, error) {
 			wanted, engine).Try("change one of the two")
 	}
 	d := &Database{Engine: engine, Name: strings.TrimPrefix(parsed.Path, "/")}
-	if engine == database.Postgres {
+	if engine == dburl.Postgres {
 		d.Source, err = postgres.Open(ctx, url)
 	} else {
 		d.Source, err = mysql.Open(ctx, url)

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"lading/internal/bucket"
-	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
 	"lading/internal/target/bigquery"
 	"lading/internal/target/duckdb"
 	"lading/internal/target/iceberg"
 	"lading/internal/target/iceberg/engines"
+	"lading/internal/target/postgres"
 	"lading/internal/target/remote"
 	"lading/internal/target/snowflake"
 )
@@ -38,7 +38,11 @@ func (s *Site) openRemote() (*remote.Warehouse, error) {
 	local := remote.Config{Temp: s.Home.Temp(), Rejects: filepath.Join(s.Home.Dir(), "rejects"), DryRun: s.DryRun}
 	switch section := s.Config.Load; section.Kind {
 	case "postgres":
-		return nil, report.Unsupported.Errorf("unsupported", "this build cannot load into PostgreSQL")
+		url, err := section.Postgres.ReadURL()
+		if err != nil {
+			return nil, err
+		}
+		return postgres.Open(postgres.Config{URL: url, Schema: section.Schema, Config: local})
 	case "duckdb":
 		return duckdb.Open(duckdb.Config{Path: section.DuckDB.Path, Schema: section.Schema, Config: local})
 	case "bigquery":

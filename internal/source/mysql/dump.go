@@ -18,6 +18,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 	wire "github.com/go-sql-driver/mysql"
 
+	"lading/internal/dburl"
 	"lading/internal/source/database"
 )
 
@@ -76,7 +77,7 @@ func (db *DB) dump(ctx context.Context, from place, serverID uint32) (*dump, err
 		err = d.connect(ctx, db.config, nil)
 	}
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), database.Unreachable(db.url, err))
+		return nil, cmp.Or(ctx.Err(), dburl.Unreachable(db.url, err))
 	}
 	defer d.watch(ctx)()
 	if err := d.start(ctx, from, serverID); err != nil {

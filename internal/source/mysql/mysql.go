@@ -14,6 +14,7 @@ import (
 
 	wire "github.com/go-sql-driver/mysql"
 
+	"lading/internal/dburl"
 	"lading/internal/source/database"
 )
 
@@ -27,7 +28,7 @@ type DB struct {
 
 // Open checks that the database at a URL can be reached.
 func Open(ctx context.Context, address string) (*DB, error) {
-	_, u, err := database.ParseURL(address)
+	_, u, err := dburl.Parse(address)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func Open(ctx context.Context, address string) (*DB, error) {
 	}
 	db := &DB{url: u, config: config}
 	if db.connector, err = wire.NewConnector(config); err != nil {
-		return nil, database.Unreachable(u, err)
+		return nil, dburl.Unreachable(u, err)
 	}
 	c, err := db.connect(ctx)
 	if err != nil {
@@ -103,7 +104,7 @@ func (db *DB) connect(ctx context.Context) (conn, error) {
 	defer cancel()
 	made, err := db.connector.Connect(limited)
 	if err != nil {
-		return conn{}, cmp.Or(ctx.Err(), database.Unreachable(db.url, err))
+		return conn{}, cmp.Or(ctx.Err(), dburl.Unreachable(db.url, err))
 	}
 	c := conn{made.(link)}
 	if err := c.run(ctx, settings); err != nil {
@@ -210,7 +211,7 @@ func failure(ctx context.Context, err error) error {
 	if n := errorNumber(err); n != 0 && n != errShuttingDown && n != errConnectionKilled {
 		return database.Refused(err)
 	}
-	return database.Lost(err)
+	return dburl.Lost(err)
 }
 
 // errorNumber returns 0 for an error that is not the server's.

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"lading/internal/report"
+	"lading/internal/dburl"
 	"lading/internal/source/database"
 )
 
@@ -34,15 +34,13 @@ type DB struct {
 // Open checks that the database at a URL can be reached. The URL's parameters,
 // the PG variables and the password file work as they do for psql.
 func Open(ctx context.Context, address string) (*DB, error) {
-	_, u, err := database.ParseURL(address)
+	_, u, err := dburl.Parse(address)
 	if err != nil {
 		return nil, err
 	}
 	config, err := pgconn.ParseConfig(strings.TrimSpace(address))
 	if err != nil {
-		// The error's own text quotes the URL.
-		return nil, report.Data.Errorf("bad_database_url", "the settings of %s cannot be used: %v", database.Redacted(u),
-			cmp.Or(errors.Unwrap(err), errors.New("one is not valid"))).Try("check the parameters after the ? in the URL")
+		return nil, dburl.Unusable(u, err)
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["client_encoding"] = "UTF8"
@@ -106,7 +104,7 @@ type conn struct{ pg *pgconn.PgConn }
 func (db *DB) connect(ctx context.Context, config *pgconn.Config) (conn, error) {
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		return conn{}, cmp.Or(ctx.Err(), database.Unreachable(db.url, err))
+		return conn{}, cmp.Or(ctx.Err(), dburl.Unreachable(db.url, err))
 	}
 	return conn{pg}, nil
 }
@@ -154,7 +152,7 @@ func failure(ctx context.Context, err error) error {
 	case errors.As(err, &answer) && answer.SeverityUnlocalized == "ERROR":
 		return database.Refused(err)
 	}
-	return database.Lost(err)
+	return dburl.Lost(err)
 }
 
 // number reads an integer that the server printed. A null is 0.

@@ -1,4 +1,5 @@
-package database
+// Package dburl reads a database's URL, and makes the errors of a connection to it without its password.
+package dburl
 
 import (
 	"net/url"
@@ -16,8 +17,8 @@ const (
 	MySQL    Engine = "mysql"
 )
 
-// ParseURL reads a database's URL. Its errors repeat no part of the text.
-func ParseURL(text string) (Engine, *url.URL, error) {
+// Parse reads a database's URL. Its errors repeat no part of the text.
+func Parse(text string) (Engine, *url.URL, error) {
 	const form = "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE or mysql://USER:PASSWORD@HOST:PORT/DATABASE, " +
 		"with marks in the password percent-encoded (%40 for @, %2F for /, %23 for #, %3F for ?, %25 for %)"
 	u, err := url.Parse(strings.TrimSpace(text))
