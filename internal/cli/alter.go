@@ -26,7 +26,7 @@ has a value in both.`,
 		Example: `  lading alter sales --type shipped=date --date-order dmy
   lading alter sales --type 'price=decimal(10,2)' --decimal-separator ,
   lading alter sales --rename amt=amount --drop fax`,
-		RunE: a.runOnIceberg(func(ctx context.Context, args []string) error {
+		RunE: a.run(func(ctx context.Context, args []string) error {
 			return a.alter(ctx, args[0], seen, flags, drop)
 		}),
 	})

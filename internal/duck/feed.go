@@ -45,7 +45,8 @@ type Feed struct {
 	catalog string
 	stream  *cdata.CArrowArrayStream
 	reader  *batchReader
-	memory  *mallocator.Mallocator
+	// memory is C's, to which DuckDB may keep pointers.
+	memory *mallocator.Mallocator
 	// ended is closed once nothing reads any more.
 	ended chan struct{}
 
@@ -89,16 +90,22 @@ func (s *Session) NewFeed(columns schema.Schema) (_ *Feed, err error) {
 	return f, nil
 }
 
-// Add takes the next rows, as one array for each column. They must stay as they are. Its calls do not overlap.
-func (f *Feed) Add(columns []arrow.Array) error {
+// Add takes the next rows, and keeps none of their memory. Its calls do not overlap.
+func (f *Feed) Add(batch arrow.RecordBatch) error {
 	var bytes int64
+	columns := batch.Columns()
 	for _, column := range columns {
 		bytes += int64(column.Data().SizeInBytes())
 	}
-	for from, rows := int64(0), int64(columns[0].Len()); from < rows; {
+	for from, rows := int64(0), batch.NumRows(); from < rows; {
 		taken := min(rows-from, groupRows-f.rows)
 		for i, column := range columns {
-			f.held[i] = append(f.held[i], array.NewSlice(column, from, from+taken))
+			piece := array.NewSlice(column, from, from+taken)
+			own, err := array.Concatenate([]arrow.Array{piece}, f.memory)
+			if piece.Release(); err != nil {
+				return err
+			}
+			f.held[i] = append(f.held[i], own)
 		}
 		from, f.rows, f.bytes = from+taken, f.rows+taken, f.bytes+bytes*taken/rows
 		if f.rows < groupRows && f.bytes < groupBytes {
@@ -111,7 +118,7 @@ func (f *Feed) Add(columns []arrow.Array) error {
 	return nil
 }
 
-// send joins the pieces in C's memory, where DuckDB may keep pointers to them.
+// send joins the pieces, and waits for DuckDB to take them.
 func (f *Feed) send() error {
 	joined := make([]arrow.Array, len(f.held))
 	for i, pieces := range f.held {
@@ -120,7 +127,8 @@ func (f *Feed) send() error {
 			return err
 		}
 		defer column.Release()
-		joined[i], f.held[i] = column, nil
+		joined[i] = column
+		f.release(i)
 	}
 	batch := array.NewRecordBatch(f.reader.types, joined, f.rows)
 	f.rows, f.bytes = 0, 0
@@ -131,6 +139,13 @@ func (f *Feed) send() error {
 		batch.Release()
 		return ErrUnread
 	}
+}
+
+func (f *Feed) release(column int) {
+	for _, piece := range f.held[column] {
+		piece.Release()
+	}
+	f.held[column] = nil
 }
 
 // End follows the last Add. With a failure, the statement that reads the feed fails too.
@@ -152,6 +167,9 @@ func (f *Feed) Close() {
 	cdata.ReleaseCArrowArrayStream(f.stream)
 	C.free(unsafe.Pointer(f.stream))
 	f.reader.drop()
+	for i := range f.held {
+		f.release(i)
+	}
 }
 
 // batchReader is an array.RecordReader over a channel. DuckDB calls it from its own threads, one at a time.

@@ -44,6 +44,7 @@ func (l *Loader) request(ctx context.Context, asked spec.Load, table *target.Tab
 	r.Evolve = asked.Evolve
 	if table != nil {
 		r.Table, r.Stored, r.Demands = asked.Table.String(), table.Columns, table.Demands
+		keepTraceable(&r, asked, table)
 	}
 	return r, nil
 }

@@ -52,6 +52,8 @@ type Table struct {
 	Version string
 	// Demands, unless nil, says what the table asks of a load's columns beyond their types.
 	Demands demand.Of
+	// TracedByColumn says that the target finds a load's rows only by the source column of their file.
+	TracedByColumn bool
 	// Handle is the target's own record of what it described.
 	Handle any
 }

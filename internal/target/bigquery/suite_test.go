@@ -91,8 +91,7 @@ func TestSuite(t *testing.T) {
 				_, table := open(t)
 				return table
 			}
-			tt.RunRequired(t, table)
-			tt.RunCapture(t, table)
+			tt.RunSQL(t, table)
 			t.Run("LiveCheck", func(t *testing.T) {
 				warehouse, _ := open(t)
 				wantLiveCheck(t, warehouse)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"lading/internal/demand"
 	"lading/internal/duck"
 	"lading/internal/schema"
 	"lading/internal/target/remote"
@@ -69,7 +70,7 @@ func (s *session) Tables(ctx context.Context) (tables, views []schema.TableName,
 // Inspect implements remote.Transactional.
 func (s *session) Inspect(ctx context.Context, name schema.TableName) (stored remote.Stored, err error) {
 	found, err := s.find(ctx, name)
-	stored.Relation = found.relation
+	stored.Relation, stored.Checks = found.relation, func(schema.Type) []demand.Check { return nil }
 	inSchema := "database_name = '" + catalog + "' AND " + named("schema_name", s.storedSchema(name.Namespace))
 	switch {
 	case err != nil:
@@ -79,12 +80,8 @@ func (s *session) Inspect(ctx context.Context, name schema.TableName) (stored re
 		stored.NoNamespace = len(schemas) == 0
 		return stored, err
 	}
-	columns, err := s.columns(ctx, found)
-	if err != nil {
+	if stored.Columns, err = s.columns(ctx, found); err != nil {
 		return stored, err
-	}
-	for _, column := range columns {
-		stored.Columns = append(stored.Columns, column.Column)
 	}
 	// Deleting and inserting is much the quicker, but DuckDB deletes no row that another refers to.
 	if strings.Contains(found.sql, "PRIMARY KEY") || strings.Contains(found.sql, "UNIQUE") {
@@ -96,16 +93,7 @@ func (s *session) Inspect(ctx context.Context, name schema.TableName) (stored re
 	return stored, nil
 }
 
-// column is a stored column.
-type column struct {
-	remote.Column
-	native duck.Native
-	// sqlType is as DuckDB spells it.
-	sqlType                         string
-	notNull, hasDefault, isComputed bool
-}
-
-func (s *session) columns(ctx context.Context, table entry) ([]column, error) {
+func (s *session) columns(ctx context.Context, table entry) ([]remote.Column, error) {
 	described, err := s.Query(ctx, `SELECT column_type, "null" = 'NO', "default" FROM (DESCRIBE `+table.relation+")")
 	if err != nil {
 		return nil, err
@@ -114,16 +102,18 @@ func (s *session) columns(ctx context.Context, table entry) ([]column, error) {
 	if err != nil {
 		return nil, s.failure(ctx, err)
 	}
-	columns := make([]column, len(members))
+	columns := make([]remote.Column, len(members))
 	for i, member := range members {
-		c := column{native: member.Type, sqlType: *described[i][0]}
-		c.notNull, c.hasDefault = *described[i][1] == "true", described[i][2] != nil
-		c.isComputed = c.hasDefault && strings.Contains(table.sql, "GENERATED ALWAYS") && s.computes(table, member.Name)
+		sqlType, notNull, hasDefault := *described[i][0], *described[i][1] == "true", described[i][2] != nil
 		t, own := typeOf(member.Type)
-		if c.Field = (schema.Field{Name: member.Name, Type: t}); !own {
-			c.Cast = c.sqlType
+		asked := demand.Column{Required: notNull, Defaulted: hasDefault, Fixed: !own}
+		asked.Computed = hasDefault && strings.Contains(table.sql, "GENERATED ALWAYS") && s.computes(table, member.Name)
+		columns[i] = remote.Column{
+			Field: schema.Field{Name: member.Name, Type: t}, Demands: demandsOf(member.Type, sqlType, asked),
 		}
-		columns[i] = c
+		if !own {
+			columns[i].Cast = sqlType
+		}
 	}
 	return columns, nil
 }

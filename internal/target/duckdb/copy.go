@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"lading/internal/duck"
 	"lading/internal/schema"
@@ -64,22 +62,16 @@ func (in *insertion) end(failure error) {
 
 type lane struct {
 	*insertion
-	columns []arrow.Array
+	prepared arrow.RecordBatch
 }
 
-// Prepare copies the rows, which DuckDB will read after their own memory has been used again.
-func (l *lane) Prepare(rows arrow.RecordBatch) (err error) {
-	l.columns = make([]arrow.Array, rows.NumCols())
-	for i, column := range rows.Columns() {
-		if l.columns[i], err = array.Concatenate([]arrow.Array{column}, memory.DefaultAllocator); err != nil {
-			return err
-		}
-	}
+func (l *lane) Prepare(rows arrow.RecordBatch) error {
+	l.prepared = rows
 	return nil
 }
 
 func (l *lane) Deliver(int64, []int64) error {
-	err := l.feed.Add(l.columns)
+	err := l.feed.Add(l.prepared)
 	if errors.Is(err, duck.ErrUnread) && l.err != nil {
 		return l.err
 	}

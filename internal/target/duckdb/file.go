@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,9 @@ import (
 
 // catalog is the name under which the file is attached. No namespace has a space, so none is mistaken for it.
 const catalog = "lading target"
+
+// tuning has each row group written as soon as it is full. Each thread would hold five.
+const tuning = "SET write_buffer_row_group_count = 1"
 
 // patience is how long another program is given to let go of the file.
 const patience = time.Second
@@ -126,7 +130,7 @@ func (f *file) join(write bool) (_ *opening, joined bool) {
 	return f.open, true
 }
 
-// keep is called before a commit, after which the file must stay.
+// keep is for a session that has committed, after which the file must stay.
 func (f *file) keep() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -164,6 +168,9 @@ func (f *file) openAnew(ctx context.Context, write bool) (_ *opening, err error)
 		return nil, err
 	}
 	if o.db, err = duck.NewSession(context.WithoutCancel(ctx), f.config); err == nil {
+		err = o.db.Exec(tuning)
+	}
+	if err == nil {
 		err = f.attach(ctx, o, path)
 	}
 	if err != nil {
@@ -184,6 +191,9 @@ func (f *file) attach(ctx context.Context, o *opening, path string) error {
 		return f.unusable(err)
 	case (missing || empty) && !o.writable:
 		return o.db.Exec("ATTACH ':memory:' AS " + duck.Ident(catalog))
+	case o.writable && strings.Contains(filepath.Dir(path), "?"): // DuckDB would put its log in a folder that is not there
+		return report.Setup.Errorf("database_unusable", "DuckDB cannot write to %s, since a folder on its path has a ? "+
+			"in its name", f.given).Try("rename that folder, or keep the file elsewhere")
 	case empty:
 		if err := os.Remove(path); err != nil {
 			return f.unusable(err)

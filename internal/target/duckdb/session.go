@@ -162,12 +162,15 @@ func (s *session) Landing(ctx context.Context, name, columns string) (string, er
 
 // Commit implements remote.Transactional.
 func (s *session) Commit(ctx context.Context) error {
-	s.file.keep()
 	_, err := s.Exec(context.WithoutCancel(ctx), "COMMIT")
-	if cause, ok := errors.AsType[*duck.Error](err); ok && cause.Kind != "TransactionContext" {
+	if cause, ok := errors.AsType[*duck.Error](err); ok && cause.Kind == "TransactionContext" { // it was rolled back
+		return err
+	}
+	s.file.keep()
+	if err != nil {
 		return errors.Join(err, remote.ErrUnsure)
 	}
-	return err
+	return nil
 }
 
 // Close implements remote.Session. Ending a connection rolls its transaction back.

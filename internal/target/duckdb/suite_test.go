@@ -62,8 +62,8 @@ func TestSuite(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	table := func(t *testing.T) tt.Table { return newFixture(t).Table }
-	tt.RunRequired(t, table)
-	tt.RunCapture(t, table)
+	tt.RunSQL(t, table)
+	tt.RunStreamer(t, table)
 }
 
 func TestLiveCheck(t *testing.T) {

@@ -35,7 +35,7 @@ func (w *Warehouse) lookPastRewrite(ctx context.Context, s Session, name schema.
 		}
 		if now.Sub(start) > rewritePatience {
 			return nil, report.Passing.Errorf("table_busy",
-				"another load is changing the column types of %s, and may take until %s",
+				"another load is changing the columns of %s, and may take until %s",
 				name, rewrite.Until.Format(time.RFC3339)).
 				Try("try again later; if that load and its statement have ended, first run: DELETE %s AND seq = %d",
 					v.records(), v.head.Number)
@@ -59,7 +59,7 @@ func (p *publication) reshape(ctx context.Context, v *version) error {
 			statements = append(statements, fmt.Sprintf("ALTER TABLE %s ADD COLUMN IF NOT EXISTS %s", table, p.define(p.dialect.Identifier(column.Name), column)))
 		}
 	default:
-		return p.rewrite(ctx, v, announcement)
+		return p.rewrite(ctx, v)
 	}
 	err := p.commit(ctx, p.session, v, announcement)
 	for _, statement := range statements {
@@ -71,7 +71,7 @@ func (p *publication) reshape(ctx context.Context, v *version) error {
 }
 
 // rewrite replaces the table with a copy in wider types. One that a failed first load left has no columns to keep.
-func (p *publication) rewrite(ctx context.Context, v *version, announcement record) (err error) {
+func (p *publication) rewrite(ctx context.Context, v *version) (err error) {
 	selected := make([]string, len(p.columns))
 	for i, column := range p.columns {
 		value := "NULL"
@@ -82,21 +82,32 @@ func (p *publication) rewrite(ctx context.Context, v *version, announcement reco
 		}
 		selected[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", value, p.form(column).Cast, p.dialect.Identifier(column.Name))
 	}
-	announcement.Intent.Until = p.config.Now().Add(rewriteLimit + clockSlack).UTC()
-	if err := p.commit(ctx, p.session, v, announcement); err != nil {
+	query := fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), v.from())
+	return p.exclusively(ctx, p.session, v, p.columns, func(ctx context.Context) error {
+		copied := Replacement{Name: p.name, Columns: p.list(p.columns, ", ", p.define), Query: query}
+		if err := p.session.Replace(ctx, copied); err != nil {
+			return err
+		}
+		return p.confirmShape(ctx)
+	})
+}
+
+// exclusively gives a table these columns, by work that would lose or misplace rows written beside it.
+func (w *Warehouse) exclusively(ctx context.Context, s Session, v *version, columns schema.Schema,
+	work func(context.Context) error,
+) error {
+	announcement := v.next()
+	announcement.Intent = &intent{Columns: columns, Until: w.config.Now().Add(rewriteLimit + clockSlack).UTC()}
+	if err := w.commit(ctx, s, v, announcement); err != nil {
 		return err
 	}
 	// To stop now would leave others waiting for a statement that may or may not be running.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rewriteLimit)
 	defer cancel()
-	query := fmt.Sprintf("SELECT %s FROM %s", strings.Join(selected, ", "), v.from())
-	err = p.session.Replace(ctx, Replacement{Name: p.name, Columns: p.list(p.columns, ", ", p.define), Query: query})
-	if err == nil {
-		err = p.confirmShape(ctx)
-	}
+	err := work(ctx)
 	if err != nil && !errors.Is(err, ErrUnsure) {
 		announcement.Number, announcement.Intent.Until = announcement.Number+1, time.Time{}
-		_ = p.inSession(ctx, func(s Session) error { return p.commit(ctx, s, v, announcement) }) // or else it lapses
+		_ = w.inSession(ctx, func(s Session) error { return w.commit(ctx, s, v, announcement) }) // or else it lapses
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 
 // Ledger names the table, one in each namespace, that records the loads of its
 // tables. For Optimistic sessions it also has one row with no table's name, the lock.
+// A record's source_bytes is null unless it has an entry, and once a replace-file has taken that load out.
 const Ledger = "_lading_loads"
 
 const ledgerFormat = 1

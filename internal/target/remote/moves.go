@@ -39,7 +39,7 @@ func (p *publication) removal(ctx context.Context, v *version) (moves []move, ro
 	if p.change.Mode == target.Replace {
 		return []move{{statement: "DELETE FROM " + v.table.Relation + " WHERE TRUE", out: true}}, v.rows, nil
 	}
-	return nil, 0, nil
+	return p.takeOut(ctx, v)
 }
 
 // moves returns what brings the landed rows into a version, and how many of its rows they take out.

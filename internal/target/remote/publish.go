@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"lading/internal/part"
 	"lading/internal/report"
@@ -43,7 +44,7 @@ func (l *load) Publish(ctx context.Context, manifest part.Manifest, entry target
 	if err != nil {
 		return target.Entry{}, err
 	}
-	done.Notes = append(done.Notes, l.remarks()...)
+	done.Notes = append(done.Notes, slices.Concat(l.remarks(), l.noteUntraceable())...)
 	return done, nil
 }
 
@@ -68,6 +69,8 @@ type publication struct {
 	landing string
 	// shipment is set once the parts are packed.
 	shipment *Shipment
+	// taken has the loads that a replace-file takes out of the version last admitted.
+	taken []target.Entry
 	// unsure is set once a commit may have landed unconfirmed.
 	unsure bool
 }
@@ -143,6 +146,9 @@ func (p *publication) admit(ctx context.Context, v *version) (done *target.Entry
 	if (p.entry.Run != nil || p.change.Checked) && v.head.Loaded != p.base.head.Loaded {
 		return nil, target.ErrStale
 	}
+	if target.RecipeOvertaken(p.base.head.Memory, v.head.Memory, p.entry.Memory) {
+		return nil, target.ErrStale
+	}
 	// The load's own DDL leaves a column's old type showing where the new one is stored alike.
 	changed := v.head.Intent != nil && v.head.Intent.Columns.Equal(p.columns) && p.hasShape(v, p.columns)
 	if v.columns.Equal(p.base.columns) || v.columns.Equal(p.columns) || changed {
@@ -153,8 +159,8 @@ func (p *publication) admit(ctx context.Context, v *version) (done *target.Entry
 
 // refuseHeld fails with a *target.HeldError where the load would add bytes that the table holds.
 func (p *publication) refuseHeld(ctx context.Context, v *version) error {
-	if p.change.Mode != target.Append || p.change.Force {
-		return nil
+	if err := p.findTaken(ctx, v); err != nil || !p.change.SkipsHeld(p.taken) {
+		return err
 	}
 	held, err := p.search(ctx, p.session, v, v.holding(p.entry.Bytes))
 	for _, entry := range held {
@@ -201,7 +207,7 @@ func (w *Warehouse) settle(ctx context.Context, name schema.TableName, id string
 		return *done, nil
 	}
 	return target.Entry{}, report.Internal.Errorf("commit_failed",
-		"the load into %s was not confirmed, and was not found in its history: %s",
+		"the change to %s was not confirmed, and was not found in its history: %s",
 		name, report.From(failure).ProblemText()).
 		Try("try again%s; it loads nothing twice", report.Asidef(" without %s", setting.Force))
 }

@@ -137,7 +137,12 @@ func (w *Warehouse) lookSince(ctx context.Context, s Session, earlier *version) 
 	}
 	// A table that someone has dropped or emptied holds none of its loads.
 	if v.head.Number == 0 || v.columns == nil || v.rows == 0 && v.head.Rows > 0 {
-		v.head = v.head.forgotten()
+		last := v.head
+		v.head = last.forgotten()
+		// Emptying it does not take back its recipe. A database's run is remembered for its rows.
+		if v.columns != nil && unknown == nil && last.Entry != nil && last.Entry.Run == nil {
+			v.head.Memory = last.Memory
+		}
 	}
 	return v, nil
 }

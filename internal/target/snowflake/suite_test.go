@@ -80,8 +80,7 @@ func TestSuite(t *testing.T) {
 				_, table := open(t)
 				return table
 			}
-			tt.RunRequired(t, table)
-			tt.RunCapture(t, table)
+			tt.RunSQL(t, table)
 			t.Run("LiveCheck", func(t *testing.T) {
 				warehouse, _ := open(t)
 				if checked := tt.Must(warehouse.Check(t.Context())); checked.Columns < 15 || checked.Values < 100 {

@@ -60,6 +60,8 @@ type Input struct {
 	Memory, Rejects string
 	// PartRows is the number of rows in a part, or 0 for one part.
 	PartRows int
+	// Streams gives the rows to the load's stream, if it has one, in batches of PartRows.
+	Streams bool
 }
 
 // Entry returns the input's ledger entry, apart from its rejects.
@@ -147,7 +149,7 @@ func (tb Table) Stage(ctx context.Context, in Input) (*Staged, error) {
 		return nil, err
 	}
 	s := &Staged{Load: load, Entry: in.Entry()}
-	if s.Manifest, err = writeParts(ctx, load, load.Columns(), in); err == nil && in.Rejects != "" {
+	if s.Manifest, err = writeRows(ctx, load, in); err == nil && in.Rejects != "" {
 		s.Entry.Rejects, err = writeRejects(ctx, load, in.Rejects)
 	}
 	if err != nil {
@@ -169,6 +171,33 @@ func (tb Table) Load(ctx context.Context, in Input) (target.Entry, error) {
 		return target.Entry{}, err
 	}
 	return staged.Publish(ctx)
+}
+
+// writeRows gives a load the input's rows.
+func writeRows(ctx context.Context, load target.Load, in Input) (none part.Manifest, err error) {
+	var stream target.Stream
+	if in.Streams {
+		if stream, err = target.StreamOf(ctx, load); err != nil {
+			return none, err
+		}
+	}
+	if stream == nil {
+		return writeParts(ctx, load, load.Columns(), in)
+	}
+	for rows := range slices.Chunk(in.Rows, in.PartRows) {
+		lane := stream.NewLane()
+		batch, err := Batch(load.Columns(), rows)
+		if err == nil {
+			err = lane.Prepare(batch)
+		}
+		if err == nil {
+			err = lane.Deliver(0, nil)
+		}
+		if err != nil {
+			return none, err
+		}
+	}
+	return none, nil
 }
 
 func writeParts(ctx context.Context, store part.Store, columns schema.Schema, in Input) (part.Manifest, error) {

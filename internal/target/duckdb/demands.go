@@ -1,0 +1,98 @@
+package duckdb
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"lading/internal/demand"
+	"lading/internal/duck"
+	"lading/internal/schema"
+)
+
+// ranges has the least and greatest value of each type that is filled from integers.
+var ranges = map[string][2]int64{
+	"TINYINT": {math.MinInt8, math.MaxInt8}, "SMALLINT": {math.MinInt16, math.MaxInt16},
+	"INTEGER":  {math.MinInt32, math.MaxInt32},
+	"UTINYINT": {0, math.MaxUint8}, "USMALLINT": {0, math.MaxUint16}, "UINTEGER": {0, math.MaxUint32},
+}
+
+// demandsOf returns a column's Demands: those that hold for any type, and checks against
+// what DuckDB's cast would refuse or, without a word, round.
+func demandsOf(native duck.Native, sqlType string, always demand.Column) func(schema.Type) demand.Column {
+	stored, _ := typeOf(native)
+	if native.Name == "ENUM" { // whose SQL lists every label
+		sqlType = native.Name
+	}
+	return func(t schema.Type) demand.Column {
+		asked := always
+		switch {
+		case t.Equal(stored):
+			asked.Checks = checksOf(native, sqlType)
+		case t.Kind == schema.Decimal && native.Name == "DECIMAL":
+			asked.Takes, asked.Checks = true, []demand.Check{demand.Digits(t, stored.WholeDigits(), stored.Scale, sqlType)}
+		}
+		return asked
+	}
+}
+
+// checksOf is for values of the type that typeOf gives.
+func checksOf(native duck.Native, sqlType string) (checks []demand.Check) {
+	t, _ := typeOf(native)
+	if bounds, narrow := ranges[native.Name]; narrow {
+		return append(checks, demand.Between(bounds[0], bounds[1], sqlType))
+	}
+	switch native.Name {
+	case "UBIGINT", "UHUGEINT":
+		return append(checks, demand.Each(t, sqlType, "it is out of range", func(values *array.Decimal128, row int) bool {
+			high := values.Value(row).HighBits()
+			return high == 0 || high > 0 && native.Name == "UHUGEINT"
+		}))
+	case "FLOAT":
+		return append(checks, demand.Float32(sqlType))
+	case "TIMESTAMP_S":
+		return append(checks, demand.Micros(0, sqlType))
+	case "TIMESTAMP_MS":
+		return append(checks, demand.Micros(3, sqlType))
+	case "TIMESTAMP_NS":
+		const most = math.MaxInt64 / 1000
+		why := "it is not between the years 1677 and 2262"
+		return append(checks, demand.Each(t, sqlType, why, func(values *array.Timestamp, row int) bool {
+			return -most < values.Value(row) && values.Value(row) < most
+		}))
+	case "ENUM":
+		return append(checks, demand.OneOf(native.Labels, sqlType))
+	case "ARRAY":
+		why := fmt.Sprintf("it does not have %d elements", native.Size)
+		checks = append(checks, demand.Each(t, sqlType, why, func(lists *array.List, row int) bool {
+			start, end := lists.ValueOffsets(row)
+			return end-start == int64(native.Size)
+		}))
+	}
+	for i, member := range native.Members {
+		for _, check := range checksOf(member.Type, member.Type.Name) {
+			checks = append(checks, onMember(t.Kind, i, check))
+		}
+	}
+	return checks
+}
+
+// onMember applies a check to one member of a nested kind.
+func onMember(kind schema.Kind, member int, check demand.Check) demand.Check {
+	switch kind {
+	case schema.List:
+		return demand.Elements(check)
+	case schema.Map:
+		entries := demand.Elements(onMember(schema.Struct, member, check))
+		return func(values arrow.Array, refuse func(int, string)) { entries(values.(*array.Map).List, refuse) }
+	}
+	return func(values arrow.Array, refuse func(int, string)) {
+		check(values.(*array.Struct).Field(member), func(row int, reason string) {
+			if values.IsValid(row) {
+				refuse(row, reason)
+			}
+		})
+	}
+}
