@@ -3,44 +3,17 @@ package api
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	tt "lading/internal/target/targettest"
+	"lading/internal/testenv"
 )
 
 func TestTheManualRuns(t *testing.T) {
-	s, folder := serve(t), t.TempDir()
-	page, err := os.ReadFile("../../docs/api.md")
-	s.Must(err)
-	s.Must(os.CopyFS(filepath.Join(folder, "examples"), os.DirFS("../../examples")))
-
-	// Each run of expectations becomes a mark in the output, which ends the text that it is about.
-	const mark = "=== expect ==="
-	expectations := regexp.MustCompile(`(?m)(^# → .*\n)+`)
-	var script string
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
-		script += string(block[1])
-	}
-	shell := exec.Command("sh", "-ec", expectations.ReplaceAllLiteralString(script, "echo '"+mark+"'\n"))
-	shell.Dir, shell.Env = folder, append(os.Environ(), "LADING_URL="+s.URL, "no_proxy=*")
-	output, err := shell.CombinedOutput()
-	wanted := expectations.FindAllString(script, -1)
-	if err != nil || len(wanted) < 10 {
-		t.Fatalf("%v, with %d expectations\n%s", err, len(wanted), output)
-	}
-	for i, got := range strings.Split(string(output), mark)[:len(wanted)] {
-		for line := range strings.Lines(wanted[i]) {
-			if want := strings.TrimSpace(strings.TrimPrefix(line, "# → ")); !strings.Contains(got, want) {
-				t.Errorf("the manual promises %s in:\n%s", want, got)
-			}
-		}
-	}
+	testenv.RunManual(t, "api.md", "LADING_URL="+serve(t).URL, "no_proxy=*")
 }
 
 func TestTheManualAndTheReferenceNameEveryRouteAndSetting(t *testing.T) {
