@@ -46,11 +46,12 @@ With no FOLDER_OR_URL, run the watches of the config file.`,
 	addSections(command, section("Flags", func(f *pflag.FlagSet) {
 		f.BoolVar(&w.once, "once", false, "load what is there now, and exit")
 		f.StringArrayVar(&w.include, "include", nil, "load only the files that match a `PATTERN`, such as '*.csv'; repeatable")
+		f.BoolVar(&w.allSheets, "all-sheets", false, "load each sheet into the table, which needs the source column sheet")
 		f.Var(period{&w.interval}, "interval", "the pause between looks at the folder")
 		f.Var(period{&w.settle}, "settle", "how long a file in a folder must stay the same before it is read")
 	}))
 	w.table.addTo(a, command, "the table, as `NAME` or NAMESPACE.NAME (default: a table for each file)")
-	command.Flag("mode").Usage = "the `MODE`: append, replace or merge"
+	command.Flag("mode").Usage = "the `MODE`: append, replace-file, replace or merge"
 	command.Flag("force").Usage = "with --once, also load the files that failed and that later ones have overtaken"
 	w.read.addTo(command)
 	return command
@@ -72,7 +73,7 @@ type watching struct {
 	table            tableFlags
 	include          []string
 	interval, settle time.Duration
-	once             bool
+	once, allSheets  bool
 
 	// mutex lets one watcher print at a time. reported has the files whose failure has been shown.
 	mutex    sync.Mutex
@@ -123,7 +124,7 @@ func (w *watching) openWatchers(ctx context.Context, args []string) ([]*watch.Wa
 		return w.site.ConfiguredWatchers(ctx, w.loader(&w.read), w.show, w.showTrouble)
 	}
 	watcher, err := w.site.NewWatcher(ctx, watch.Config{
-		Location: args[0], Include: w.include, Load: asked, Loader: w.loader(&w.read),
+		Location: args[0], Include: w.include, AllSheets: w.allSheets, Load: asked, Loader: w.loader(&w.read),
 		Interval: max(w.interval, time.Millisecond), Settle: max(w.settle, time.Nanosecond), Notify: w.show, Trouble: w.showTrouble,
 	})
 	return []*watch.Watcher{watcher}, err
@@ -184,7 +185,11 @@ func (w *watching) show(receipt *load.Receipt) {
 		w.out.printf("Skipped %s\n", receipt.File)
 		w.showNotes(receipt.Notes)
 	default:
-		w.out.printf("Loaded %s into %s (%s): %s\n", receipt.File, receipt.Table, receipt.Mode, count(receipt.RowsLoaded, "row"))
+		from := receipt.File
+		if sheet := receipt.Options.Sheet; sheet != "" {
+			from += " (sheet " + sheet + ")"
+		}
+		w.out.printf("Loaded %s into %s (%s): %s\n", from, receipt.Table, receipt.Mode, count(receipt.RowsLoaded, "row"))
 		w.showNotes(receipt.Warnings())
 	}
 }

@@ -26,6 +26,8 @@ type Watch struct {
 	Strict   bool          `yaml:"strict"`
 	Interval time.Duration `yaml:"interval"`
 	Settle   time.Duration `yaml:"settle"`
+	// AllSheets fills the table from each sheet of a workbook.
+	AllSheets bool `yaml:"all_sheets"`
 	// Options are spelled as in a receipt.
 	Options map[string]any `yaml:"options"`
 	Recipe  Recipe         `yaml:"recipe"`
@@ -46,7 +48,7 @@ func (w *Watch) check() (err error) {
 	case w.From == "":
 		return invalid("a watch needs from").Try("give it a folder or a URL, such as from: s3://bucket/drop")
 	case errors.Is(nonsense, spec.ErrMode) || w.Load.Mode == target.Create:
-		return invalid("a watch has no mode %q", w.Mode).Try("use append, merge or replace")
+		return invalid("a watch has no mode %q", w.Mode).Try("use append, replace-file, merge or replace")
 	case nonsense != nil:
 		return Blame(nonsense)
 	case w.Interval < 0 || w.Settle < 0:

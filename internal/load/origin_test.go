@@ -209,6 +209,7 @@ func TestReplaceFile(t *testing.T) {
 	f.send("2024/march.csv", b, replaceFile, "loaded several_loads_replaced")
 	f.holds("n integer|21|13")
 	f.refuse(a, replaceFile, "no_path")
+	f.send("2025/march.csv", b, replaceFile, "loaded same_bytes_elsewhere")
 	f.send("2025/march.csv", "[]", replaceFile, "schema_difference")
 }
 

@@ -53,8 +53,27 @@ func (j *job) lookBack(ctx context.Context, table *target.Table) (err error) {
 	} else if err != nil || len(j.leaving.loads) == 0 {
 		return err
 	}
-	j.leaving.Traced, err = tracer.Trace(ctx, table, j.leaving.loads)
+	if j.leaving.Traced, err = tracer.Trace(ctx, table, j.leaving.loads); err != nil {
+		return err
+	}
 	j.ask.Replaces = j.leaving.Rows > 0
+	return j.noteTwin(ctx, table)
+}
+
+// noteTwin warns of a correction that has another file's bytes, as after saving April over March.
+func (j *job) noteTwin(ctx context.Context, table *target.Table) error {
+	sameSize, err := j.Target.Held(ctx, table, j.origin.Bytes)
+	if err != nil {
+		return err
+	}
+	going := target.IDs(j.leaving.loads)
+	twin, err := j.sameAmong(ctx, slices.DeleteFunc(sameSize, func(e target.Entry) bool {
+		return e.RowsLoaded == 0 || slices.Contains(going, e.ID)
+	}))
+	if twin != nil {
+		j.leaving.notes = append(j.leaving.notes, report.Warnf("same_bytes_elsewhere",
+			"The file now has the same bytes as another, so its rows repeat the %s.", describeLoad(*twin)))
+	}
 	return err
 }
 
@@ -190,13 +209,17 @@ func (j *job) pickParts(ctx context.Context, own []target.Entry, l *leaving) (er
 			outdated = append(outdated, report.Quote(held.Sheet))
 		}
 	}
-	l.notes = append(l.notes, sheetNotes(lost, outdated)...)
+	l.notes = append(l.notes, j.sheetNotes(lost, outdated)...)
 	return err
 }
 
-func sheetNotes(lost, outdated []string) (notes []report.Note) {
+func (j *job) sheetNotes(lost, outdated []string) (notes []report.Note) {
+	say := report.Warnf
+	if j.EverySheet { // it is the very thing that was asked for
+		say = report.Infof
+	}
 	if len(lost) > 0 {
-		notes = append(notes, report.Warnf("sheet_gone",
+		notes = append(notes, say("sheet_gone",
 			"The workbook no longer has %s, so this takes out those rows too.", listSheets(lost)))
 	}
 	if len(outdated) > 0 {

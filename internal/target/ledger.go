@@ -144,6 +144,8 @@ type Drop struct {
 	Name string `json:"name,omitempty"`
 	// Version is a digest of the file's version, by which an object is known without fetching it.
 	Version string `json:"version"`
+	// LastSheet marks the load that completes a workbook, where a watch loads every sheet.
+	LastSheet bool `json:"last_sheet,omitempty"`
 	// Overtakes has the names of files that had failed and were still out, each with when it failed.
 	Overtakes map[string]time.Time `json:"overtakes,omitempty"`
 }

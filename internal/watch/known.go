@@ -79,9 +79,11 @@ func (v *visit) earlierLoad() *tables.Change {
 	switch last, known := v.ledger.byFile[v.drop.url], v.ledger.byID[v.record.LoadID]; {
 	case hash == "":
 		return nil
+	case v.config.AllSheets:
+		return v.loadOfWorkbook(last, known)
 	case last != nil && last.SHA256 == hash:
 		return last
-	case v.replacesFile() && last != nil && (known == nil || !known.Held):
+	case v.replacesFile() && last != nil && (known == nil || !known.Held || known.SHA256 != hash):
 		return nil // bytes that the path had before are a correction too
 	case known != nil && known.SHA256 == hash && !v.appends():
 		return known

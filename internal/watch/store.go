@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"lading/internal/bucket"
+	"lading/internal/setting"
 )
 
 // savePeriod is how often a long pass saves what it has learnt.
@@ -51,7 +52,11 @@ type stored struct {
 }
 
 func openStore(ctx context.Context, config Config, location string) (*store, error) {
-	settings, err := json.Marshal([]any{location, config.Include, config.Load, config.Loader.Limits})
+	all := []any{location, config.Include, config.Load, config.Loader.Limits}
+	if config.AllSheets {
+		all = append(all, setting.AllSheets)
+	}
+	settings, err := json.Marshal(all)
 	if err != nil {
 		return nil, err
 	}

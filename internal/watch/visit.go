@@ -11,6 +11,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/setting"
 	"lading/internal/shell"
 	"lading/internal/spec"
 	"lading/internal/tables"
@@ -84,6 +85,9 @@ func (v *visit) load() spec.Load {
 // importCommand makes that load by hand.
 func (v *visit) importCommand() report.Command {
 	flags := append(v.load().Flags(), spec.LimitFlags(v.config.Loader.Limits)...)
+	if v.config.AllSheets {
+		flags = append(flags, setting.AllSheets.String())
+	}
 	return append(report.Run("import", shell.Path(v.drop.url+v.bucket.Location().Options.Query())), flags...)
 }
 
@@ -163,6 +167,9 @@ func (v *visit) take(ctx context.Context) (*load.Receipt, error) {
 	}
 	if !v.appends() {
 		request.Drop.Overtakes = v.lineOf(ctx, v.ledger).overtakenBy(v.drop.Key)
+	}
+	if v.config.AllSheets {
+		return v.takeSheets(ctx, request)
 	}
 	receipt, err := v.config.Loader.Import(ctx, request)
 	if err == nil {

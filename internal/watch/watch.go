@@ -48,6 +48,8 @@ type Config struct {
 	// named after it. Force lets in the files that later ones have overtaken.
 	Load   spec.Load
 	Loader *load.Loader
+	// AllSheets loads each visible sheet of a workbook, into the one table.
+	AllSheets bool
 	// StateDir keeps what saves reading files again after a restart.
 	StateDir string
 	// Interval is the pause between listings. Settle is how long a file in a
@@ -104,6 +106,9 @@ func New(ctx context.Context, config Config) (*Watcher, error) {
 
 func (c *Config) check() error {
 	if err := c.Load.Check(); err != nil {
+		return err
+	}
+	if err := c.checkAllSheets(); err != nil {
 		return err
 	}
 	if c.Load.Mode == target.Create || c.Load.Force && c.Load.Mode == target.Append {

@@ -25,7 +25,7 @@ func (s *Site) ConfiguredWatchers(ctx context.Context, loader *load.Loader,
 			return nil, err
 		}
 		watcher, err := s.NewWatcher(ctx, watch.Config{
-			Name: section.Name, Location: section.From, Include: section.Include,
+			Name: section.Name, Location: section.From, Include: section.Include, AllSheets: section.AllSheets,
 			Load: asked, Loader: loader,
 			Interval: section.Interval, Settle: section.Settle, Notify: notify, Trouble: trouble,
 		})
