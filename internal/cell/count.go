@@ -17,7 +17,8 @@ func (m *Moment) SetEpoch(n Number, places int) bool {
 	micros, exact := n.Integer()
 	if !exact {
 		_, whole := n.leadingDigits(n.Whole())
-		if micros = int64(whole); n.Negative {
+		micros = int64(whole)
+		if n.Negative {
 			micros = -micros - 1 // what is cut are the time's last digits, which count forward
 		}
 	}

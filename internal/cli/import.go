@@ -124,7 +124,8 @@ func (im *importer) run(ctx context.Context, args []string) (err error) {
 	if shared {
 		slices.Sort(paths)
 	}
-	if o := im.common.Options; shared || len(o.Rename)+len(o.Exclude)+len(o.Types) > 0 { // which one file may excuse in another
+	// An option that names a column need suit only one of the files, so they are then all open at once.
+	if o := im.common.Options; shared || len(o.Rename)+len(o.Exclude)+len(o.Types) > 0 {
 		together = len(paths)
 	}
 	for paths := range slices.Chunk(paths, together) {
@@ -149,7 +150,8 @@ func (im *importer) importFiles(ctx context.Context, paths []string) {
 			if j.Within = im.within[path]; groups[j.Table] == nil {
 				order = append(order, j.Table)
 			}
-			if groups[j.Table] = append(groups[j.Table], j); j.err == nil {
+			groups[j.Table] = append(groups[j.Table], j)
+			if j.err == nil {
 				opened = append(opened, j.Request)
 			}
 		}
@@ -227,7 +229,8 @@ func (im *importer) claim(text, file string) (schema.TableName, error) {
 func (im *importer) importGroup(ctx context.Context, jobs []job, feed *load.Feed) {
 	var requests []load.Request
 	for _, j := range jobs {
-		if j.Feed = feed; j.err == nil {
+		if j.err == nil {
+			j.Feed = feed
 			requests = append(requests, j.Request)
 		}
 	}

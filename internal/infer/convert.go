@@ -75,7 +75,8 @@ func (c *Column) misfit(why *objection) Misfit {
 		remedy = report.Textf("%s to take such numbers as they are",
 			setting.Type.Pass(setting.For(r.name, schema.Decimal)))
 	case why == likeMillis:
-		remedy = report.Textf("%s if it counts milliseconds", setting.Type.Pass(setting.For(r.name, schema.EpochMillis)))
+		remedy = report.Textf("%s if it counts milliseconds",
+			setting.Type.Pass(setting.For(r.name, schema.EpochMillis)))
 	case why == unknownZone:
 		remedy = zoneOptions(string(v.moment.Name()))
 	case remedy == nil && v.class == otherText && len(v.Text) <= longestWord && !looksMistyped(string(v.Text)):

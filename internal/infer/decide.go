@@ -118,7 +118,8 @@ func (d *decider) decide() {
 	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve || d.Rigid
 	out.exact = d.Rigid && d.Asked == nil
 	out.labelled = d.says(namesLabel)
-	if out.notation = d.Notation; d.Asked == nil {
+	out.notation = d.Notation
+	if d.Asked == nil {
 		out.notation = d.Memory.Notation
 	}
 	switch {

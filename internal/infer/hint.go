@@ -53,8 +53,8 @@ var hints = [...]struct{ words, unless string }{
 	},
 	namesDate: {words: dateWords, unless: measureWords + ` seconds? secs? ms millis\pL* time_$ timestamp`},
 	namesMoment: {
-		words: dateWords + ` time timestamps? ts tstamp epoch unix(time)? utc [acm]time \pL+_at_$ created updated modified
-			deleted expires exp iat last_(seen|login) when zeit(punkt|stempel)? horodatage`,
+		words: dateWords + ` time timestamps? ts tstamp epoch unix(time)? utc [acm]time \pL+_at_$ created updated
+			modified deleted expires exp iat last_(seen|login) when zeit(punkt|stempel)? horodatage`,
 		unless: measureWords,
 	},
 }

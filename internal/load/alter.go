@@ -32,7 +32,8 @@ func (a Alteration) Edits() bool { return len(a.Options.Rename)+len(a.Drop) > 0 
 // was. In notes and errors a line is a row of the table. The target must be an Alterer where a type is
 // asked for, and an Editor where the alteration Edits. The caller fills in the entry's ID, Actor and Seen,
 // and starts over after target.ErrStale.
-func (l *Loader) Alter(ctx context.Context, table *target.Table, asked Alteration, entry target.Entry) (*Receipt, error) {
+func (l *Loader) Alter(ctx context.Context, table *target.Table, asked Alteration, entry target.Entry,
+) (*Receipt, error) {
 	a := &altering{
 		can: target.OptionalOf(l.Target), table: table, given: asked.Options, receipt: newReceipt(""),
 		columns: slices.Clone(table.Columns),
@@ -133,7 +134,8 @@ func (a *altering) types() (map[int]string, error) {
 			return nil, err
 		}
 		if _, twice := types[i]; twice {
-			return nil, report.Invalid.Errorf("invalid_option", "%s names column %s twice", setting.Type, stored[i].Name)
+			return nil, report.Invalid.Errorf("invalid_option", "%s names column %s twice",
+				setting.Type, stored[i].Name)
 		}
 		types[i] = a.given.Types[spelling]
 	}
@@ -170,7 +172,8 @@ func (a *altering) settleTypes(ctx context.Context, types map[int]string) (chang
 		notation := settled.Memory.Columns[c.Name].Notation
 		changes = changes || notation != "" && notation != a.memory.Columns[c.Name].Notation
 	}
-	if changes = changes || !a.columns.Equal(a.table.Columns); changes {
+	changes = changes || !a.columns.Equal(a.table.Columns)
+	if changes {
 		a.retyping, a.settled, a.memory = converter, settled, a.memory.Altered(settled, a.given)
 		a.receipt.Notes = append(a.receipt.Notes, settled.Notes...)
 	}
@@ -208,8 +211,8 @@ func (a *altering) commit(ctx context.Context, entry target.Entry) (err error) {
 	r := a.receipt
 	r.LoadID, r.TableRows, r.RowsRead, r.RowsLoaded = entry.ID, &entry.TableRows, entry.RowsRead, entry.RowsLoaded
 	for i, field := range a.columns {
-		var stays bool
-		if field.Name, stays = a.edit.NameOf(field.Name); stays {
+		if name, stays := a.edit.NameOf(field.Name); stays {
+			field.Name = name
 			r.Columns = append(r.Columns, Column{Field: field, Nulls: a.nulls[i]})
 		}
 	}

@@ -37,9 +37,11 @@ func (w warehouse) together(asked spec.Load, texts ...string) string {
 	}
 	var outcomes []string
 	for _, err := range w.ImportTogether(w.Context(), requests) {
-		if outcomes = append(outcomes, "ok"); err != nil {
-			outcomes[len(outcomes)-1] = report.From(err).Code
+		outcome := "ok"
+		if err != nil {
+			outcome = report.From(err).Code
 		}
+		outcomes = append(outcomes, outcome)
 	}
 	return strings.Join(outcomes, " ")
 }
@@ -61,6 +63,7 @@ func (w warehouse) undoLast(id string) {
 func TestOneFileOfACommandIsEnoughForAnOption(t *testing.T) {
 	t.Parallel()
 	files := []string{"id,Order Total\n2,5\n", "id,Net Amount,ssn\n3,6.5,x\n", "id,order_total\n4,7\n"}
+	const refused = "unknown_column unknown_column unknown_column"
 	for name, c := range map[string]struct {
 		options        reading.Options
 		outcomes, want string
@@ -76,8 +79,8 @@ func TestOneFileOfACommandIsEnoughForAnOption(t *testing.T) {
 			reading.Options{Rename: map[string]string{"net_amount": "Order Total"}, Exclude: []string{"ssn"}},
 			"ok ok ok", "id integer, Order Total decimal(18,1)|2,5.0|3,6.5|4,7.0",
 		},
-		"a slip in a rename":     {renaming("Net Amuont=order_total"), strings.Repeat(" unknown_column", 3)[1:], "no table"},
-		"a slip in an exclusion": {reading.Options{Exclude: []string{"snn"}}, strings.Repeat(" unknown_column", 3)[1:], "no table"},
+		"a slip in a rename":     {renaming("Net Amuont=order_total"), refused, "no table"},
+		"a slip in an exclusion": {reading.Options{Exclude: []string{"snn"}}, refused, "no table"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWarehouse(t)
@@ -117,7 +120,8 @@ func TestARenamedHeaderIsOfferedAndASplitCanBeJoined(t *testing.T) {
 	w.edit(renaming("net_amount=amount"))
 	w.warns(w.load("id,Net Amount,day\n4,7,2024-03-01\n", spec.Load{}), "")
 	w.warns(w.load("id,Amount,day\n5,8,2024-04-01\n", spec.Load{}), "")
-	w.holds("id integer, amount decimal(38,1), day date|2,5.0,2024-01-01|3,6.5,2024-02-01|4,7.0,2024-03-01|5,8.0,2024-04-01")
+	w.holds("id integer, amount decimal(38,1), day date|" +
+		"2,5.0,2024-01-01|3,6.5,2024-02-01|4,7.0,2024-03-01|5,8.0,2024-04-01")
 }
 
 func TestWhatATableRemembersFollowsARename(t *testing.T) {
@@ -142,13 +146,34 @@ func TestAHeaderFillsTheSameColumnAfterAnyEdit(t *testing.T) {
 		steps []alteration
 		want  string
 	}{
-		"a swap":                {[]alteration{{rename: "a=b b=a"}}, "b integer, a integer, c integer|2,3,4|5,6,7"},
-		"a swap and back":       {[]alteration{{rename: "a=b b=a"}, {rename: "a=b b=a"}}, "a integer, b integer, c integer|2,3,4|5,6,7"},
-		"a chain":               {[]alteration{{rename: "a=b b=c c=d"}}, "b integer, c integer, d integer|2,3,4|5,6,7"},
-		"one after another":     {[]alteration{{rename: "a=x"}, {rename: "b=a"}, {rename: "x=X"}}, "X integer, a integer, c integer|2,3,4|5,6,7"},
-		"a drop":                {[]alteration{{rename: "b=x"}, {drop: []string{"x"}}}, "a integer, c integer|2,4|5,7"},
-		"a dropped name":        {[]alteration{{"a=b", []string{"b"}}}, "b integer, c integer|2,4|5,7"},
-		"a name dropped before": {[]alteration{{rename: "a=b b=a"}, {drop: []string{"a"}}, {rename: "c=a"}}, "b integer, a integer|2,4|5,7"},
+		"a swap": {
+			[]alteration{{rename: "a=b b=a"}},
+			"b integer, a integer, c integer|2,3,4|5,6,7",
+		},
+		"a swap and back": {
+			[]alteration{{rename: "a=b b=a"}, {rename: "a=b b=a"}},
+			"a integer, b integer, c integer|2,3,4|5,6,7",
+		},
+		"a chain": {
+			[]alteration{{rename: "a=b b=c c=d"}},
+			"b integer, c integer, d integer|2,3,4|5,6,7",
+		},
+		"one after another": {
+			[]alteration{{rename: "a=x"}, {rename: "b=a"}, {rename: "x=X"}},
+			"X integer, a integer, c integer|2,3,4|5,6,7",
+		},
+		"a drop": {
+			[]alteration{{rename: "b=x"}, {drop: []string{"x"}}},
+			"a integer, c integer|2,4|5,7",
+		},
+		"a dropped name": {
+			[]alteration{{"a=b", []string{"b"}}},
+			"b integer, c integer|2,4|5,7",
+		},
+		"a name dropped before": {
+			[]alteration{{rename: "a=b b=a"}, {drop: []string{"a"}}, {rename: "c=a"}},
+			"b integer, a integer|2,4|5,7",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWarehouse(t)
@@ -193,7 +218,7 @@ func TestAnEditThatMakesNoSenseChangesNothing(t *testing.T) {
 		{renaming("a=c_d"), "", "duplicate_column"},
 		{asking("a", "string"), "a", "invalid_option"},
 		{reading.Options{Nulls: []string{"x"}}, "a", "invalid_option"},
-		{reading.Options{Types: map[string]string{"c_d": "integer"}, Rename: map[string]string{"a": "x"}}, "b", "bad_row"},
+		{asking("c_d", "integer"), "b", "bad_row"},
 	} {
 		if _, err := w.alter(c.options, strings.Fields(c.drop)...); !report.HasCode(err, c.code) {
 			t.Errorf("%+v, dropping %q: %v, want %s", c.options, c.drop, err, c.code)

@@ -100,7 +100,7 @@ func (e edit) notes(table *target.Table, before plan.Memory) (notes []report.Not
 	queried := namesIn(before.Recipe.Select)
 	for _, column := range table.Columns {
 		switch old, name := column.Name, rename[column.Name]; {
-		case slices.Contains(drop, old) && old[0] == '_' && slices.Contains(before.Recipe.SourceColumns, old[1:]):
+		case slices.Contains(drop, old) && before.SourceOf(old) != "":
 			notes = append(notes, report.Infof("column_dropped",
 				"Column %s was dropped, and taken out of the table's %s.", old, setting.SourceColumns).At(old, 0))
 		case slices.Contains(drop, old):
@@ -157,7 +157,8 @@ func (e edit) check(table *target.Table) error {
 
 // cannot is the refusal of a join.
 func (j join) cannot(table *target.Table, format string, args ...any) *report.Error {
-	return report.Conflict.Errorf("duplicate_column", "table %s has a column %s already, and %s cannot be joined to it: %s",
+	return report.Conflict.Errorf("duplicate_column",
+		"table %s has a column %s already, and %s cannot be joined to it: %s",
 		table.Name, table.Columns[j.into].Name, table.Columns[j.from].Name, report.Textf(format, args...)).
 		Try("choose another name, or add %s to replace that column",
 			setting.Drop.Is(table.Columns[j.into].Name))

@@ -111,7 +111,7 @@ func (l *Loader) spellingsIn(ctx context.Context, file FeedFile) ([]string, erro
 
 // applicable leaves out the options that were given for other files' columns, where the sample shows all of this one's.
 func (j *job) applicable(o reading.Options) reading.Options {
-	if j.sample.MoreFields {
+	if j.Feed == nil || j.sample.MoreFields {
 		return o
 	}
 	return plan.Applicable(j.sample, j.ask, o)

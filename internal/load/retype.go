@@ -30,9 +30,11 @@ type retyping struct {
 }
 
 // newRetyping takes the types by their columns' positions.
-func newRetyping(table *target.Table, types map[int]string, given reading.Options, memory plan.Memory) (*retyping, error) {
+func newRetyping(table *target.Table, types map[int]string, given reading.Options, memory plan.Memory,
+) (*retyping, error) {
 	o := memory.Fill(given)
-	o.OnError, o.KeepNames, o.AllText, o.Nulls, o.Rename, o.Types = "", true, false, given.Nulls, nil, map[string]string{}
+	o.OnError, o.KeepNames, o.AllText = "", true, false
+	o.Nulls, o.Rename, o.Types = given.Nulls, nil, map[string]string{}
 	a := &retyping{table: table, positions: slices.Sorted(maps.Keys(types))}
 	for _, i := range a.positions {
 		field := &table.Columns[i]
@@ -108,5 +110,6 @@ func (a *retyping) Reject(r report.Reject) error {
 	if r.Remedy == nil {
 		r.Remedy = report.Textf("choose a type that holds every value")
 	}
-	return report.Data.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).At(r.Column, 0).Try("%s", r.Remedy)
+	return report.Data.Errorf("bad_row", "in row %d of table %s, %s", r.Line, a.table.Name, r.Reason).
+		At(r.Column, 0).Try("%s", r.Remedy)
 }

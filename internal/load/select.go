@@ -127,10 +127,7 @@ func (j *job) selectFrom(ctx context.Context, done *outcome[*gathered]) (result 
 		return err
 	})
 	if err != nil {
-		if err = j.blameSelect(err, file); report.HasCode(err, "bad_sql") { // it may name a column that has drifted
-			err = report.From(err).Try("%s", done.plan.OfferRenamings(report.From(err).RemedyText()))
-		}
-		return nil, err
+		return nil, j.blameSelect(err, done.plan)
 	}
 	for i, column := range result.Columns {
 		// DuckDB calls a column of bare nulls integer, where a load of the file would make it text.

@@ -36,7 +36,7 @@ func (j *job) checkSelect(ctx context.Context) error {
 	if report.HasCode(err, "query_failed") || report.HasCode(err, typed.Unsuited) && j.mayYetSuit(ctx, guess) {
 		return nil // the first may be for want of rows
 	}
-	return j.blameSelect(err, file)
+	return j.blameSelect(err, guess)
 }
 
 // mayYetSuit reports whether rows not yet read may bring the columns, or the types, that the query needs.
@@ -55,7 +55,7 @@ func (j *job) mayYetSuit(ctx context.Context, guess *plan.Plan) bool {
 }
 
 // blameSelect says of the engine's error that it is the query's, and what the query may read. It takes nil.
-func (j *job) blameSelect(err error, file typed.Relation) error {
+func (j *job) blameSelect(err error, input *plan.Plan) error {
 	if err == nil {
 		return nil
 	}
@@ -75,8 +75,9 @@ func (j *job) blameSelect(err error, file typed.Relation) error {
 		return err
 	}
 	e.Line = 0
-	e.Say(report.Textf("%s cannot run: %s", where, e.ProblemText())).
-		Try("write one SELECT that reads %s, whose columns are: %s", typed.RelationName, listColumns(file))
+	remedy := report.Textf("write one SELECT that reads %s, whose columns are: %s",
+		typed.RelationName, listColumns(relationOf(input)))
+	e.Say(report.Textf("%s cannot run: %s", where, e.ProblemText())).Try("%s", input.OfferRenamings(remedy))
 	if d := j.Document; d != nil && d.Select == j.ask.Recipe.Select {
 		return d.Blame("select", e)
 	}

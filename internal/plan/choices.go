@@ -51,7 +51,7 @@ func (c *choices) bind(columns recipe.Columns) {
 
 // edit applies the options that name columns. It reports the first that names none, unless more fields may come.
 func (c *choices) edit(r Request, moreFields bool) (refusal error) {
-	// find takes any header of a field's column too. Where there is no field, it is enough that the table knows the name.
+	// find takes any header of a field's column too. Without a field, it is enough that the name is known.
 	find := func(option setting.Name, spelling string, known bool) *namedField {
 		f := cmp.Or(c.find(spelling), c.findByAlias(spelling))
 		if f == nil && refusal == nil && !moreFields && !known && !r.Feed.has(spelling) {

@@ -17,13 +17,12 @@ func (m Memory) Edited(rename map[string]string, drop []string) Memory {
 	chosen, claimed := editorOf(m.Recipe.Columns), m.Recipe.Columns.Aliases()
 	known := maps.Clone(m.Columns)
 	for _, name := range drop {
-		c := chosen.column(name)
-		// A source column is simply no longer asked for, so that asking again brings it back.
-		i := slices.IndexFunc(m.Recipe.SourceColumns, func(source string) bool {
-			return c.Name == "_"+source || slices.Contains(c.From, "_"+source)
-		})
-		if *c = (recipe.Column{Name: c.Name, From: c.From, Exclude: true}); i >= 0 {
-			*c, m.Recipe.SourceColumns = recipe.Column{Name: c.Name}, slices.Delete(slices.Clone(m.Recipe.SourceColumns), i, i+1)
+		c, source := chosen.column(name), m.SourceOf(name)
+		*c = recipe.Column{Name: c.Name, From: c.From, Exclude: true}
+		if source != "" { // which is simply no longer asked for, so that asking again brings it back
+			*c = recipe.Column{Name: c.Name}
+			isDropped := func(other string) bool { return other == source }
+			m.Recipe.SourceColumns = slices.DeleteFunc(slices.Clone(m.Recipe.SourceColumns), isDropped)
 		}
 		delete(known, name)
 	}
@@ -31,7 +30,8 @@ func (m Memory) Edited(rename map[string]string, drop []string) Memory {
 	moved := make(recipe.Columns, len(olds))
 	for i, old := range olds {
 		c := chosen.column(old)
-		if moved[i], *c = *c, (recipe.Column{Name: c.Name}); claimed.Find(old) < 0 {
+		moved[i], *c = *c, recipe.Column{Name: c.Name}
+		if claimed.Find(old) < 0 {
 			moved[i].From = append(moved[i].From, old)
 		}
 		delete(known, old)
@@ -53,12 +53,28 @@ func (m Memory) Edited(rename map[string]string, drop []string) Memory {
 			known[name] = both
 		}
 	}
-	m.Input = slices.DeleteFunc(slices.Clone(m.Input), func(c schema.Field) bool { return slices.Contains(drop, c.Name) })
+	isDropped := func(c schema.Field) bool { return slices.Contains(drop, c.Name) }
+	m.Input = slices.DeleteFunc(slices.Clone(m.Input), isDropped)
 	for i, c := range m.Input {
 		m.Input[i].Name = cmp.Or(rename[c.Name], c.Name)
 	}
 	m.Columns, m.Recipe.Columns = known, append(chosen.columns, asides...).Trimmed()
 	return m
+}
+
+// SourceOf returns the one of the recipe's source columns that fills a stored column, or nothing.
+func (m Memory) SourceOf(column string) string {
+	said := m.Recipe.Columns
+	for _, source := range m.Recipe.SourceColumns {
+		name := "_" + source
+		if i := slices.IndexFunc(said, func(c recipe.Column) bool { return slices.Contains(c.From, name) }); i >= 0 {
+			name = said[i].Name
+		}
+		if name == column {
+			return source
+		}
+	}
+	return ""
 }
 
 // ColumnOf returns the name of the column that has a spelling among its headers, as

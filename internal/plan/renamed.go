@@ -19,7 +19,7 @@ type Renaming struct {
 // Offer is the setting that joins the two.
 func (r Renaming) Offer() setting.Use { return setting.Rename.To(setting.For(r.Header, r.Stored)) }
 
-// Warning tells that an import under --evolve keeps them apart. The table is empty where it does not have those columns.
+// Warning tells that an import under --evolve keeps them apart. The table is empty for a query's input.
 func (r Renaming) Warning(table string) report.Note {
 	remedy := report.Textf("%s", r.Offer().Pass())
 	if table != "" {
@@ -124,7 +124,7 @@ func (p *Plan) renamings(stored schema.Schema) (found []Renaming) {
 			return other != one && (other.lost == one.lost || other.gained == one.gained) && other.score >= one.score
 		})
 		if c := p.Columns[offered.Index(gained[one.gained].Name)]; !rivalled {
-			found = append(found, Renaming{Header: cmp.Or(c.Original, c.Name), Added: c.Name, Stored: lost[one.lost].Name})
+			found = append(found, Renaming{Header: c.Original, Added: c.Name, Stored: lost[one.lost].Name})
 		}
 	}
 	return found

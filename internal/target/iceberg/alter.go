@@ -84,7 +84,8 @@ func (w *Warehouse) alter(ctx context.Context, base *target.Table, entry target.
 	}
 	defer k.end()
 
-	if entry.Operation = target.OperationAlter; len(entry.Memory) == 0 {
+	entry.Operation = target.OperationAlter
+	if len(entry.Memory) == 0 {
 		entry.Memory = v.ledger.last().Memory
 	}
 	var p *proposal
