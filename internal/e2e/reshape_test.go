@@ -93,3 +93,22 @@ func TestNestedOrdersBecomeLineItems(t *testing.T) {
 		"s 9007199254740993 | d 2025-03-04 00:00:00 | s Ada | s =A1 | n 1 | n 5 | b True",
 		"n 2 | d 2025-03-05 00:00:00 | s Bo | - | - | - | -")
 }
+
+func TestAServerReshapesWithinItsLimits(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	const count = "SELECT customer_name, count(lineitems_sku) AS items FROM file GROUP BY 1 ORDER BY 1"
+	s := u.serve()
+	s.Upload("orders.json", nestedOrders, "table=t", `explode=["lineItems"]`, "select="+count).Is(201)
+	s.SQL("FROM t").Is(200, `rows=[["Ada",2],["Bo",0]]`)
+	s.Get("/tables/t/history").Is(200, "history.0.reshaped.0.rowsAfter=3", "history.0.reshaped.1.rowsAfter=2")
+
+	// The limit on time is the sandbox's, and so not that of a command.
+	hasty := newUser(t)
+	config := hasty.write("cfg.yaml", "query: {timeout: 1ns}\n")
+	hasty.run("import", hasty.write("t.csv", "n\n1\n"), "--select", "FROM file", "-c", config)
+	s = hasty.serve("-c", config)
+	if reply := s.Upload("more.csv", "n\n2\n", "table=t"); !strings.Contains(reply.Body, "query.") {
+		t.Errorf("the table's query ran with no limit: %+v", reply)
+	}
+}

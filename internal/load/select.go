@@ -18,7 +18,6 @@ import (
 	"lading/internal/setting"
 	"lading/internal/source"
 	"lading/internal/source/typed"
-	"lading/internal/sqltext"
 	"lading/internal/target"
 )
 
@@ -119,10 +118,7 @@ func (j *job) selectFrom(ctx context.Context, done *outcome[*gathered]) (result 
 		return nil, err
 	}
 	file := relationOf(done.plan)
-	for _, p := range manifest.Parts {
-		file.Parts = append(file.Parts, p.Location)
-	}
-	err = j.query(ctx, file, func(rows typed.Stream) (err error) {
+	err = j.query(ctx, file, manifest.Parts, func(rows typed.Stream) (err error) {
 		result, err = typed.Spool(ctx, j.File.Name, j.bounded(rows), j.TempDir)
 		return err
 	})
@@ -140,42 +136,6 @@ func (j *job) selectFrom(ctx context.Context, done *outcome[*gathered]) (result 
 
 func isUntyped(file typed.Relation, name string) bool {
 	return slices.ContainsFunc(file.Untyped, func(other string) bool { return strings.EqualFold(other, name) })
-}
-
-// query runs the recipe's. Where columns may come and go, it may name one that only earlier files had.
-func (j *job) query(ctx context.Context, file typed.Relation, use func(typed.Stream) error) error {
-	sql := j.ask.Recipe.Select
-	err := j.Selector.Select(ctx, sql, file, use)
-	if !j.ask.Evolve || !report.HasCode(err, typed.Unsuited) {
-		return err
-	}
-	named, own := namesIn(sql), len(file.Columns)
-	file.Columns = slices.Clone(file.Columns)
-	var notes []report.Note
-	for _, column := range j.ask.Stored {
-		if named[strings.ToLower(column.Name)] && file.Columns.Index(column.Name) < 0 {
-			column.ID = len(file.Columns) + 1
-			file.Columns = append(file.Columns, column)
-			notes = append(notes, report.Infof("column_missing", "Column %s was in earlier files but is not in this one; "+
-				"the query sees it as null.", column.Name).At(column.Name, 0))
-		}
-	}
-	if len(file.Columns) == own {
-		return err
-	}
-	return j.Selector.Select(ctx, sql, file, func(rows typed.Stream) error {
-		rows.Notes = append(notes, rows.Notes...)
-		return use(rows)
-	})
-}
-
-// namesIn returns a query's tokens as the names that they may be, in lower case.
-func namesIn(sql string) map[string]bool {
-	names := map[string]bool{}
-	for _, token := range sqltext.DuckDB.Tokens(sql) {
-		names[strings.ToLower(strings.ReplaceAll(strings.Trim(token, `"`), `""`, `"`))] = true
-	}
-	return names
 }
 
 // bounded holds a result to the limit on how far a file may grow.

@@ -224,3 +224,26 @@ func TestRejectedElementsLoadAgainWithoutTheirSiblings(t *testing.T) {
 		t.Errorf("an empty list: %+v", r)
 	}
 }
+
+func TestAQueryMayKeepTheNamesThatATableGaveUp(t *testing.T) {
+	w := newSelecting(t)
+	w.load("acct,month,value\nrent,jan,1\n", spec.Load{})
+	w.load("Account,feb\nrent,2\n", selecting(unpivot,
+		recipe.Column{Name: "acct", From: []string{"Account"}}, recipe.Column{Name: "value", From: []string{"amount"}}))
+	w.holds("acct string, month string, value integer|rent,jan,1|rent,feb,2")
+}
+
+func TestJoiningAWideDecimalRoundsNoOther(t *testing.T) {
+	w := newSelecting(t)
+	r := w.load("a,b\n-12345678901234567890,1.25\n", selecting("UNPIVOT (SELECT a AS id, * FROM file) ON a, b"))
+	w.warns(r, "")
+	const long = "-12345678901234567890"
+	w.holds("id decimal(38,0), name string, value decimal(38,2)|" + long + ",a," + long + ".00|" + long + ",b,1.25")
+
+	file := fileOf(t, "t.csv", "a,b\n-"+strings.Repeat("9", 37)+",1.25\n")
+	p, err := w.Preview(t.Context(), Request{File: file, Load: selecting("FROM file")}, 0, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.warns(p.Receipt, "decimals_may_round")
+}

@@ -15,7 +15,7 @@ import (
 
 // describeSelect returns the columns of the query's result for a file with no rows.
 func (j *job) describeSelect(ctx context.Context, file typed.Relation) (columns schema.Schema, err error) {
-	err = j.query(ctx, file, func(rows typed.Stream) error {
+	err = j.query(ctx, file, nil, func(rows typed.Stream) error {
 		columns = rows.Columns
 		return nil
 	})

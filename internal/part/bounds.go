@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/big"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -167,6 +168,15 @@ func (b *bounds) iceberg(l *leaf) (low, high []byte) {
 		high = nil
 	}
 	return low, high
+}
+
+// DecimalBound returns the digits of a decimal column's bound, without its point. It is 0 for no bound.
+func DecimalBound(bound []byte) *big.Int {
+	digits := new(big.Int).SetBytes(bound)
+	if len(bound) > 0 && int8(bound[0]) < 0 {
+		digits.Sub(digits, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bound))))
+	}
+	return digits
 }
 
 func bigEndian(n decimal128.Num) []byte {

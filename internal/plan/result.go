@@ -23,7 +23,11 @@ func makeForResult(survey Survey, r Request) (*Plan, error) {
 	ofFiles, written := r.namesOfFiles(), memory.written()
 	for _, c := range memory.Recipe.Columns {
 		switch speaksOfFiles := r.From == nil || ofFiles.Find(c.Name) >= 0; {
-		case speaksOfFiles && (c.Exclude || !c.Any()):
+		case speaksOfFiles && c.Exclude:
+			continue
+		case speaksOfFiles && r.From != nil && r.hasOldName(c, survey):
+			c = recipe.Column{Name: c.Name, From: c.From, Rules: c.Rules}
+		case speaksOfFiles && !c.Any():
 			continue
 		case speaksOfFiles:
 			c = recipe.Column{Name: c.Name, Rules: c.Rules}
@@ -48,6 +52,13 @@ func makeForResult(survey Survey, r Request) (*Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// hasOldName reports whether the result may have a stored column under a name that the table has given up.
+func (r Request) hasOldName(c recipe.Column, result Survey) bool {
+	isStored := func(header string) bool { return r.Stored.Index(schema.Tidy(header)) >= 0 }
+	return len(c.From) > 0 && r.Stored.Index(c.Name) >= 0 && !slices.ContainsFunc(c.From, isStored) &&
+		!slices.ContainsFunc(result.Fields, func(f Field) bool { return fold(f.Header) == fold(c.Name) })
 }
 
 // namesOfFiles has the names of the columns of the query's input, now or in earlier files. What

@@ -165,11 +165,7 @@ func decodeBound(t schema.Type, bound []byte) *number {
 	case schema.Date:
 		return &number{exact: big.NewRat(int64(int32(binary.LittleEndian.Uint32(bound))), 1)}
 	case schema.Decimal:
-		digits := new(big.Int).SetBytes(bound)
-		if int8(bound[0]) < 0 {
-			digits.Sub(digits, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bound))))
-		}
-		exact := new(big.Rat).SetInt(digits)
+		exact := new(big.Rat).SetInt(part.DecimalBound(bound))
 		return &number{exact: exact.Mul(exact, powerOfTen(-t.Scale))}
 	}
 	return &number{exact: big.NewRat(int64(binary.LittleEndian.Uint64(bound)), 1)}
