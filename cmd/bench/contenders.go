@@ -74,8 +74,8 @@ func peer(name, python, script string) contender {
 
 // sample is the cost of one whole process.
 type sample struct {
-	wall, cpu       time.Duration
-	memory, parquet int64
+	wall, cpu      time.Duration
+	memory, stored int64
 }
 
 // measure runs one load, and fails unless it stored every row.
@@ -101,12 +101,12 @@ func (c contender) measure(ctx context.Context, file, folder string, rows int) (
 		return s, fmt.Errorf("the file has %d rows, but the count of those stored is %q", rows, output)
 	}
 	err = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != ".parquet" {
+		if err != nil || filepath.Ext(path) != ".parquet" && filepath.Ext(path) != ".duckdb" {
 			return err
 		}
 		info, err := entry.Info()
 		if err == nil {
-			s.parquet += info.Size()
+			s.stored += info.Size()
 		}
 		return err
 	})

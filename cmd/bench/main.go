@@ -21,7 +21,7 @@ type settings struct {
 	shapes, binary, python string
 	scale                  float64
 	runs                   int
-	rules                  bool
+	rules, duckDB          bool
 	before                 string
 }
 
@@ -38,6 +38,7 @@ func main() {
 	flag.StringVar(&s.python, "python", "", "a Python that has duckdb, polars and pyarrow")
 	flag.BoolVar(&s.rules, "rules", false, "time what a recipe's rules cost, in place of the shapes")
 	flag.StringVar(&s.before, "before", "", "with -rules, another binary whose plain load is timed too")
+	flag.BoolVar(&s.duckDB, "duckdb", false, "time a load into a DuckDB file, in place of the shapes")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -74,6 +75,9 @@ func run(ctx context.Context, s settings) error {
 	}
 	if s.rules {
 		return timeRules(ctx, s, work)
+	}
+	if s.duckDB {
+		return timeDuckDB(ctx, s, work)
 	}
 	contenders := []contender{lading(s.binary)}
 	if s.python != "" {
@@ -119,14 +123,14 @@ func race(ctx context.Context, shape shape, contenders []contender, s settings, 
 		width = max(width, len(c.name))
 	}
 	fmt.Printf("\n%s: %d rows, %.1f MB\n", shape.name, rows, megabytes(info.Size()))
-	fmt.Printf("  %-*s %8s %8s %8s %10s %12s\n", width, "", "wall s", "ratio", "CPU s", "peak MB", "Parquet MB")
+	fmt.Printf("  %-*s %8s %8s %8s %10s %12s\n", width, "", "wall s", "ratio", "CPU s", "peak MB", "stored MB")
 	var ours time.Duration
 	for i, c := range contenders {
 		slices.SortFunc(samples[i], func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
 		median := samples[i][s.runs/2]
 		ours = cmp.Or(ours, median.wall)
 		fmt.Printf("  %-*s %8.2f %8.2f %8.2f %10.0f %12.1f\n", width, c.name, median.wall.Seconds(),
-			median.wall.Seconds()/ours.Seconds(), median.cpu.Seconds(), megabytes(median.memory), megabytes(median.parquet))
+			median.wall.Seconds()/ours.Seconds(), median.cpu.Seconds(), megabytes(median.memory), megabytes(median.stored))
 	}
 	return nil
 }

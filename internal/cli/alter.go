@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"lading/internal/load"
-	"lading/internal/report"
 	"lading/internal/tables"
 )
 
@@ -67,6 +66,6 @@ func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags, d
 		a.showColumns(receipt)
 	}
 	a.showNotes(receipt.Notes)
-	a.log.printf("To take it back: %s\n", report.Run("undo", name.Short(), "--load", receipt.LoadID))
+	a.suggestUndo(name, receipt.LoadID)
 	return nil
 }

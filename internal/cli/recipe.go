@@ -105,9 +105,7 @@ func (a *app) setRecipe(ctx context.Context, table, file, seen string) error {
 	case a.changed:
 		a.out.printf("Set the recipe of %s\n", name.String())
 		a.showNotes(done.Notes)
-		if a.site.Tables.Can().Undo {
-			a.log.printf("To take it back: %s\n", report.Run("undo", name.Short(), "--load", done.Change.ID))
-		}
+		a.suggestUndo(name, done.Change.ID)
 	default:
 		a.out.printf("%s has that recipe already, so nothing changed.\n", name.String())
 		a.showNotes(done.Notes)

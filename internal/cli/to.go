@@ -18,12 +18,14 @@ import (
 	"lading/internal/shell"
 )
 
-var (
-	// withoutTarget has the commands that touch no table.
-	withoutTarget = []string{"convert", "init"}
-	// onlyIceberg has the commands that no SQL target serves.
-	onlyIceberg = []string{"query", "undo", "drop", "verify", "gc", "catalog"}
-)
+// withoutTarget has the commands that touch no table.
+var withoutTarget = []string{"convert", "init"}
+
+// needsIceberg reports whether no SQL target serves a command.
+func needsIceberg(c report.Command) bool {
+	return slices.Contains([]string{"query", "undo", "drop", "verify", "gc", "catalog"}, c[0]) ||
+		c[0] == "alter" && slices.Contains(c, setting.Type.String())
+}
 
 // addToFlag gives every command the flag. It is plain text, since a refusal by the parser would show a password.
 func (a *app) addToFlag(root *cobra.Command) {
@@ -55,6 +57,13 @@ func (a *app) tablesPlace() string {
 		return cmp.Or(a.shownTo, "the config's "+load.Kind+" target")
 	}
 	return a.site.Home.Dir()
+}
+
+// suggestUndo prints the command that takes back a change, where the target can.
+func (a *app) suggestUndo(table schema.TableName, id string) {
+	if a.site.Tables.Can().Undo {
+		a.log.printf("To take it back: %s\n", report.Run("undo", table.Short(), "--load", id))
+	}
 }
 
 // suggestLook prints a command that shows the first rows of a table, where the target has one.

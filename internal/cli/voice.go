@@ -53,7 +53,7 @@ func (v commandLine) Command(c report.Command) (string, bool) {
 		add(setting.To.String(), a.shownTo)
 	}
 	spelled, _ := flags.Command(c)
-	return spelled, a.config == nil || !a.config.Load.IsRemote() || !slices.Contains(onlyIceberg, c[0])
+	return spelled, a.config == nil || !a.config.Load.IsRemote() || !needsIceberg(c)
 }
 
 // withoutSecrets leaves a blank in the place of a location that may hold a password.

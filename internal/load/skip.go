@@ -63,6 +63,8 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 		remedy := report.Textf("first take it out %s", report.Run("undo", r.Table, setting.Load.String(), held.ID).With())
 		if j.swaps(held) {
 			remedy = report.Textf("%s", setting.Force.On().Pass())
+		} else if target.OptionalOf(j.Target).Keeper == nil {
+			remedy = report.Textf("first delete its rows with SQL, and then %s", setting.Force.On().Pass())
 		}
 		r.Notes = append(r.Notes, report.Warnf("skipped_with_other_options", "That load had other options (%s), "+
 			"and these were not applied. To load the file with them, %s", report.Join(others, ", "), remedy))

@@ -154,7 +154,7 @@ func TestSuite(t *testing.T) {
 	t.Parallel()
 	pooled := testenv.SharedPostgres(t).Pooler(t)
 	for name, reach := range map[string]func(*fixture) *fixture{
-		"Direct": (*fixture).asMaker,
+		"Direct":    (*fixture).asMaker,
 		"FewRights": func(f *fixture) *fixture { return f.as("CREATE ON SCHEMA " + f.schema) },
 		"Pooler": func(f *fixture) *fixture {
 			address, _, _ := strings.Cut(f.asMaker().db.config.URL, "&search_path") // a pooler takes no such setting

@@ -1,0 +1,101 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"lading/internal/target"
+	tt "lading/internal/target/targettest"
+)
+
+func TestOnlyACommitMakesTheFile(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), t.Context()
+	tt.Must(f.Target.Tables(ctx))
+	if err := tt.Must(f.Stage(ctx, tt.Streaming(target.Append, tt.Numbered(1, 3, "a")))).Load.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := f.Load(ctx, tt.Loading(target.Merge, []tt.Row{{"name": "no key"}})); err == nil {
+		t.Error("a null key was merged")
+	}
+	if left := f.files(); left != nil {
+		t.Errorf("reading and failed loads left %v", left)
+	}
+	tt.Must(f.Load(ctx, tt.Streaming(target.Append, tt.Numbered(1, 3, "a"))))
+	if left := f.files(); !slices.Equal(left, []string{"sales.duckdb"}) {
+		t.Errorf("a load left %v", left)
+	}
+}
+
+func TestNamesAndPaths(t *testing.T) {
+	t.Parallel()
+	for path, namespace := range map[string]string{
+		"main.duckdb": "main", "sales.duckdb": "sales", "memory.duckdb": "temp", `a b%20#'"[x]*\größe/it's?.db`: "system",
+	} {
+		t.Run(namespace, func(t *testing.T) {
+			t.Parallel()
+			path = filepath.Join(t.TempDir(), path)
+			// An empty file, as mktemp leaves, is no database yet.
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			f, rows := openFixture(t, path), tt.Numbered(1, 2, "a")
+			f.Name.Namespace = namespace
+			tt.Must(f.Load(t.Context(), tt.Streaming(target.Append, rows)))
+			if got := f.sql(t, `SELECT count(*) FROM own."`+namespace+`".sales`); got != "2" {
+				t.Errorf("the table has %s rows", got)
+			}
+		})
+	}
+}
+
+func TestFilesThatCannotBeUsed(t *testing.T) {
+	t.Parallel()
+	folder := t.TempDir()
+	text, asked := filepath.Join(folder, "text.duckdb"), filepath.Join(folder, "what?")
+	if err := errors.Join(os.WriteFile(text, []byte("id\n1\n"), 0o600), os.Mkdir(asked, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{text, folder, filepath.Join(folder, "no", "a.duckdb"), filepath.Join(asked, "a.duckdb")} {
+		_, err := openFixture(t, path).Load(t.Context(), tt.Loading(target.Append, nil))
+		tt.WantCode(t, err, "database_unusable")
+	}
+	if got := string(tt.Must(os.ReadFile(text))); got != "id\n1\n" {
+		t.Errorf("the file now holds %q", got)
+	}
+}
+
+func TestASecondLadingWaitsItsTurn(t *testing.T) {
+	t.Parallel()
+	first := newFixture(t)
+	second, rows := openFixture(t, first.path), tt.Numbered(1, 2, "a")
+	loading := tt.Must(first.Stage(t.Context(), tt.Streaming(target.Append, rows)))
+
+	impatient, giveUp := context.WithTimeout(t.Context(), 3*turnPoll)
+	defer giveUp()
+	if _, err := second.Target.Tables(impatient); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("during another's load, reading gave %v", err)
+	}
+	seen := make(chan int64)
+	go func() { seen <- second.Describe(t).Rows }()
+	tt.Must(loading.Publish(t.Context()))
+	if got := <-seen; got != 2 {
+		t.Errorf("the second saw %d rows", got)
+	}
+}
+
+// Batches of any size become row groups, which several threads compress.
+func TestRowsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	in := tt.Streaming(target.Append, tt.Numbered(0, 260_000, "a"))
+	in.PartRows, in.Source = 50_001, "many"
+	tt.Must(f.Load(t.Context(), in))
+	if got := f.sql(t, "SELECT count(*) FROM sales WHERE id = rowid"); got != "260001" {
+		t.Errorf("%s rows are in their places", got)
+	}
+}
