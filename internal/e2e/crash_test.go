@@ -35,7 +35,7 @@ func (u *user) state() string {
 		return "no table"
 	}
 	u.run("verify", "t")
-	return r.stdout + u.run("recipe", "t", "--json")
+	return r.stdout
 }
 
 // TestKilledAtAnyMoment sends SIGKILL at ten seeded moments each across every way of changing a table.
@@ -94,9 +94,13 @@ func TestKilledAtAnyMoment(t *testing.T) {
 				u.run("alter", "t", "--type", "amount=string")
 				u.write("first.csv", rowsCSV(0, rows, "6"))
 			}
-			before, restore := u.state(), u.snapshot()
+			state := u.state
+			if change.name == "recipe" { // which changes no row
+				state = func() string { return u.state() + u.run("recipe", "t", "--json") }
+			}
+			before, restore := state(), u.snapshot()
 			startUp, whole := timeOf(func() { u.run("--version") }), timeOf(func() { u.run(change.args...) })
-			after, random := u.state(), rand.New(rand.NewPCG(uint64(seed), 9))
+			after, random := state(), rand.New(rand.NewPCG(uint64(seed), 9))
 			for killed := 0; killed < 10; {
 				restore()
 				// Moments are spread over the work, which starts once the program has.
@@ -106,14 +110,14 @@ func TestKilledAtAnyMoment(t *testing.T) {
 					continue
 				}
 				killed++
-				now := u.state()
+				now := state()
 				if now != before && now != after {
 					t.Fatalf("the table is\n%sand not the old\n%sor the new\n%s", now, before, after)
 				}
 				if now == before || !change.once {
 					u.run(change.args...)
 				}
-				if now := u.state(); now != after {
+				if now := state(); now != after {
 					t.Fatalf("after another run the table is\n%swant\n%s", now, after)
 				}
 			}

@@ -163,3 +163,11 @@ func TestAPinnedRecipeIsThatOfTheFileAtHand(t *testing.T) {
 		t.Errorf("pinned is %+v", seen.Recipe)
 	}
 }
+
+func TestWhatARecipeHasProvedCountsUntilTheTableKnowsBetter(t *testing.T) {
+	w := newWarehouse(t)
+	copied := byRecipe(t, "proved: [{name: old, date_order: [{dialect: ',', value: dmy}]}]")
+	w.load("id,day\n1,03/04/2024\n", copied)
+	w.load("id,day\n2,05/06/2024\n", byRecipe(t, "proved: [{name: day, date_order: [{dialect: ',', value: mdy}]}]"))
+	w.holds("id integer, day date|1,2024-04-03|2,2024-06-05")
+}

@@ -101,15 +101,19 @@ func (m *Memory) keep(name string, known infer.Memory) {
 	}
 }
 
-// withHabits returns the table's columns, with the habits that a recipe brings for those of which it knows nothing.
+// withHabits returns the table's columns. Until it has habits of its own, they have those that a recipe brings.
 func (m Memory) withHabits(proved []recipe.Proof) map[string]infer.Memory {
+	if own := m.conventions(); own.Orders != nil || own.Marks != nil {
+		return m.Columns
+	}
 	columns := map[string]infer.Memory{}
+	maps.Copy(columns, m.Columns)
 	for _, proof := range proved {
-		if habits := conventionsOf(proof); habits.Orders != nil || habits.Marks != nil {
-			columns[proof.Name] = infer.Memory{Conventions: habits}
+		known := columns[proof.Name]
+		if known.Conventions = conventionsOf(proof); !known.Empty() {
+			columns[proof.Name] = known
 		}
 	}
-	maps.Copy(columns, m.Columns)
 	return columns
 }
 

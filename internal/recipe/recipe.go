@@ -25,7 +25,7 @@ type Recipe struct {
 	Select string `json:"select,omitempty"`
 }
 
-// Hive, as PathColumns, takes folders named key=value.
+// Hive is the PathColumns that takes folders named key=value.
 const Hive = "hive"
 
 // Column is what a recipe says of one column.

@@ -118,7 +118,8 @@ func (l *ledger) index(history tables.History, columns schema.Schema, options re
 			replace = change.ID
 		}
 		if change.SHA256 != "" && picksSameRows(options, change.Entry) {
-			change.Options, change.Columns, change.Recipe.Columns = reading.Options{}, nil, nil // a long history is kept in memory
+			// A long history is kept in memory.
+			change.Options, change.Columns, change.Recipe.Columns = reading.Options{}, nil, nil
 			l.add(&change)
 		}
 	}
