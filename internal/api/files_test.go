@@ -52,10 +52,10 @@ func TestAFileFromUploadToDrop(t *testing.T) {
 	s.Call("POST", "/tables/raw.flow/alter", `{"columnTypes": {"id": "string"}}`).Is(200, "columns.0.type=string")
 	s.Call("POST", "/tables/raw.flow/undo", "").Is(200)
 	s.Get("/tables/raw.flow/history").Is(200, `history.*.operation=["append","append","alter","undo"]`, "history.*.undone=[false,false,true,false]", "history.0.id="+done.At("id"))
-	s.Call("POST", "/tables/raw.flow/alter", `{"columnMappings": {"id": "key"}, "dropColumns": ["when"]}`).
+	s.Call("POST", "/tables/raw.flow/alter", `{"columnMappings": {"id": "key"}, "dropColumns": ["day"]}`).
 		Is(200, `columns.*.name=["key"]`)
 	s.Call("POST", "/tables/raw.flow/alter", `{"dropColumns": ["key"]}`).Is(409, "code=LastColumn")
-	s.Get("/tables/raw.flow/history").Is(200, `history.4.dropped=["when"]`, "history.4.options.rename.id=key")
+	s.Get("/tables/raw.flow/history").Is(200, `history.4.dropped=["day"]`, "history.4.options.rename.id=key")
 	s.Call("DELETE", "/tables/raw.flow", "").Is(204)
 	s.Get("/tables/raw.flow").Is(404, "code=NoSuchTable")
 	s.Get(connection).Is(200, "status=archived")
