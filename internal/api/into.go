@@ -90,8 +90,9 @@ func (r intoRoute) bounded(rows typed.Stream) typed.Stream {
 				}
 			}
 			if size > r.maxBytes {
-				err = report.Data.Errorf("result_too_large", "the result takes more than %s, the most that an upload may",
-					report.Size(int(r.maxBytes))).Try("select less, or have %s raised", setting.MaxUploadSize)
+				err = report.Data.Errorf("result_too_large",
+					"the result takes more than %s, the most that an upload may", report.Size(int(r.maxBytes))).
+					Try("select less, or have %s raised", setting.MaxUploadSize)
 			}
 			if !yield(batch, err) || err != nil {
 				return

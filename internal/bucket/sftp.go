@@ -58,7 +58,9 @@ func (s sftpStore) open(ctx context.Context, key string, offset, length int64) (
 			return nil, err
 		}
 		file, err := session.client.Open(serverPath(key))
-		return &sftpReader{ctx: ctx, session: session, file: file, object: object, next: offset, end: offset + length}, err
+		return &sftpReader{
+			ctx: ctx, session: session, file: file, object: object, next: offset, end: offset + length,
+		}, err
 	})
 	if err != nil {
 		return nil, "", err

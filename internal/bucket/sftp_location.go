@@ -110,7 +110,8 @@ func (l Location) login() (sshlogin.Login, error) {
 		login.KnownHosts = []string{inHome(named)}
 	}
 	if o.PasswordEnv != "" && login.Password == "" || o.PassphraseEnv != "" && login.Passphrase == "" {
-		return login, report.Setup.Errorf(sshlogin.CodeLoginFailed, "a variable that the URL names for a secret is not set").
+		return login, report.Setup.Errorf(sshlogin.CodeLoginFailed,
+			"a variable that the URL names for a secret is not set").
 			Try("set the one in password_env or passphrase_env")
 	}
 	return login, nil

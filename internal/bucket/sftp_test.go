@@ -96,7 +96,8 @@ func TestOpenSSH(t *testing.T) {
 	server := testenv.StartSSH(t)
 	save(filepath.Join(server.Home, "a.csv"), []byte("a\n"))
 	for name, check := range map[string]func(*testing.T, *testenv.SSH){
-		"hosts": checkHostKeys, "keys": checkKeys, "listing": checkFolders, "changes": checkChanges, "network": checkNetwork,
+		"hosts": checkHostKeys, "keys": checkKeys, "listing": checkFolders,
+		"changes": checkChanges, "network": checkNetwork,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, server) })
 	}
@@ -105,7 +106,8 @@ func TestOpenSSH(t *testing.T) {
 func wantLogin(t *testing.T, name string, login sshlogin.Login, code, words string) {
 	t.Helper()
 	_, err := openAs(t, login, "~").Stat(t.Context(), "a.csv")
-	if said := fmt.Sprint(err); codeOf(err) != code || !strings.Contains(said, words) || strings.Contains(said, "s3cret") {
+	said := fmt.Sprint(err)
+	if codeOf(err) != code || !strings.Contains(said, words) || strings.Contains(said, "s3cret") {
 		t.Errorf("%s: want %q and %q, got %q: %v", name, code, words, codeOf(err), err)
 	}
 }

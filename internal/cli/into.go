@@ -26,8 +26,9 @@ type intoFlags struct {
 func (i *intoFlags) addTo(a *app, command *cobra.Command) {
 	flags := section("Into a table", func(f *pflag.FlagSet) {
 		f.Var(given{&i.table}, "into", "load the rows into a `TABLE`, with the types that they have")
-		f.Var(oneOf(&i.mode, string(target.Append), string(target.Create), string(target.Replace), string(target.Merge)),
-			"mode", "the `MODE`: append (the default), create (refuse a table that exists), replace or merge")
+		modes := []string{string(target.Append), string(target.Create), string(target.Replace), string(target.Merge)}
+		f.Var(oneOf(&i.mode, modes...), "mode",
+			"the `MODE`: append (the default), create (refuse a table that exists), replace or merge")
 		f.StringSliceVar(&i.load.Key, "key", nil, "the `COLS` that identify a row in a merge, such as id or region,day")
 		f.BoolVar(&i.load.Evolve, "evolve", false, "accept new, missing and wider columns")
 		f.StringVar(&i.load.Options.OnError, "on-error", "",

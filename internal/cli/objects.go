@@ -70,12 +70,13 @@ func (a *app) openObject(ctx context.Context, url string, config input.Config) (
 	}
 	object, err := b.Stat(ctx, key)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && b.Location().Scheme == bucket.SFTP:
+		return nil, report.Missing.Errorf("file_not_found", "the server has no such file").
+			Try("check the path, which starts at the server's root, or after /~/ in the home folder; " +
+				"only import takes a folder or a pattern")
 	case errors.Is(err, fs.ErrNotExist) && isPattern(key):
 		return nil, report.Missing.Errorf("file_not_found", "no object has this name").
 			Try("check the spelling; import takes a pattern too, which must match at least one object")
-	case errors.Is(err, fs.ErrNotExist) && b.Location().Scheme == bucket.SFTP:
-		return nil, report.Missing.Errorf("file_not_found", "the server has no such file").
-			Try("check the path, which starts at the server's root, or after /~/ in the home folder")
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, report.Missing.Errorf("file_not_found", "there is no such object").
 			Try("check the bucket and the path")

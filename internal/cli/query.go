@@ -52,7 +52,8 @@ $LADING_TRINO_URL or the config file's query.trino.url names.`,
 	addSections(command, section("Flags", func(f *pflag.FlagSet) {
 		f.Var(oneOf(&q.format, formatTable, string(rowfile.CSV), string(rowfile.JSONLines)), "format",
 			"how to print the rows (default: table)")
-		f.VarP(given{&q.output}, "output", "o", "write the rows to a `FILE` that ends in .csv, .jsonl, .parquet or .xlsx")
+		f.VarP(given{&q.output}, "output", "o",
+			"write the rows to a `FILE` that ends in .csv, .jsonl, .parquet or .xlsx")
 		f.Var(oneOf(&q.engine, config.EngineDuckDB, config.EngineTrino), "engine",
 			"what runs the SQL (default: the config file's, else duckdb)")
 	}))

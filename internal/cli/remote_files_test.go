@@ -63,7 +63,8 @@ func TestFilesOverSFTP(t *testing.T) {
 	u.says("lading preview "+home+"/in/b.csv", "no key and no password", "status 1")
 	locked := server.NewKey(t, "locked", "-N", "s3cret", "-a", "1")
 	u.says("LADING_SFTP_KEY="+locked+" LADING_SFTP_PASSPHRASE=s3cret lading preview "+home+"/in/b.csv", "status 0")
-	u.says("P=s3cret lading convert '"+home+"/in/b.csv?passphrase_env=P&key="+locked+"' b.jsonl && cat b.jsonl", `{"id":2}`)
+	u.says("P=s3cret lading convert '"+home+"/in/b.csv?passphrase_env=P&key="+locked+"' b.jsonl && cat b.jsonl",
+		`{"id":2}`)
 	u.must("cp " + server.Key + " .ssh/id_ed25519")
 	u.says("lading import '"+home+"/in/*.csv' --table t", "2 loaded", "status 0")
 	u.says("lading import "+home+"/in --table t", "2 skipped", "status 0")

@@ -67,6 +67,9 @@ func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 	if remedy == nil {
 		remedy = report.Textf("mend the row")
 	}
+	if r.Misfit && j.ask.Result { // to which no reading option applies
+		remedy = report.Textf("cast or mend the value in the query")
+	}
 	stored := j.ask.Stored.Index(r.Column) >= 0 && slices.ContainsFunc(p.Columns, func(c plan.Column) bool {
 		return c.Name == r.Column && !c.Asked && !c.Demands.Fixed
 	})

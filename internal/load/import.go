@@ -118,7 +118,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 func (j *job) noteLoad(done *outcome[*staged], pool *pooling) {
 	r := j.receipt
 	for _, difference := range done.plan.Differences {
-		r.Notes = append(r.Notes, difference.Note(r.Table))
+		r.Notes = append(r.Notes, difference.Note(r.Table, j.rowsFrom()))
 	}
 	r.Notes = slices.Concat(r.Notes, pool.notes(j, done.plan), j.leaving.notes)
 	r.Rejects = done.output.first

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -88,7 +89,29 @@ func (l *Loader) attemptQuery(ctx context.Context, r Request) (*Receipt, error) 
 	}
 	r.File = r.result.File
 	defer r.File.Close()
-	return l.Import(ctx, r)
+	forgetting, err := l.noteForgottenFiles(ctx, r, table)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := l.Import(ctx, r)
+	if err == nil {
+		receipt.Notes = append(receipt.Notes, forgetting...)
+	}
+	return receipt, err
+}
+
+// noteForgottenFiles is for a table that is replaced by what a query made of it, and so may keep its files' rows.
+func (l *Loader) noteForgottenFiles(ctx context.Context, r Request, table *target.Table) ([]report.Note, error) {
+	if r.Mode != target.Replace || !r.queried.ReadsTable || !table.Exists() {
+		return nil, nil
+	}
+	history, err := l.Target.History(ctx, table)
+	if !slices.ContainsFunc(history, func(e target.Entry) bool { return e.SHA256 != "" && e.SQL == "" }) {
+		return nil, err
+	}
+	return []report.Note{report.Infof("files_forgotten", "The rows are now the query's, and no longer any file's. "+
+		"A file that was loaded before will be appended if it is imported again, even with %s.",
+		setting.Mode.Is(target.ReplaceFile))}, nil
 }
 
 // recordQuery completes the entry of a load, if that is of a query's result.

@@ -132,15 +132,14 @@ func (j *job) refusal(p *plan.Plan) error {
 		return nil
 	}
 	remedy := report.Textf("%s to change the table to fit", setting.Evolve.On().Pass())
-	origin := "file"
 	if j.ask.Result {
-		origin, remedy = "query's result", remedy.Add(report.Textf(", or change the query to make its result fit"))
+		remedy = remedy.Add(report.Textf(", or change the query to make its result fit"))
 	} else if len(p.Renamings) == 0 &&
 		slices.ContainsFunc(refused, func(d plan.Difference) bool { return d.Kind == plan.Added }) {
 		remedy = remedy.Add(report.Textf(", or %s or %s to make the file fit", setting.Rename, setting.Exclude))
 	}
 	return report.Conflict.Errorf("schema_difference", "its columns differ from those of table %s:%s",
-		j.ask.Table, publish.List(refused, origin)).Try("%s", p.OfferRenamings(remedy))
+		j.ask.Table, publish.List(refused, j.rowsFrom())).Try("%s", p.OfferRenamings(remedy))
 }
 
 // conclude checks that every row is accounted for, and completes the receipt.

@@ -33,6 +33,14 @@ func (j *job) takeResult(rows *typed.Table, from source.Layout, known schema.Sch
 	return err
 }
 
+// rowsFrom is a message's noun for where the rows that load come from.
+func (j *job) rowsFrom() string {
+	if j.ask.Result {
+		return "query's result"
+	}
+	return "file"
+}
+
 // nameResult tidies names such as sum(amount), as headers are. One that SQL takes without quotes keeps its underscores.
 func nameResult(columns, known schema.Schema, keepNames bool) schema.Schema {
 	spellings := make(map[string]string, len(known))

@@ -75,18 +75,19 @@ func (d Difference) In(origin string) string {
 }
 
 // Note tells of a difference from the table that was accepted.
-func (d Difference) Note(table string) report.Note {
-	note := report.Infof("column_added", "Column %s; it was added, and is null in earlier rows.", d)
+func (d Difference) Note(table, origin string) report.Note {
+	said := d.In(origin)
+	note := report.Infof("column_added", "Column %s; it was added, and is null in earlier rows.", said)
 	switch {
 	case d.Kind == Missing && d.Kept:
-		note = report.Infof("column_missing", "Column %s; it is null in the rows that were added.", d)
+		note = report.Infof("column_missing", "Column %s; it is null in the rows that were added.", said)
 	case d.Kind == Missing:
-		note = report.Infof("column_missing", "Column %s; it is null in these rows.", d)
+		note = report.Infof("column_missing", "Column %s; it is null in these rows.", said)
 	case d.Kind == Widened && d.Needed.Kind == schema.String:
 		note = report.Warnf("column_became_text", "Column %s, so it is now text.%s",
-			d, report.Asidef(" To take that back, %s", report.Run("undo", table).Do()))
+			said, report.Asidef(" To take that back, %s", report.Run("undo", table).Do()))
 	case d.Kind == Widened:
-		note = report.Infof("column_widened", "Column %s; it was widened.", d)
+		note = report.Infof("column_widened", "Column %s; it was widened.", said)
 	}
 	return note.At(d.Column, d.Line)
 }

@@ -174,7 +174,7 @@ func TestDifferences(t *testing.T) {
 		`warning: Column code is integer in the table but needs string, for "A7" on line 3, so it is now text. To take that back, run: lading undo main.t`,
 		"info: Column gone (string) is in the table but not in the file; it is null in these rows.",
 	} {
-		if n := p.Differences[i].Note("main.t"); string(n.Level)+": "+n.Message != want {
+		if n := p.Differences[i].Note("main.t", "file"); string(n.Level)+": "+n.Message != want {
 			t.Errorf("got  %s: %s\nwant %s", n.Level, n.Message, want)
 		}
 	}

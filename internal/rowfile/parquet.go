@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"lading/internal/part"
+	"lading/internal/report"
 	"lading/internal/schema"
 )
 
@@ -39,8 +40,10 @@ type parquetLane struct {
 }
 
 func (l *parquetLane) Prepare(rows arrow.RecordBatch) (err error) {
-	l.group, err = l.encoder.Encode(rows)
-	return err
+	if l.group, err = l.encoder.Encode(rows); err != nil {
+		return report.Data.Errorf("unstorable_value", "%w", err).Try("cast the column to VARCHAR, or write CSV")
+	}
+	return nil
 }
 
 func (l *parquetLane) Deliver() error { return l.parts.Write(l.group) }

@@ -124,7 +124,8 @@ func (b *workbook) addRow(add func(column int) bool) error {
 		c.letters, c.line = letters, line
 		if !add(i) {
 			return report.Invalid.Errorf("too_large_for_workbook",
-				"the value for cell %s%s is longer than the %d characters that a cell holds", letters, line, mostCharacters).
+				"the value for cell %s%s is longer than the %d characters that a cell holds",
+				letters, line, mostCharacters).
 				At(b.columns[i].Name, 0).Try("write CSV or Parquet, or shorten the column or leave it out")
 		}
 		if b.sheet == nil {

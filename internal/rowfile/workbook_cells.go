@@ -191,7 +191,8 @@ func firstRun(text []byte) int {
 		if at < 0 {
 			return len(text)
 		}
-		if from += at + len("_x"); from < len(text) && bytes.IndexByte([]byte("0123456789abcdefABCDEF"), text[from]) >= 0 {
+		from += at + len("_x")
+		if from < len(text) && bytes.IndexByte([]byte("0123456789abcdefABCDEF"), text[from]) >= 0 {
 			return from - len("x")
 		}
 	}

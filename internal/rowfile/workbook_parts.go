@@ -60,7 +60,8 @@ func (s *styles) of(format string) int {
 
 func (s styles) xml() string {
 	const (
-		style       = `<xf numFmtId="%d" fontId="%d" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/>`
+		style = `<xf numFmtId="%d" fontId="%d" fillId="0" borderId="0" xfId="0" ` +
+			`applyNumberFormat="1" applyFont="1"/>`
 		font        = `<sz val="11"/><name val="Calibri"/><family val="2"/>`
 		textFormat  = 49
 		firstFormat = 164 // those below are built in

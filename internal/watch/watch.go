@@ -140,7 +140,7 @@ func (w *Watcher) Close() error {
 
 // Reach fails unless the location can be listed.
 func (w *Watcher) Reach(ctx context.Context) error {
-	for _, err := range w.bucket.List(ctx, "") {
+	for _, err := range w.bucket.Children(ctx, "") {
 		return err
 	}
 	return w.checkFolder()

@@ -1,0 +1,34 @@
+package watch
+
+import (
+	"testing"
+	"time"
+
+	"lading/internal/target"
+	"lading/internal/testenv"
+)
+
+func TestAFileOnAnSFTPServerMustSettle(t *testing.T) {
+	t.Parallel()
+	server, s := testenv.StartSSH(t), newSite(t, target.Append)
+	s.drop("a.csv", 1)
+	remote := *s
+	remote.config.Location, remote.config.Settle = server.URL(s.config.Location), time.Hour
+	w := remote.watcher()
+	pass := func(rows int64, want string) {
+		t.Helper()
+		check(t, w.Pass(t.Context()))
+		s.want(w, rows, want)
+	}
+	anHourPasses := func() {
+		r := w.records["a.csv"]
+		r.Since = r.Since.Add(-time.Hour)
+		w.set(r)
+	}
+	pass(0, "a.csv=waiting:settling")
+	anHourPasses()
+	s.drop("a.csv", 1, 2)
+	pass(0, "a.csv=waiting:settling")
+	anHourPasses()
+	pass(2, "a.csv=loaded")
+}
