@@ -159,7 +159,8 @@ func (a *app) showRemarks(r *load.Receipt) {
 		a.log.printf("\n")
 	}
 	for _, reject := range r.Rejects {
-		a.log.printf("Rejected line %d: %s\n%s", reject.Line, reasonOf(reject), rawOf(reject, indent))
+		a.log.printf("Rejected line %d: %s\n", reject.Line, reasonOf(reject))
+		a.log.raw(indent, reject)
 	}
 	if more := r.RowsRejected - int64(len(r.Rejects)); more > 0 {
 		a.log.printf("and %s more.\n", number(more))
@@ -196,16 +197,15 @@ func reasonOf(reject report.Reject) string {
 	return "column " + reject.Column + ": " + reject.Reason
 }
 
-// rawOf returns the start of a bad row's text as a line, or nothing where it was not kept.
-func rawOf(reject report.Reject, indent string) string {
+// raw prints the start of a bad row's text, if that was kept.
+func (s *stream) raw(indent string, reject report.Reject) {
 	const longest = 200
-	switch {
-	case reject.Withheld:
-		return ""
-	case len(reject.Raw) > longest:
-		return indent + strings.ToValidUTF8(reject.Raw[:longest], "") + "…\n"
+	if len(reject.Raw) > longest {
+		reject.Raw = strings.ToValidUTF8(reject.Raw[:longest], "") + "…"
 	}
-	return indent + reject.Raw + "\n"
+	if !reject.Withheld {
+		s.printf(indent+"%s\n", reject.Raw)
+	}
 }
 
 // failure returns a failed receipt's error, after printing the receipt if JSON was asked for.

@@ -63,7 +63,8 @@ func (a *app) rejects(ctx context.Context, name string, flags *rejectsFlags) err
 			a.out.printf("%s (load %s)\n", row.File, row.LoadID)
 			current = row.LoadID
 		}
-		a.out.printf(indent+"line %d: %s\n%s", row.Line, reasonOf(row.Reject), rawOf(row.Reject, indent+indent))
+		a.out.printf(indent+"line %d: %s\n", row.Line, reasonOf(row.Reject))
+		a.out.raw(indent+indent, row.Reject)
 	}
 	if current == "" && !a.json {
 		a.log.printf("There are no rejected rows.\n")

@@ -36,6 +36,8 @@ type badRows struct {
 
 	first []report.Reject
 	count int64
+	// fatal is the one that would fail an import without quarantine.
+	fatal report.Reject
 
 	file    io.WriteCloser
 	buffer  *bufio.Writer
@@ -87,9 +89,15 @@ func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 		Try("%s; or %s to load the other rows and keep the bad ones aside", remedy, setting.OnError.Pass(reading.Quarantine))
 }
 
+// foundLate ranks the rules whose breaks an import finds only once it has read every row.
+var foundLate = map[string]int{rules.NullKey: 1, rules.RepeatedKey: 2, rules.Unique: 2}
+
 func (b *badRows) Reject(r report.Reject) (err error) {
 	if b.fail != nil {
 		return b.fail(r)
+	}
+	if b.count == 0 || foundLate[r.Rule] < foundLate[b.fatal.Rule] {
+		b.fatal = r
 	}
 	if b.count++; len(b.first) < rejectsShown {
 		shown := r

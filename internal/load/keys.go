@@ -48,7 +48,7 @@ func findColumn(columns schema.Schema, namedBy setting.Name, spelling string) (i
 func (j *job) explainKeys(ctx context.Context, p *plan.Plan, fault *target.KeyError) error {
 	code, others := rules.RepeatedKey, "%d keys repeat in all"
 	if fault.Null {
-		code, others = rules.NullKey, "it is null in %d rows in all"
+		code, others = rules.NullKey, "%d rows have such a key in all"
 	}
 	open := func(p *plan.Plan) (evidenceOnly, error) {
 		return evidenceOnly{&badRows{fail: func(r report.Reject) error {

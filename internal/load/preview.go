@@ -149,7 +149,7 @@ func (j *job) foresee(done *outcome[*glimpse]) error {
 		j.receipt.Notes = append(j.receipt.Notes, report.Infof("column_"+difference.Kind, "Column %s.", difference).At(difference.Column, difference.Line))
 	}
 	if out := done.output; out.count > 0 && !j.quarantines() {
-		return j.badRowError(out.first[0], done.plan)
+		return j.badRowError(out.fatal, done.plan)
 	} else if out.count > 0 {
 		j.receipt.Notes = append(j.receipt.Notes, out.note(report.Textf("An import keeps them aside.")))
 	}

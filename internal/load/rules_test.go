@@ -101,6 +101,9 @@ func TestBadMergeKeysCanBeKeptAside(t *testing.T) {
 	l.Mode, l.Key = target.Merge, []string{"id"}
 	w.load("id,mail\n1,a\n2,b\n3,c\n", l)
 	w.refuse("id,mail\n1,a\n1,z\n", l, "repeated_key", "lines 2, 3")
+	if _, err := w.look("id,mail\n1,a\n1,z\n,y\n", l, 0); !report.HasCode(err, "null_key") {
+		t.Errorf("the preview ends in %v, and the import in a null key", err)
+	}
 	w.rejects(w.load("id,mail\n1,b\n2,a\n,x\n1,y\n4,c\n", aside(l)), "4 id null_key ,x|5 id repeated_key 1,y|6 mail unique 4,c")
 	w.holds("id integer, mail string|3,c|1,b|2,a")
 }
