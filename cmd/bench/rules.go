@@ -13,7 +13,8 @@ import (
 // orders is a table of order lines, each with an id of its own.
 var orders = shape{
 	name: "orders", extension: ".csv", rows: 2_500_000, appendRow: appendOrder,
-	header: "id,part_id,supplier_id,line,quantity,price,discount,tax,flag,shipped,received,instruction,carrier,remark\n",
+	header: "id,part_id,supplier_id,line,quantity,price,discount,tax,flag,shipped,received," +
+		"instruction,carrier,remark\n",
 }
 
 var (
@@ -25,8 +26,8 @@ var (
 
 func appendOrder(dst []byte, r *rand.Rand, row int) []byte {
 	return fmt.Appendf(dst, "%d,%d,%d,%d,%d,%d.%02d,0.%02d,0.%02d,%c,%s,%s,%s,%s,%s %s %s %s\n",
-		row+1, r.IntN(200_000), r.IntN(10_000), row%4+1, 1+r.IntN(50), r.IntN(100_000), r.IntN(100), r.IntN(11), r.IntN(9),
-		"ARK"[r.IntN(3)], someDay(r), someDay(r), pick(r, instructions), pick(r, carriers),
+		row+1, r.IntN(200_000), r.IntN(10_000), row%4+1, 1+r.IntN(50), r.IntN(100_000), r.IntN(100),
+		r.IntN(11), r.IntN(9), "ARK"[r.IntN(3)], someDay(r), someDay(r), pick(r, instructions), pick(r, carriers),
 		pick(r, remarkWords), pick(r, remarkWords), pick(r, remarkWords), pick(r, remarkWords))
 }
 

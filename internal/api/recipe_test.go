@@ -17,6 +17,8 @@ func TestImportsAndPreviewsTakeARecipe(t *testing.T) {
 	s.Call("POST", file+"/preview", `{"recipe": {"colums": []}}`).Is(422, "code=InvalidRecipe")
 	s.Call("POST", file+"/preview", `{"recipe": {"columns": [{"name": "n", "from": "Net"}]}}`).
 		Is(200, `columns.*.name=["n"]`)
+	s.Call("POST", file+"/preview", `{"table": "fed"}`).
+		Is(200, "rules.0.rule=minimum", "rules.0.breaks=1", "rejects.0.rule=minimum")
 	s.Call("POST", file+"/import"+apitest.Wait, `{"table": "fed"}`).Is(422, "code=BadRow")
 
 	connection := "/connections/" + s.Get("/tables/fed").At("connection.id")

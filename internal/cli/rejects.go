@@ -120,7 +120,8 @@ func (a *app) warnOfWithheld(rows tables.RejectedRows) (withheld int64, _ error)
 	}
 	if withheld > 0 {
 		a.log.printf("Warning: Left out %s whose text was not kept, since it may hold an excluded cell. "+
-			"The first is line %d of %s; take such rows from their files.\n", count(withheld, "row"), first.Line, first.File)
+			"The first is line %d of %s; take such rows from their files.\n",
+			count(withheld, "row"), first.Line, first.File)
 	}
 	return withheld, nil
 }

@@ -133,6 +133,7 @@ var provocations = []struct {
 		u.write("renamed.csv", "Order ID,day\n5,01/02/2024\n")
 		u.run("import t.csv")
 	}, "import renamed.csv --table t --evolve", "alter query"},
+	{withRecipe("columns: [{name: id, pattern: '.'}]"), "import t.csv --force --recipe r.yaml", "alter"},
 	{after("import t.csv"), "undo t --load nonsense", "history"},
 	{after("import t.csv"), "query 'DROP TABLE t'", "drop"},
 	{after("import t.csv"), "query 'CREATE TABLE u AS FROM t'", "query import"},

@@ -15,7 +15,8 @@ import (
 
 const secret = "s3cret"
 
-// keepsNoSecret loads a file without its column ssn, and checks the texts of its bad rows. ! stands for one that is withheld.
+// keepsNoSecret loads a file without its column ssn, and checks the texts of its bad rows.
+// A ! stands for one that is withheld.
 func keepsNoSecret(t *testing.T, name, text string, want ...string) {
 	t.Run(name, func(t *testing.T) {
 		w := newWarehouse(t)
@@ -37,7 +38,8 @@ func keepsNoSecret(t *testing.T, name, text string, want ...string) {
 		}
 		defer file.Close()
 		kept, _ := io.ReadAll(file)
-		if all, _ := json.Marshal([]any{failed, r, history, string(kept), w.contents()}); strings.Contains(string(all), secret) {
+		all, _ := json.Marshal([]any{failed, r, history, string(kept), w.contents()})
+		if strings.Contains(string(all), secret) {
 			t.Errorf("the secret is in %s", all)
 		}
 		var got []string
@@ -52,7 +54,8 @@ func keepsNoSecret(t *testing.T, name, text string, want ...string) {
 		if fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("the bad rows are %q, want %q", got, want)
 		}
-		if again, err := w.Import(t.Context(), Request{File: fileOf(t, "mended", mended), Load: l}); again.RowsLoaded != 1 {
+		again, err := w.Import(t.Context(), Request{File: fileOf(t, "mended", mended), Load: l})
+		if again.RowsLoaded != 1 {
 			t.Errorf("%q loaded %d rows: %v", mended, again.RowsLoaded, err)
 		}
 	})
@@ -62,7 +65,8 @@ func TestExcludedCellsAreKeptOutOfRejects(t *testing.T) {
 	t.Parallel()
 	const clean = "who,ssn,n\nann,s3cret,1\nbob,s3cret,-1\ncy,s3cret,2\n"
 	keepsNoSecret(t, "t.csv", "who,n,ssn,z\na,1,s3cret,z\n"+
-		"\"b,\"\"\",-1, \"s3cret\n,\"\"\" ,z\nc,x,s3cret,z,,\nd,e,1,f,s3cret\ng,s3cret,z\nh,1,\"s3cret,z\ni,1,s3cret,z\n",
+		"\"b,\"\"\",-1, \"s3cret\n,\"\"\" ,z\nc,x,s3cret,z,,\n"+
+		"d,e,1,f,s3cret\ng,s3cret,z\nh,1,\"s3cret,z\ni,1,s3cret,z\n",
 		`"b,""",-1,,z`, "c,x,,z,,", "!", "!", "!")
 	keepsNoSecret(t, "t.jsonl", `{"n":1,"ssn":"s3cret","at":{"ssn":"s3cret","zip":"a"}}
 {"n":-1,"\u0073sn":["s3cret"], "at": {"ssn" : "s3cret","zip":"b"}}
@@ -90,7 +94,8 @@ func TestExcludedCellsAreKeptOutOfErrors(t *testing.T) {
 	loader := Loader{Limits: reading.DefaultLimits()}
 	loader.Limits.FieldBytes = 10
 	for name, text := range map[string]string{
-		"long.csv": "n,ssn\n1,s3cret-s3cret\n", "cut.json": `[{"n":1,"ssn":"s3cret" "m":2}]`, "all.jsonl": `{"ssn":s3cret}`,
+		"long.csv": "n,ssn\n1,s3cret-s3cret\n", "cut.json": `[{"n":1,"ssn":"s3cret" "m":2}]`,
+		"all.jsonl": `{"ssn":s3cret}`,
 	} {
 		var l spec.Load
 		l.Options.Exclude = []string{"ssn"}

@@ -60,6 +60,9 @@ func TestABrokenRuleFailsTheLoadOrIsKeptAside(t *testing.T) {
 	w.rejects(w.load(file, aside(l)), "3 n minimum 2,-1|5 id  x,1|6 id required ,4|7 id unique 1,6")
 	w.holds("id integer, n integer|1,5|2,3")
 
+	if p, err := w.look(file, aside(spec.Load{}), 0); err != nil || p.RowsLoaded != 2 {
+		t.Errorf("the preview of a file that would be skipped has %d rows to load, and ends in %v", p.RowsLoaded, err)
+	}
 	w.refuse("id,n\n3,1\n2,1\n", spec.Load{}, "bad_row", "line 3", "the table has it already")
 	w.rejects(w.load("id,n\n2,1\n", spec.Load{Mode: target.Replace}), "")
 }
@@ -104,7 +107,8 @@ func TestBadMergeKeysCanBeKeptAside(t *testing.T) {
 	if _, err := w.look("id,mail\n1,a\n1,z\n,y\n", l, 0); !report.HasCode(err, "null_key") {
 		t.Errorf("the preview ends in %v, and the import in a null key", err)
 	}
-	w.rejects(w.load("id,mail\n1,b\n2,a\n,x\n1,y\n4,c\n", aside(l)), "4 id null_key ,x|5 id repeated_key 1,y|6 mail unique 4,c")
+	w.rejects(w.load("id,mail\n1,b\n2,a\n,x\n1,y\n4,c\n", aside(l)),
+		"4 id null_key ,x|5 id repeated_key 1,y|6 mail unique 4,c")
 	w.holds("id integer, mail string|3,c|1,b|2,a")
 }
 

@@ -23,7 +23,8 @@ func CheckStored(ctx context.Context, scanner target.Scanner, table *target.Tabl
 	scan := func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 		return scanColumns(ctx, scanner, table, columns)
 	}
-	return audit(ctx, rules.Stored{Columns: table.Columns, Scan: scan}, r, tempDir, "the rows of table "+table.Name.String())
+	stored := rules.Stored{Columns: table.Columns, Scan: scan}
+	return audit(ctx, stored, r, tempDir, "the rows of table "+table.Name.String())
 }
 
 // scanColumns yields some of a table's columns. The scanner may be nil.

@@ -53,6 +53,14 @@ func (j *job) storedRows(ctx context.Context) rules.Stored {
 	}
 	scan := func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 		return func(yield func(arrow.RecordBatch, error) bool) {
+			// An import skips bytes that the table holds, so its preview must not take them for repeats.
+			held, err := j.findHeld(ctx, j.table)
+			if err != nil {
+				yield(nil, err)
+			}
+			if err != nil || held != nil {
+				return
+			}
 			stored := target.Pick(j.table.Columns, columns.Names())
 			widen := part.Widen(stored, columns)
 			for batch, err := range j.staying(ctx, stored) {
@@ -89,7 +97,8 @@ func (j *job) staying(ctx context.Context, columns schema.Schema) iter.Seq2[arro
 				yield(nil, err)
 				return
 			}
-			wanted, from := array.NewRecordBatch(columns.Arrow(), batch.Columns()[:len(columns)], batch.NumRows()), int64(0)
+			wanted := array.NewRecordBatch(columns.Arrow(), batch.Columns()[:len(columns)], batch.NumRows())
+			from := int64(0)
 			for row := range batch.NumRows() + 1 {
 				if row < batch.NumRows() && !leaves(batch, int(row)) {
 					continue

@@ -14,8 +14,8 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 func somePattern(r *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(r, "a", "b", "k", "é", "😀", ".", "(?s:.)", "[ab]", "[^a]", `[b-é]`, `\s`, `\p{Lu}`, "^", "$", "(?i:k)",
-			"(?i:[aé])", `\x{FFFD}`, "")
+		return pick(r, "a", "b", "k", "é", "😀", ".", "(?s:.)", "[ab]", "[^a]", `[b-é]`, `\s`, `\p{Lu}`, "^", "$",
+			"(?i:k)", "(?i:[aé])", `\x{FFFD}`, "")
 	}
 	a, b := somePattern(r, depth-1), somePattern(r, r.IntN(depth))
 	return pick(r, a+b, a+b, a+"|"+b, "("+a+")*", "(?:"+a+")+?"+b, "("+a+")?"+b, "("+a+"){2,3}")

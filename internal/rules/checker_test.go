@@ -111,7 +111,8 @@ func plainRepeats(keys [][]int, stored, rows []row) map[int]int {
 
 func someRows(r *rand.Rand, count, values int) (rows []row) {
 	for range count {
-		one := row{fmt.Sprint(r.IntN(values)), fmt.Sprint(r.IntN(values)), fmt.Sprintf("%0*d", 14+r.IntN(3), r.IntN(values))}
+		one := row{fmt.Sprint(r.IntN(values)), fmt.Sprint(r.IntN(values))}
+		one[2] = fmt.Sprintf("%0*d", 14+r.IntN(3), r.IntN(values)) // some are hashed
 		if r.IntN(4) == 0 {
 			one[1+r.IntN(2)] = "-"
 		}
@@ -152,7 +153,8 @@ func TestRepeatsAreThoseOfAPlainModel(t *testing.T) {
 
 func TestAMergeNeverLeavesARepeat(t *testing.T) {
 	t.Parallel()
-	r, set, s := rand.New(rand.NewPCG(5, 6)), Set{Key: []string{"a"}, Unique: []string{"b", "c"}}, space{t.TempDir(), 2, 16}
+	r := rand.New(rand.NewPCG(5, 6))
+	set, s := Set{Key: []string{"a"}, Unique: []string{"b", "c"}}, space{t.TempDir(), 2, 16}
 	var table []row
 	replaced := 0
 	for range 150 {
@@ -213,11 +215,13 @@ func TestEqualValuesHaveOneDigest(t *testing.T) {
 
 func TestAuditCountsAndShowsEachRule(t *testing.T) {
 	t.Parallel()
-	set := Set{Unique: []string{"a", "b"}, Checks: must(Compile(abc[0], recipe.Rules{Maximum: new(recipe.Value("1"))}, ""))}
+	checks := must(Compile(abc[0], recipe.Rules{Maximum: new(recipe.Value("1"))}, ""))
+	set := Set{Unique: []string{"a", "b"}, Checks: checks}
 	rows := []row{{"1", "-"}, {"2", "-"}, {"2", "x"}, {"1", "y"}, {"2", "z"}, {"3", "w"}}
 	got := fmt.Sprint(must(Audit(t.Context(), abc, set, batchesOf(abc, rows, 4), t.TempDir())))
 	want := `[{{a maximum 4 2} [in row 2, "2" is above the maximum, 1 in row 3, "2" is above the maximum, 1 ` +
-		`in row 5, "2" is above the maximum, 1]} {{a unique 3 3} [in row 3, "2" is not unique in row 4, "1" is not unique]}]`
+		`in row 5, "2" is above the maximum, 1]} ` +
+		`{{a unique 3 3} [in row 3, "2" is not unique in row 4, "1" is not unique]}]`
 	if got != want {
 		t.Errorf("got %s", got)
 	}

@@ -50,7 +50,9 @@ func (s subject) measure() (unit string, _ func(values arrow.Array, row int) (in
 			return utf8.RuneCountInString(values.(*array.String).Value(row)), true
 		}
 	case schema.Binary:
-		return "byte", func(values arrow.Array, row int) (int, bool) { return values.(*array.Binary).ValueLen(row), true }
+		return "byte", func(values arrow.Array, row int) (int, bool) {
+			return values.(*array.Binary).ValueLen(row), true
+		}
 	case schema.List, schema.Map:
 		return "element", func(values arrow.Array, row int) (int, bool) {
 			from, to := values.(array.ListLike).ValueOffsets(row)

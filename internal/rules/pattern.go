@@ -41,7 +41,9 @@ func unmatched(whole *syntax.Regexp) (finder, error) {
 	a := newAutomaton(whole)
 	if a == nil {
 		general, err := regexp.Compile(whole.String())
-		return func(values arrow.Array, found func(int)) { findAmong(values, 0, values.Len(), general.Match, found) }, err
+		return func(values arrow.Array, found func(int)) {
+			findAmong(values, 0, values.Len(), general.Match, found)
+		}, err
 	}
 	const worthATable = 64 << 10 // bytes, below which the table would take longer to make than it saves
 	table := sync.OnceValue(func() *byteTable { return newByteTable(a) })

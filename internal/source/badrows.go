@@ -17,9 +17,8 @@ import (
 func (b *Batch) misfits() (bad []rules.Break) {
 	for _, f := range b.planned {
 		for _, m := range f.column.Misfits {
-			bad = append(bad, rules.Break{
-				Row: m.Row, Reject: report.Reject{Column: f.planned.Name, Reason: m.Reason, Remedy: m.Remedy, Misfit: true},
-			})
+			r := report.Reject{Column: f.planned.Name, Reason: m.Reason, Remedy: m.Remedy, Misfit: true}
+			bad = append(bad, rules.Break{Row: m.Row, Reject: r})
 		}
 	}
 	return bad
