@@ -78,15 +78,22 @@ func (j *job) badRowError(r report.Reject, p *plan.Plan) error {
 	if stored && !j.Evolve && r.Misfit {
 		remedy = report.Textf("%s; or %s to make the column text", remedy, setting.Evolve.On().Pass())
 	}
-	code := "bad_row"
-	if r.Rule == rules.NullKey || r.Rule == rules.RepeatedKey {
-		code = r.Rule
-	}
 	if !r.Withheld {
 		r.Reason += "\n  " + report.Quote(r.Raw)
 	}
-	return report.Data.Errorf(code, "%s", r.Reason).At(r.Column, r.Line).
+	return ruleError(r.Rule, r.Reason).At(r.Column, r.Line).
 		Try("%s; or %s to load the other rows and keep the bad ones aside", remedy, setting.OnError.Pass(reading.Quarantine))
+}
+
+// ruleError has the code for a row that breaks this rule, or none.
+func ruleError(rule, problem string) *report.Error {
+	switch rule {
+	case rules.NullKey:
+		return report.Data.Errorf("null_key", "%s", problem)
+	case rules.RepeatedKey:
+		return report.Data.Errorf("repeated_key", "%s", problem)
+	}
+	return report.Data.Errorf("bad_row", "%s", problem)
 }
 
 // foundLate ranks the rules whose breaks an import finds only once it has read every row.

@@ -46,13 +46,13 @@ func findColumn(columns schema.Schema, namedBy setting.Name, spelling string) (i
 // explainKeys finds the line of a key that the target refused. A plain merge leaves
 // its keys to the target, which must go through them anyway.
 func (j *job) explainKeys(ctx context.Context, p *plan.Plan, fault *target.KeyError) error {
-	code, others := rules.RepeatedKey, "%d keys repeat in all"
+	rule, others := rules.RepeatedKey, "%d keys repeat in all"
 	if fault.Null {
-		code, others = rules.NullKey, "%d rows have such a key in all"
+		rule, others = rules.NullKey, "%d rows have such a key in all"
 	}
 	open := func(p *plan.Plan) (evidenceOnly, error) {
 		return evidenceOnly{&badRows{fail: func(r report.Reject) error {
-			if fault.Count > 1 && r.Rule == code {
+			if fault.Count > 1 && r.Rule == rule {
 				r.Reason += "; " + fmt.Sprintf(others, fault.Count)
 			}
 			return j.badRowError(r, p)
@@ -67,7 +67,7 @@ func (j *job) explainKeys(ctx context.Context, p *plan.Plan, fault *target.KeyEr
 	if err != nil {
 		return err
 	}
-	return report.Data.Errorf(code, "%w, as the target compares values", fault).
+	return ruleError(rule, fault.Error()+", as the target compares values").
 		Try("keep one row for each key, or add columns to %s", setting.Key)
 }
 
