@@ -22,7 +22,7 @@ type settings struct {
 	scale                  float64
 	runs                   int
 	rules, duckDB          bool
-	before                 string
+	before, postgres       string
 }
 
 func main() {
@@ -39,6 +39,7 @@ func main() {
 	flag.BoolVar(&s.rules, "rules", false, "time what a recipe's rules cost, in place of the shapes")
 	flag.StringVar(&s.before, "before", "", "with -rules, another binary whose plain load is timed too")
 	flag.BoolVar(&s.duckDB, "duckdb", false, "time a load into a DuckDB file, in place of the shapes")
+	flag.StringVar(&s.postgres, "postgres", "", "the URL of a database to time a load into, in place of the shapes")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -78,6 +79,9 @@ func run(ctx context.Context, s settings) error {
 	}
 	if s.duckDB {
 		return timeDuckDB(ctx, s, work)
+	}
+	if s.postgres != "" {
+		return timePostgres(ctx, s, work)
 	}
 	contenders := []contender{lading(s.binary)}
 	if s.python != "" {

@@ -28,11 +28,12 @@ func (a *app) schema(ctx context.Context, args []string) error {
 			return err
 		}
 		a.out.json(struct {
-			Table   string        `json:"table"`
-			Rows    int64         `json:"rows"`
-			Columns schema.Schema `json:"columns"`
-			Version string        `json:"version"`
-		}{table.Name.String(), table.Rows, table.Columns, table.Version})
+			Table     string        `json:"table"`
+			Rows      int64         `json:"rows"`
+			Columns   schema.Schema `json:"columns"`
+			Version   string        `json:"version"`
+			Estimated bool          `json:"rows_estimated,omitempty"`
+		}{table.Name.String(), table.Rows, table.Columns, table.Version, table.Estimated})
 		return nil
 	}
 	list := render.NewTable("column", "type", "in the file")

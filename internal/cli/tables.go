@@ -45,10 +45,13 @@ func (a *app) tables(ctx context.Context, _ []string) error {
 			failed = shownError{}
 		case a.json:
 			a.out.json(struct {
-				Table   string `json:"table"`
-				Rows    int64  `json:"rows"`
-				Columns int    `json:"column_count"`
-			}{name.String(), table.Rows, len(table.Columns)})
+				Table     string `json:"table"`
+				Rows      int64  `json:"rows"`
+				Columns   int    `json:"column_count"`
+				Estimated bool   `json:"rows_estimated,omitempty"`
+			}{name.String(), table.Rows, len(table.Columns), table.Estimated})
+		case table.Estimated:
+			list.Add(name.String(), "about "+number(table.Rows), number(len(table.Columns)))
 		default:
 			list.Add(name.String(), number(table.Rows), number(len(table.Columns)))
 		}

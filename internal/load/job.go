@@ -77,6 +77,11 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	if found.Format == reading.JSON && options.RecordPath == "" {
 		j, err = j.orCloser(ctx, err, alternative{options: options, shallow: true})
 	}
+	if (found.Format == reading.JSON || found.Format == reading.JSONLines) && !options.NoFlatten && j.ask.HasDocuments() {
+		whole := options
+		whole.NoFlatten = true
+		j, err = j.orCloser(ctx, err, alternative{options: whole})
+	}
 	if found.HeaderLines > 1 && options.HeaderLines == 0 { // the header's last row alone
 		options.SkipRows, options.HeaderRow, options.HeaderLines = new(*found.SkipRows+found.HeaderLines-1), nil, 1
 		j, err = j.orCloser(ctx, err, alternative{options: options})

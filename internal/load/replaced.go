@@ -28,7 +28,7 @@ type Replacement struct {
 func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *outcome[*glimpse], p *Preview) error {
 	keys := done.output.keys
 	if j.Mode == target.Replace && table.Exists() {
-		p.Replaces = &Replacement{Rows: table.Rows, Exact: true}
+		p.Replaces = &Replacement{Rows: table.Rows, Exact: !table.Estimated}
 	}
 	if keys == nil {
 		return nil

@@ -62,6 +62,11 @@ func (j *job) storedRows(ctx context.Context) rules.Stored {
 				return
 			}
 			stored := target.Pick(j.table.Columns, columns.Names())
+			for i, column := range columns {
+				if j.table.Demands.On(column).Takes { // as a bare decimal does, which has no digits to be read in
+					stored[i].Type = column.Type
+				}
+			}
 			widen := part.Widen(stored, columns)
 			for batch, err := range j.staying(ctx, stored) {
 				if err == nil {

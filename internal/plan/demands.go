@@ -21,6 +21,13 @@ func (r Request) storedIndex() columnIndex {
 	return index
 }
 
+// HasDocuments reports whether someone else gave the table a column of JSON, which may be meant for whole objects.
+func (r Request) HasDocuments() bool {
+	return slices.ContainsFunc(r.Stored, func(column schema.Field) bool {
+		return column.Type.Kind == schema.JSON && r.Demands.On(column).Fixed
+	})
+}
+
 // bind holds a subject to its stored column's type, where that is not Lading's to change.
 func (r Request) bind(s *infer.Subject, f namedField, stored *schema.Field) error {
 	if s.Rigid = stored != nil && r.Demands.On(*stored).Fixed; !s.Rigid {

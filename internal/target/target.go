@@ -43,6 +43,8 @@ type Table struct {
 	// Columns has the field ids, and is nil where the table does not exist.
 	Columns schema.Schema
 	Rows    int64
+	// Estimated says that the rows were not counted, and Rows is the database's guess.
+	Estimated bool
 	// Memory is what the last load that still counts asked the table to remember.
 	Memory json.RawMessage
 	// Log is set where the table is a view that Lading itself works out from a change log.

@@ -45,6 +45,7 @@ func runSuite(t *testing.T, start func(testing.TB) server, own suite, inTurn ...
 	shared := suite{
 		"types": testTypes, "refusals": testRefusals, "overrides": testOverrides, "catalog": testCatalog,
 		"wide rows": testWideRows, "incremental": testIncremental, "cut connection": testCutConnection, "passwords": testPasswords,
+		"types in targets": testTypesInTargets,
 	}
 	for _, tests := range []suite{own, shared} {
 		for name, test := range tests {

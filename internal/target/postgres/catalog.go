@@ -82,6 +82,7 @@ func (s *session) Inspect(ctx context.Context, name schema.TableName) (remote.St
 	stored := remote.Stored{
 		Relation: p.relation(), NoNamespace: !p.hasSchema, InPlace: true, Checks: s.checksOfNew,
 		Inserting: "OVERRIDING SYSTEM VALUE ", // as COPY does
+		Narrow:    s.server.Load().Encoding != "UTF8",
 	}
 	if !p.taken {
 		return stored, nil

@@ -82,7 +82,7 @@ func (d dialect) Spell(value string, t schema.Type) string {
 		return fmt.Sprintf("CASE WHEN abs(%s) >= 1e-6 AND abs(%[1]s) < 1e16 THEN %s ELSE %s END",
 			value, asText("CAST("+asText(value)+" AS numeric)"), asText(value))
 	case schema.Date:
-		return orInfinite(spellDay("CAST(" + value + " AS timestamp)"))
+		return orInfinite(spellDay(value))
 	case schema.Time:
 		return clock("CAST(" + value + " AS interval)")
 	case schema.Timestamp:
@@ -107,10 +107,10 @@ func (d dialect) Spell(value string, t schema.Type) string {
 }
 
 // spellDay counts years as ISO 8601 does, in which 1 BC is 0000.
-func spellDay(timestamp string) string {
+func spellDay(moment string) string {
 	return fmt.Sprintf("CASE WHEN EXTRACT(year FROM %s) > 9999 THEN '+' || EXTRACT(year FROM %[1]s) "+
 		"ELSE to_char(EXTRACT(year FROM %[1]s) + CAST(EXTRACT(year FROM %[1]s) < 0 AS int), 'FM0000') END "+
-		"|| to_char(%[1]s, '-MM-DD')", timestamp)
+		"|| '-' || to_char(EXTRACT(month FROM %[1]s), 'FM00') || '-' || to_char(EXTRACT(day FROM %[1]s), 'FM00')", moment)
 }
 
 // compact returns the text of JSON without the spaces outside its strings.

@@ -48,7 +48,8 @@ func (s *session) checkRights(ctx context.Context, table schema.TableName) error
 		return report.Denied.Errorf(codeDenied, "loads are recorded in the table %s, which role %s may not make",
 			ledger, r.Role).Try("have the schema's owner run: GRANT CREATE ON SCHEMA %s TO %s; "+
 			"or, to load only into tables that are there: CREATE TABLE %s (table_name text, seq bigint, load_id text, "+
-			"source_bytes bigint, details text, PRIMARY KEY (table_name, seq)); GRANT SELECT, INSERT ON %[3]s TO %[2]s",
+			"source_bytes bigint, details text, PRIMARY KEY (table_name, seq)); "+
+			"GRANT SELECT, INSERT, UPDATE ON %[3]s TO %[2]s",
 			r.Schema, r.Role, ledger)
 	}
 	return nil
@@ -56,5 +57,5 @@ func (s *session) checkRights(ctx context.Context, table schema.TableName) error
 
 func ledgerDenied(role, ledger string) error {
 	return report.Denied.Errorf(codeDenied, "loads are recorded in the table %s, which role %s may not use", ledger, role).
-		Try("have its owner run: GRANT SELECT, INSERT ON %s TO %s", ledger, role)
+		Try("have its owner run: GRANT SELECT, INSERT, UPDATE ON %s TO %s", ledger, role)
 }

@@ -170,8 +170,8 @@ func TestSuite(t *testing.T) {
 				}
 				return table
 			}
-			tt.RunRequired(t, table)
-			tt.RunCapture(t, table)
+			tt.RunSQL(t, table)
+			tt.RunStreamer(t, table)
 		})
 	}
 }

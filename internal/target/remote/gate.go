@@ -20,8 +20,20 @@ func bounded(t schema.Type) bool {
 
 // gate compares the rows that would be published with the manifest.
 func (l *load) gate(ctx context.Context, s Session, incoming string, manifest part.Manifest) error {
-	values := 1
-	measures := l.list(l.columns, ", ", func(name string, column schema.Field) string {
+	for first := 0; first < len(l.columns); first += gatedAtOnce {
+		if err := l.gateFrom(ctx, s, incoming, manifest, first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gatedAtOnce is how many columns one query measures. PostgreSQL's gives at most 1,664 values.
+const gatedAtOnce = 500
+
+func (l *load) gateFrom(ctx context.Context, s Session, incoming string, manifest part.Manifest, first int) error {
+	columns, values := l.columns[first:min(first+gatedAtOnce, len(l.columns))], 1
+	measures := l.list(columns, ", ", func(name string, column schema.Field) string {
 		if values++; l.form(column).Dense {
 			return "COALESCE(SUM(ARRAY_LENGTH(" + name + ")), 0)"
 		} else if !bounded(column.Type) {
@@ -42,14 +54,14 @@ func (l *load) gate(ctx context.Context, s Session, incoming string, manifest pa
 	if got := next(); got != fmt.Sprint(rows) {
 		return l.mismatch("", "the warehouse took %s rows where the parts hold %d", got, rows)
 	}
-	for i, column := range l.columns {
+	for i, column := range columns {
 		if l.form(column).Dense {
 			if got := next(); got != fmt.Sprint(l.elements[column.Name]) {
 				return l.mismatch(column.Name, "the warehouse's lists have %s elements where the parts hold %d", got, l.elements[column.Name])
 			}
 			continue
 		}
-		want := summarise(manifest, i)
+		want := summarise(manifest, first+i)
 		if got := next(); got != fmt.Sprint(rows-want.nulls) {
 			return l.mismatch(column.Name, "the warehouse has %s values other than null where the parts hold %d", got, rows-want.nulls)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -131,12 +133,28 @@ func (w *Warehouse) insertRecord(v *version, r record) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the ledger cannot hold this entry: %w", err)
 	}
-	id, bytes := "NULL", "NULL"
+	text, id, bytes := strings.TrimSpace(details.String()), "NULL", "NULL"
+	if v.ledger.Narrow {
+		text = inASCII(text)
+	}
 	if r.Entry != nil {
 		id, bytes = w.dialect.Literal(r.Entry.ID), fmt.Sprint(r.Entry.Bytes)
 	}
 	return fmt.Sprintf("INSERT INTO %s (table_name, seq, load_id, source_bytes, details) VALUES (%s, %d, %s, %s, %s)",
-		v.ledger.Relation, v.filed, r.Number, id, bytes, w.dialect.Literal(strings.TrimSpace(details.String()))), nil
+		v.ledger.Relation, v.filed, r.Number, id, bytes, w.dialect.Literal(text)), nil
+}
+
+// inASCII spells JSON with an escape for each other character.
+func inASCII(document string) string {
+	var escaped []byte
+	for _, unit := range utf16.Encode([]rune(document)) {
+		if unit < utf8.RuneSelf {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return string(escaped)
 }
 
 // ledgerTypes returns the SQL types of the ledger's text and of its numbers.

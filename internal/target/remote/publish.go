@@ -178,6 +178,9 @@ func (p *publication) conclude(v *version, replaced int64) record {
 	entry.TableRows = max(v.rows-replaced, 0) + p.rows
 	if p.change.Mode == target.Replace {
 		entry.TableRows, r.Since = p.rows, r.Number
+	} else if v.estimated {
+		entry.Notes = append(entry.Notes, report.Infof("rows_estimated", "The rows of table %s were not counted, since "+
+			"it is large or this role does not see them all. Its size is the database's estimate.", p.name))
 	}
 	if !v.head.Columns.Equal(p.columns) {
 		entry.Columns = p.columns

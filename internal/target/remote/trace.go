@@ -45,7 +45,7 @@ func (w *Warehouse) namesakes(v *version, name string, fetch func(clauses string
 	return func(yield func(target.Entry, error) bool) {
 		for last := v.head.Loaded; last >= max(v.head.Since, 1); {
 			page, err := fetch(fmt.Sprintf("AND seq BETWEEN %d AND %d AND source_bytes IS NOT NULL%s ORDER BY seq DESC LIMIT %d",
-				v.head.Since, last, w.mentioning(path.Base(name)), namesakesAtOnce))
+				v.head.Since, last, w.mentioning(v, path.Base(name)), namesakesAtOnce))
 			if err != nil {
 				yield(target.Entry{}, err)
 				return
@@ -63,9 +63,9 @@ func (w *Warehouse) namesakes(v *version, name string, fetch func(clauses string
 }
 
 // mentioning is a condition, to follow another, that every record with the text meets.
-func (w *Warehouse) mentioning(text string) string {
+func (w *Warehouse) mentioning(v *version, text string) string {
 	if quoted, err := jsontext.AppendQuote(nil, text); err != nil || string(quoted) != `"`+text+`"` ||
-		strings.ContainsAny(text, "\u2028\u2029") {
+		strings.ContainsAny(text, "\u2028\u2029") || v.ledger.Narrow && inASCII(text) != text {
 		return "" // a record has it with escapes
 	}
 	return fmt.Sprintf(" AND REPLACE(details, %s, '') <> details", w.dialect.Literal(text))

@@ -39,6 +39,8 @@ type Stored struct {
 	NoNamespace bool
 	// InPlace has a merge update the stored rows, where it would else delete them and insert others.
 	InPlace bool
+	// Narrow says that the database's encoding lacks some characters, so that a ledger's records are kept in ASCII.
+	Narrow bool
 	// Inserting, where set, is a clause that an INSERT needs between its columns and its query.
 	Inserting string
 	// Checks, where set, gives those for a column that Lading makes of a type. Each of the Columns then has Demands.

@@ -112,7 +112,7 @@ func (w *Warehouse) describe(ctx context.Context, s Session, name schema.TableNa
 	}
 	return &target.Table{
 		Name: name, Columns: v.columns, Rows: v.rows, Memory: v.head.Memory, Version: v.label(), Handle: v,
-		Demands: v.demands, TracedByColumn: true,
+		Estimated: v.estimated, Demands: v.demands, TracedByColumn: true,
 	}, nil
 }
 
