@@ -215,11 +215,14 @@ func TestRejectedElementsLoadAgainWithoutTheirSiblings(t *testing.T) {
 		t.Fatalf("rejects: %+v", r.Rejects)
 	}
 	load("mended.json", strings.Replace(r.Rejects[0].Raw, `"two"`, "2", 1), spec.Load{})
-	w.holds("id integer, items_n integer|9,1|9,3|9,2")
+	load("none.json", `[{"id":8,"items":[]}]`, spec.Load{})
+	w.holds("id integer, items_n integer|9,1|9,3|9,2|8,")
 	w.refuse("id\n1\n", spec.Load{}, "invalid_option", "--explode", "csv")
 
-	// An empty list has the columns of the last file.
-	load("a.json", `[{"id":5,"items":[{"n":6}]}]`, selecting("FROM file WHERE items_n > 0"))
+	// A query sees the columns of earlier files in place of those that an empty list cannot show.
+	load("a.json", `[{"id":5,"items":[{"n":6}]}]`, selecting("FROM file WHERE items_n IS DISTINCT FROM 0"))
+	load("hollow.json", `[{"id":4,"items":null}]`, spec.Load{})
+	w.holds("id integer, items_n integer|9,1|9,3|9,2|8,|5,6|4,")
 	if r := load("b.json", "[]", spec.Load{}); r.RowsLoaded != 0 || warningCodes(r) != "no_rows" {
 		t.Errorf("an empty list: %+v", r)
 	}

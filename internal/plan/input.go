@@ -55,7 +55,9 @@ func makeForInput(survey Survey, r Request) (*Plan, error) {
 		place[f.Key] = i + 1
 	}
 	if len(survey.Fields) > 0 { // an empty list says nothing of its columns
-		p.Columns = slices.DeleteFunc(p.Columns, func(c Column) bool { return c.Key == "" })
+		p.Columns = slices.DeleteFunc(p.Columns, func(c Column) bool {
+			return c.Key == "" && !survey.isHollow(schema.Field{Name: c.Name, SourceName: c.SourceName})
+		})
 	}
 	// Those that no field fills, which say where a row came from, stay last.
 	slices.SortStableFunc(p.Columns, func(a, b Column) int {
@@ -117,7 +119,7 @@ func (p *Plan) inputAfter(earlier schema.Schema) (columns schema.Schema) {
 	const mostEarlier = 500
 	for _, c := range p.Columns {
 		if !c.Untyped {
-			columns = append(columns, schema.Field{Name: c.Name, Type: c.Type})
+			columns = append(columns, schema.Field{Name: c.Name, SourceName: c.SourceName, Type: c.Type})
 		}
 	}
 	now, most := indexOf(columns), len(columns)+mostEarlier

@@ -6,6 +6,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"lading/internal/demand"
 	"lading/internal/infer"
@@ -24,6 +25,8 @@ type Field struct {
 	Header string
 	// Optional drops the field if it has no values.
 	Optional bool
+	// Hollow marks an exploded array that had no element, and so says nothing of the columns that elements give.
+	Hollow bool
 	// Declared is the type that the source stores, where it has types.
 	Declared *schema.Type
 	Evidence *infer.Evidence
@@ -40,6 +43,13 @@ type Survey struct {
 	NoRows bool
 	// PointInDoubt marks a file where 1.234 may well be over a thousand.
 	PointInDoubt bool
+}
+
+// isHollow reports whether a column is one that the elements of a Hollow field would have filled.
+func (s Survey) isHollow(column schema.Field) bool {
+	return slices.ContainsFunc(s.Fields, func(f Field) bool {
+		return f.Hollow && strings.HasPrefix(schema.Tidy(cmp.Or(column.SourceName, column.Name)), schema.Tidy(f.Header)+"_")
+	})
 }
 
 // Request is what the user and the table ask of a plan.
@@ -206,6 +216,9 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	if len(survey.Fields) == 0 && survey.NoRows && !r.Replaces { // an empty list says nothing of its columns
 		p.Differences = slices.DeleteFunc(p.Differences, func(d Difference) bool { return d.Kind == Missing })
 	}
+	p.Differences = slices.DeleteFunc(p.Differences, func(d Difference) bool {
+		return d.Kind == Missing && survey.isHollow(*stored.find(d.Column))
+	})
 	if err := p.give(named, r); err != nil {
 		return nil, err
 	}

@@ -156,7 +156,9 @@ func (c *catalog) list() (fields []plan.Field) {
 	for _, e := range c.ordered {
 		if e.isColumn() {
 			unnamed := c.table != nil && strings.TrimSpace(e.header) == ""
-			fields = append(fields, plan.Field{Key: e.key, Header: e.header, Optional: unnamed || e.exploded})
+			fields = append(fields, plan.Field{
+				Key: e.key, Header: e.header, Optional: unnamed || e.exploded, Hollow: e.exploded && e.seen&hasValue == 0,
+			})
 		}
 	}
 	return fields
