@@ -30,8 +30,11 @@ func (m *Moment) SetEpoch(n Number, places int) bool {
 	return days >= firstDay && days <= lastDay
 }
 
-// Excel's calendar has a 29 February 1900, as its LeapSerial. From the day after, serialOf1970 turns serials into Days.
-const LeapSerial, serialOf1970 = 60, 25569
+// LeapSerial is the 29 February 1900 that only Excel's calendar has.
+const LeapSerial = 60
+
+// serialOf1970 turns the serials after LeapSerial into Days.
+const serialOf1970 = 25569
 
 // SerialPlaces is the most decimal places with which every serial is a whole number of milliseconds.
 const SerialPlaces = 5

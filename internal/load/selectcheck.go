@@ -77,7 +77,7 @@ func (j *job) blameSelect(err error, input *plan.Plan) error {
 	e.Line = 0
 	remedy := report.Textf("write one SELECT that reads %s, whose columns are: %s",
 		typed.RelationName, listColumns(relationOf(input)))
-	e.Say(report.Textf("%s cannot run: %s", where, e.ProblemText())).Try("%s", input.OfferRenamings(remedy))
+	e = e.Say(report.Textf("%s cannot run: %s", where, e.ProblemText())).Try("%s", input.OfferRenamings(remedy))
 	if d := j.Document; d != nil && d.Select == j.ask.Recipe.Select {
 		return d.Blame("select", e)
 	}

@@ -16,7 +16,7 @@ func TestRenamingsAreOfferedOnlyWhereColumnsLookAlike(t *testing.T) {
 		{id + "amount: 1.5" + day, "Amt (EUR): 3|id: 9" + day, "amt_eur=amount"},
 		{id + "quantity: 5" + day, id + "day: 2024-01-31|Qty: 5", "qty=quantity"},
 		{id + "CustomerID: 5", id + "cust_no: 5", "cust_no=customerid"},
-		{id + "adress: x", id + "Address: y", "address=adress"},
+		{id + "colour: x", id + "Color: y", "color=colour"},
 		{id + "zip: 01234", id + "Postal Code: 12345", "postal_code=zip"},
 		{id + "amount: 1.5", id + "net_amount:", "net_amount=amount"},
 		// Place and type tell.
