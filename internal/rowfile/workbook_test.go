@@ -45,8 +45,7 @@ func oneRow(pairs ...[2]string) (columns schema.Schema, _ Rows) {
 	for i, pair := range pairs {
 		t := must(schema.ParseType(pair[0]))
 		columns = append(columns, schema.Field{Name: fmt.Sprint("=c", i), Type: t})
-		values, _, err := array.FromJSON(memory.DefaultAllocator, t.Arrow(), strings.NewReader("["+pair[1]+"]"),
-			array.WithUseNumber())
+		values, _, err := array.FromJSON(memory.DefaultAllocator, t.Arrow(), strings.NewReader("["+pair[1]+"]"))
 		arrays = append(arrays, must(values, err))
 	}
 	return columns, batches(array.NewRecordBatch(columns.Arrow(), arrays, 1))
