@@ -97,7 +97,8 @@ func TestUndoTakesBackTheNamedChangeOrNone(t *testing.T) {
 	first := s.Call("POST", undo, named(ids[1])).Is(200, "undoes="+ids[1], "rowsReplaced=1", "tableRows=4").At("id")
 	second := s.Call("POST", undo, named(ids[2])).Is(200, "tableRows=3").At("id")
 	refused := s.Call("POST", undo, named(first)).Is(409, "code=NotLastChange")
-	if want := `POST /api/v1/tables/main.t/undo with loadId="` + second + `"`; !strings.HasSuffix(refused.At("remedy"), want) {
+	want := `POST /api/v1/tables/main.t/undo with loadId="` + second + `"`
+	if !strings.HasSuffix(refused.At("remedy"), want) {
 		t.Errorf("the remedy is %q", refused.At("remedy"))
 	}
 	s.Call("POST", undo, "").Is(200, "undoes="+second)

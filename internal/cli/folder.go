@@ -43,7 +43,7 @@ func (a *app) folderFiles(ctx context.Context, arg string) (files []folderFile, 
 	}
 	if len(files) == 0 && (b.WritesInPlace() || folder == "") {
 		return nil, report.Missing.Errorf("file_not_found", "the folder has no file to load").
-			Try("check its name; files that are unfinished, or whose names start with . or _, load only if you name them")
+			Try("check its name; unfinished files, and those whose names start with . or _, load only by name")
 	}
 	return files, nil
 }

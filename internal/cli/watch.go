@@ -46,7 +46,8 @@ With no FOLDER_OR_URL, run the watches of the config file.`,
 	addSections(command, section("Flags", func(f *pflag.FlagSet) {
 		f.BoolVar(&w.once, "once", false, "load what is there now, and exit")
 		f.StringArrayVar(&w.include, "include", nil, "load only the files that match a `PATTERN`, such as '*.csv'; repeatable")
-		f.BoolVar(&w.allSheets, "all-sheets", false, "load each sheet into the table, which needs the source column sheet")
+		f.BoolVar(&w.allSheets, "all-sheets", false,
+			"load each sheet into the table, which needs the source column sheet")
 		f.Var(period{&w.interval}, "interval", "the pause between looks at the folder")
 		f.Var(period{&w.settle}, "settle", "how long a file in a folder must stay the same before it is read")
 	}))

@@ -63,7 +63,8 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		{name: "edit", args: strings.Fields("alter t --rename id=amount --rename amount=id --drop note"), once: true},
 		{name: "recipe", args: []string{"recipe", "t", "--set", "rules.yaml"}},
 		{name: "undo", args: []string{"undo", "t"}, once: true},
-		{name: "replace-file", args: []string{"import", "first.csv", "--table", "t", "--mode", "replace-file"}, joined: true},
+		{name: "replace-file", args: []string{"import", "first.csv", "--table", "t", "--mode", "replace-file"},
+			joined: true},
 		{name: "undo a load", args: []string{"undo", "t", "--load"}, once: true, joined: true},
 		{name: "gc", args: []string{"gc", "--keep", "0s", "--grace", "0s"}},
 	}

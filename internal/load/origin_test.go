@@ -210,7 +210,9 @@ func TestReplaceFile(t *testing.T) {
 	f.holds("n integer|21|13")
 	f.refuse(a, replaceFile, "no_path")
 	f.send("2025/march.csv", b, replaceFile, "loaded same_bytes_elsewhere")
-	f.send("2025/march.csv", "[]", replaceFile, "schema_difference")
+	f.send("empty.json", `[{"n":30}]`, replaceFile, "loaded")
+	f.send("empty.json", "[]", replaceFile, "schema_difference") // as after an outage, it must not wipe rows unasked
+	f.send("other.json", "[]", replaceFile, "loaded no_rows")
 }
 
 func TestReplaceFileSaysWhereThePathIsInDoubt(t *testing.T) {
@@ -242,7 +244,8 @@ func TestReplaceFileFindsLoadsThatRecordedNoPath(t *testing.T) {
 		f.run(Request{File: fileOf(t, name, text), Load: spec.Load{Table: tableName}}, "loaded")
 	}
 	older(filepath.Join(f.folder, "a.csv"), "n\n2\n")
-	older(tt.Must(filepath.Rel(tt.Must(filepath.EvalSymlinks(tt.Must(os.Getwd()))), filepath.Join(f.folder, "b.csv"))), "n\n3\n")
+	working := tt.Must(filepath.EvalSymlinks(tt.Must(os.Getwd())))
+	older(tt.Must(filepath.Rel(working, filepath.Join(f.folder, "b.csv"))), "n\n3\n")
 	older("./north/c.csv", "n\n4\n")
 	f.send("a.csv", "n\n5\n", replaceFile, "loaded")
 	f.send("b.csv", "n\n6\n", replaceFile, "loaded path_as_typed")

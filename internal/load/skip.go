@@ -60,7 +60,8 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 		others = append(others, differingRecipes(inForce, remembered.Recipe)...)
 	}
 	if len(others) > 0 {
-		remedy := report.Textf("first take it out %s", report.Run("undo", r.Table, setting.Load.String(), held.ID).With())
+		undo := report.Run("undo", r.Table, setting.Load.String(), held.ID)
+		remedy := report.Textf("first take it out %s", undo.With())
 		if j.swaps(held) {
 			remedy = report.Textf("%s", setting.Force.On().Pass())
 		} else if target.OptionalOf(j.Target).Keeper == nil {

@@ -123,7 +123,9 @@ func (r Request) decide(named []namedField, subjects []infer.Subject, file infer
 	given := r.Rules.Decide(subjects[own:], file)
 	for i := range given {
 		given[i].Memory.Conventions = infer.Conventions{}
-		given[i].Notes = slices.DeleteFunc(given[i].Notes, func(report.Note) bool { return named[own+i].given.isSource() })
+		if named[own+i].given.isSource() {
+			given[i].Notes = nil
+		}
 	}
 	return append(r.Rules.Decide(subjects[:own], file), given...)
 }

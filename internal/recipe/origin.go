@@ -96,18 +96,20 @@ func (r Recipe) ReadPath(paths []string) (PathValues, []report.Note, error) {
 		case slices.Equal(values, other):
 			return values, nil, nil
 		default:
-			return values, []report.Note{report.Warnf("path_ambiguous", "The path was read as %s, and could also be %s. "+
-				"To settle that, say in %s what a value looks like, as in {%s:[a-z]+}.",
+			return values, []report.Note{report.Warnf("path_ambiguous", "The path was read as %s, "+
+				"and could also be %s. To settle that, say in %s what a value looks like, as in {%s:[a-z]+}.",
 				values, other, setting.PathColumns, values[0].Name)}, nil
 		}
 	}
 	return nil, nil, report.Data.Errorf("path_mismatch", "its path does not end as %s says",
-		setting.PathColumns.Is(r.PathColumns)).Try("rename the file, or give %s a pattern that fits it", setting.PathColumns)
+		setting.PathColumns.Is(r.PathColumns)).
+		Try("rename the file, or give %s a pattern that fits it", setting.PathColumns)
 }
 
 func readHive(path string) (values PathValues, _ error) {
 	for _, value := range HiveFolders(path) {
-		switch i := slices.IndexFunc(values, func(v PathValue) bool { return schema.Tidy(v.Name) == schema.Tidy(value.Name) }); {
+		sameKey := func(other PathValue) bool { return schema.Tidy(other.Name) == schema.Tidy(value.Name) }
+		switch i := slices.IndexFunc(values, sameKey); {
 		case i < 0:
 			values = append(values, value)
 		case values[i].Text != value.Text:
@@ -117,7 +119,8 @@ func readHive(path string) (values PathValues, _ error) {
 	}
 	if values == nil {
 		return nil, report.Data.Errorf("path_mismatch", "%s takes folders named key=value, and its path has none",
-			setting.PathColumns.Is(Hive)).Try("move the file into such a folder, or give %s a pattern", setting.PathColumns)
+			setting.PathColumns.Is(Hive)).
+			Try("move the file into such a folder, or give %s a pattern", setting.PathColumns)
 	}
 	return values, nil
 }

@@ -50,7 +50,8 @@ func TestReadPath(t *testing.T) {
 func TestCheckOrigin(t *testing.T) {
 	t.Parallel()
 	r := Recipe{SourceColumns: []string{"_file", "Loaded-At", "file"}, PathColumns: "Hive"}
-	if err := r.CheckOrigin(); err != nil || strings.Join(r.SourceColumns, " ") != "file loaded_at" || r.PathColumns != Hive {
+	err := r.CheckOrigin()
+	if err != nil || strings.Join(r.SourceColumns, " ") != "file loaded_at" || r.PathColumns != Hive {
 		t.Errorf("got %+v and %v", r, err)
 	}
 	if err := (&Recipe{SourceColumns: []string{"row"}}).CheckOrigin(); !report.HasCode(err, "invalid_option") {

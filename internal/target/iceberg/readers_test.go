@@ -107,12 +107,14 @@ func TestChangesByAnotherProgram(t *testing.T) {
 	ctx, f := t.Context(), openFixture(t, t.TempDir())
 	ask := pyIceberg(t, f)
 	ours, theirs := tt.Numbered(1, 2, "a"), tt.Numbered(100, 100, "python")
-	tt.Must(f.Load(ctx, tt.Loading(target.Append, ours)))
+	first := tt.Must(f.Load(ctx, tt.Loading(target.Append, ours)))
 	if !ask(request{Append: true, MapNames: true}).Mapped {
 		t.Fatal("PyIceberg set no name mapping")
 	}
 	_, err := f.Table.Undo(ctx)
 	tt.WantCode(t, err, "undo_unavailable")
+	_, err = f.UndoLoad(ctx, first.ID)
+	tt.WantCode(t, err, "rows_unknown")
 	if found := tt.Must(f.Verify(ctx, f.Name)); len(found.Faults) == 0 {
 		t.Error("verify vouches for files that it has no checksums of")
 	}
@@ -123,6 +125,8 @@ func TestChangesByAnotherProgram(t *testing.T) {
 	if got := ask(request{}); got.Mapped || len(got.Rows) != 4 {
 		t.Errorf("after a column was rewritten, PyIceberg sees %+v", got)
 	}
+	_, err = f.UndoLoad(ctx, first.ID) // its rows are no longer first
+	tt.WantCode(t, err, "rows_unknown")
 	tt.Must(f.Table.Undo(ctx))
 	_, err = f.Table.Undo(ctx)
 	tt.WantCode(t, err, "undo_unavailable")

@@ -59,7 +59,8 @@ func testModel(t *testing.T, tb Table) {
 		tb.Seeds = []uint64{0, 1, 2}
 	}
 	for _, seed := range tb.Seeds {
-		start := modelVersion{Contents: Contents{Columns: Columns("id integer", "_file string", "load string", "c1 integer")}}
+		columns := Columns("id integer", "_file string", "load string", "c1 integer")
+		start := modelVersion{Contents: Contents{Columns: columns}}
 		m := &model{t: t, table: tb.named(fmt.Sprint("seed_", seed)), random: rand.New(rand.NewPCG(seed, 4)), versions: []modelVersion{start}}
 		m.load(target.Append, start.Columns)
 		for step := range steps {
