@@ -81,7 +81,7 @@ func TestLabelsGoOnlyToTheConnectionThatTheyWereFor(t *testing.T) {
 	s := serve(t)
 	id := s.Upload("a.csv", "n\n1\n", "table=kept", "name=Kept", "description=Every crate").Is(201).At("job.connectionId")
 	typed := func(content string) string {
-		return s.File("b.csv", content, "name=New", "description=For a new table")
+		return s.File(strings.Fields(content)[1]+".csv", content, "name=New", "description=For a new table")
 	}
 	untouched := func() {
 		t.Helper()

@@ -67,7 +67,8 @@ func (l *Loader) pool(ctx context.Context, requests []Request) *pooling {
 			}
 			pool.evidence.Add(p)
 			for _, c := range p.Columns {
-				if name := strings.ToLower(c.Name); c.HasValues() && c.Given == nil && !p.Memory.Columns[c.Name].Unsettled {
+				name := strings.ToLower(c.Name)
+				if c.HasValues() && c.Given == nil && !p.Memory.Columns[c.Name].Unsettled {
 					pool.alone[name] = append(pool.alone[name], fileType{r.File.Name, c.Type})
 				}
 			}
