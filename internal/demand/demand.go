@@ -3,6 +3,10 @@
 package demand
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"lading/internal/schema"
@@ -42,12 +46,24 @@ func (of Of) On(column schema.Field) (demands Column) {
 // LeftOut reports whether a load that lacks the column leaves it to the table, and writes no nulls into it.
 func (c Column) LeftOut() bool { return c.Defaulted || c.Fixed }
 
-// All returns the Checks, after one for nulls if a value is required.
-func (c Column) All() []Check {
-	if !c.Required {
-		return c.Checks
+// Check returns one check for all that is asked of values, or nil where nothing is. It refuses a row once.
+func (c Column) Check() Check {
+	checks := c.Checks
+	if c.Required {
+		checks = append([]Check{notNull}, checks...)
 	}
-	return append([]Check{notNull}, c.Checks...)
+	if len(checks) == 0 {
+		return nil
+	}
+	return func(values arrow.Array, refuse func(int, string)) {
+		reasons := map[int]string{}
+		for _, check := range checks {
+			check(values, func(row int, reason string) { reasons[row] = cmp.Or(reasons[row], reason) })
+		}
+		for _, row := range slices.Sorted(maps.Keys(reasons)) {
+			refuse(row, reasons[row])
+		}
+	}
 }
 
 func notNull(values arrow.Array, refuse func(int, string)) {

@@ -66,8 +66,8 @@ func TestPostgresTakesExports(t *testing.T) {
 		ALTER TABLE copy.own ALTER note TYPE varchar(3), ALTER version TYPE numeric(4,1)`)
 	u.configure(`load: {target: postgres, url_file: url, schema: copy}
 exports:
-  - {name: own, table: t, mode: incremental, cursor_column: version, load: {table: own}}
-  - {name: live, table: t, mode: cdc, load: {table: live}}
+  - {name: own, table: t, mode: incremental, cursor_column: version}
+  - {name: live, table: t, mode: cdc}
 `)
 	u.run("sync", "-c", "cfg.yaml")
 	u.sql("CREATE VIEW copy.report AS SELECT note FROM copy.live; UPDATE t SET version = 2, note = 'c' WHERE id = 1")

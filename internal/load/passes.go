@@ -157,7 +157,9 @@ func conclude[O output](j *job, p *plan.Plan, pass *source.Pass, out O) (*outcom
 	r := j.receipt
 	r.RowsRead, r.RowsLoaded, r.RowsRejected, r.RowsSkipped = counts.Read, counts.Loaded, counts.Rejected, counts.Skipped
 	for i := range r.Columns {
-		r.Columns[i].Nulls = counts.Nulls[i]
+		if !p.Columns[i].Defaults() {
+			r.Columns[i].Nulls = counts.Nulls[i]
+		}
 	}
 	r.Reshaped = j.reshaping(counts)
 	r.Notes = slices.Concat(r.Notes, j.originNotes(p), j.offerExplode(p))

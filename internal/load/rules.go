@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"lading/internal/plan"
 	"lading/internal/reading"
@@ -46,7 +47,9 @@ func (j *job) makeChecker(p *plan.Plan) error {
 }
 
 func (j *job) dropChecker() {
-	j.tallies = j.checker.Tallies()
+	j.tallies = slices.DeleteFunc(j.checker.Tallies(), func(t rules.Tally) bool {
+		return t.Rule == tableRule && t.Breaks == 0 // nobody wrote such a rule down
+	})
 	j.checker.Close()
 	j.checker = nil
 }
@@ -63,10 +66,8 @@ func (j *job) checksOf(p *plan.Plan) (checks []rules.Check, refusal error) {
 				At(column.Name, 0).Try("take it out of the recipe")
 		}
 		checks, refusal = append(checks, own...), cmp.Or(refusal, err)
-		for _, test := range column.Demands.All() {
-			if !column.Lacking() {
-				checks = append(checks, rules.Check{Column: field.Name, Rule: tableRule, Test: test})
-			}
+		if test := column.Demands.Check(); test != nil && !column.Lacking() {
+			checks = append(checks, rules.Check{Column: field.Name, Rule: tableRule, Test: test})
 		}
 	}
 	return checks, refusal

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -23,7 +24,12 @@ func CheckStored(ctx context.Context, scanner target.Scanner, table *target.Tabl
 	scan := func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 		return scanColumns(ctx, scanner, table, columns)
 	}
-	stored := rules.Stored{Columns: table.Columns, Scan: scan}
+	stored := rules.Stored{Columns: slices.Clone(table.Columns), Scan: scan}
+	for i, column := range stored.Columns {
+		if column.Type.Equal(schema.Of(schema.Decimal)) { // it has no digits of its own, and a value past these is an error
+			stored.Columns[i].Type = schema.DecimalOf(schema.MaxPrecision, schema.ShortPrecision)
+		}
+	}
 	return audit(ctx, stored, r, tempDir, "the rows of table "+table.Name.String())
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"lading/internal/demand"
 	"lading/internal/infer"
@@ -64,6 +65,7 @@ func (p *Plan) meet(demands demand.Of, whole bool) (err error) {
 	if demands == nil {
 		return nil
 	}
+	var defaulted []string
 	for i := range p.Columns {
 		c := &p.Columns[i]
 		c.Type = Unfilled(c.Type)
@@ -71,10 +73,12 @@ func (p *Plan) meet(demands demand.Of, whole bool) (err error) {
 			return err
 		}
 		switch d := c.Demands; {
+		case c.Defaults():
+			defaulted = append(defaulted, c.Name)
 		case d.Computed && !c.Lacking():
 			return report.Conflict.Errorf("generated_column", "the table works out this column's values, so it takes none").
 				At(c.Name, 0).Try("%s", setting.Exclude.Pass(c.Original))
-		case d.Required && !d.Defaulted && c.Lacking() && whole && slices.ContainsFunc(p.Differences, c.isMissing):
+		case d.Required && c.Lacking() && whole && slices.ContainsFunc(p.Differences, c.isMissing):
 			return report.Conflict.Errorf("schema_difference",
 				"the file lacks this column, which is NOT NULL in the table and has no default").At(c.Name, 0).
 				Try("name the file's column for it with %s, or give it a default with the database's own SQL",
@@ -82,6 +86,10 @@ func (p *Plan) meet(demands demand.Of, whole bool) (err error) {
 		}
 	}
 	p.Differences = Unmet(p.Differences, demands)
+	if defaulted != nil {
+		p.Notes = append(p.Notes, report.Infof("column_defaulted", "The table fills what the file lacks: %s.",
+			strings.Join(defaulted, ", ")))
+	}
 	return nil
 }
 
@@ -89,6 +97,9 @@ func (c *Column) isMissing(d Difference) bool { return d.Kind == Missing && d.Co
 
 // Lacking reports whether the column is the table's alone, so that nothing fills it.
 func (c *Column) Lacking() bool { return c.Key == "" }
+
+// Defaults reports whether the table works out the column's values, since the source has none.
+func (c *Column) Defaults() bool { return c.Lacking() && c.Demands.Defaulted }
 
 // Unmet returns the differences less those that the table settles by itself.
 func Unmet(differences []Difference, demands demand.Of) (unmet []Difference) {

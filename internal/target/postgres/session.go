@@ -37,6 +37,7 @@ var _ interface {
 	remote.Transactional
 	remote.Counter
 	remote.Remover
+	remote.Adviser
 } = (*session)(nil)
 
 // rows runs one statement, unnamed, with parameters and results as text.

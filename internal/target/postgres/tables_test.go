@@ -8,6 +8,7 @@ import (
 	"lading/internal/input"
 	"lading/internal/load"
 	"lading/internal/reading"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/spec"
@@ -197,7 +198,11 @@ func TestATableFillsWhatTheFileLacks(t *testing.T) {
 	if r := f.loads("sku_code,qty\na,5\nc,6\n", mergeBy("SKU Code"), evolve); r.RowsReplaced != 1 || *r.TableRows != 3 {
 		t.Errorf("the merge's receipt is %+v", r)
 	}
-	f.loads("id,sku_code,qty,remark\n9,d,7,z\n", mergeBy("id"))
+	numbered := f.loads("id,sku_code,qty,remark\n9,d,7,z\n", mergeBy("id"))
+	if notes := fmt.Sprint(numbered.Notes); !strings.Contains(notes, "lacks: twice, rate, zone") ||
+		!strings.Contains(notes, "its sequence is at 3") || numbered.Columns[4].Nulls != 0 {
+		t.Errorf("a load that gives its own ids has the receipt %+v", numbered)
+	}
 	f.fails("rows_referred_to", "1 row of notes", "notes_line_fkey")(f.load("sku_code,qty,remark\ne,1,\n", replace))
 	f.want(`SELECT * FROM "Order Lines" ORDER BY id`, "1|a|5|10|1.5|America/St_Johns|x; 2|b|2|4|1.5|America/St_Johns|y; "+
 		"3|c|6|12|1.5|America/St_Johns|; 9|d|7|14|1.5|America/St_Johns|z")
@@ -207,6 +212,19 @@ func TestATableFillsWhatTheFileLacks(t *testing.T) {
 	if r := f.loads("SKU Code,Qty,remark\na,1,x\nb,2,y\n"); r.Status != "skipped" || len(f.History(t)) != 3 {
 		t.Errorf("under its schema's name, the table took a file again: %+v", r)
 	}
+}
+
+func TestRulesHoldOnAUsersTable(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.sql("CREATE TABLE sales (code numeric, small smallint); INSERT INTO sales VALUES (1.5, 1)")
+	unique := func(l *spec.Load) {
+		l.Columns = recipe.Columns{{Name: "code", Rules: recipe.Rules{Unique: true}}}
+	}
+	if r := f.loads("code,small\n1.50,2\n2.25,40000\n2.25,3\n2.25,4\n", unique, quarantine); r.RowsRejected != 3 {
+		t.Errorf("the rejects are %+v", r.Rejects)
+	}
+	f.want("SELECT * FROM sales ORDER BY small", "1.5|1; 2.25|3")
 }
 
 func TestJSONFillsArraysAndDocuments(t *testing.T) {

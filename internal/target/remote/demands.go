@@ -45,10 +45,10 @@ func (w *Warehouse) holds(v *version, stored, column schema.Field) bool {
 // vetter returns what refuses a batch of these columns, which follows so
 // many rows, unless it meets the table's demands or has been found to.
 func (l *load) vetter(columns schema.Schema) func(batch arrow.RecordBatch, before int64) error {
-	checks := make([][]demand.Check, len(columns))
+	checks := make([]demand.Check, len(columns))
 	for i, column := range columns {
 		if !l.change.Vetted && !slices.Contains(l.change.Absent, column.Name) {
-			checks[i] = l.base.demands.On(column).All()
+			checks[i] = l.base.demands.On(column).Check()
 		}
 	}
 	return func(batch arrow.RecordBatch, before int64) (refusal error) {
@@ -59,8 +59,8 @@ func (l *load) vetter(columns schema.Schema) func(batch arrow.RecordBatch, befor
 						At(column.Name, 0).Try("mend the value in its source, or give the column a type that holds it")
 				}
 			}
-			for _, check := range checks[i] {
-				check(batch.Column(i), refuse)
+			if checks[i] != nil {
+				checks[i](batch.Column(i), refuse)
 			}
 		}
 		return refusal

@@ -262,6 +262,13 @@ func execAll(ctx context.Context, database Transactional, statements []string) e
 // seal appends the load's entry to the ledger, and commits.
 func (p *publication) seal(ctx context.Context, v *version, replaced int64) (target.Entry, error) {
 	r := p.conclude(v, replaced)
+	if adviser, ok := p.session.(Adviser); ok {
+		notes, err := adviser.Advise(ctx, v.table.Relation, p.given())
+		if err != nil {
+			return target.Entry{}, err
+		}
+		r.Entry.Notes = append(r.Entry.Notes, notes...)
+	}
 	if err := p.record(ctx, p.database(), v, r); err != nil {
 		return target.Entry{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"lading/internal/demand"
+	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/target"
 )
@@ -77,6 +78,12 @@ type Copy interface {
 type Remover interface {
 	// Remove is Exec for a DELETE from a table. It fails where that would change other rows, or leave some of these.
 	Remove(ctx context.Context, table schema.TableName, statement string) (rows int64, err error)
+}
+
+// Adviser is a Transactional that may have something to say of a load.
+type Adviser interface {
+	// Advise is called once the rows are in the relation, with the columns that the load gave.
+	Advise(ctx context.Context, relation string, given schema.Schema) ([]report.Note, error)
 }
 
 // Counter is a Session that has a cheaper way than COUNT(*) to tell the size of a table.
