@@ -99,10 +99,22 @@ func (a *app) exportRejects(table *target.Table, rows tables.RejectedRows, path 
 		}{table.Name.String(), path, total, withheld})
 	case total > 0:
 		a.out.printf("Wrote %s to %s\n", count(total, "rejected row"), path)
-		a.log.printf("Mend them, then: %s\n",
-			report.Run("import", shell.Path(path), "--table", table.Name.Short()))
+		a.sayHowToMend(table, rows, path)
 	}
 	return nil
+}
+
+// sayHowToMend goes by the first row, since those that share a file are all of one kind.
+func (a *app) sayHowToMend(table *target.Table, rows tables.RejectedRows, path string) {
+	for row := range rows {
+		if row.Selected {
+			a.log.printf("They are rows of a query's result, which an import would put through the query again. "+
+				"Mend %s instead, and load it in place of that load.\n", row.File)
+		} else {
+			a.log.printf("Mend them, then: %s\n", report.Run("import", shell.Path(path), "--table", table.Name.Short()))
+		}
+		return
+	}
 }
 
 // warnOfWithheld counts the rows that an export must leave out, and says where the first one is.

@@ -43,7 +43,8 @@ func narrow(columns schema.Schema, parts []part.Part) (_ schema.Schema, n narrow
 		}
 		n.notes = append(n.notes, report.Warnf("decimals_may_round",
 			"Columns %s and %s need more than %d digits together. If the query puts them in one column, "+
-				"DuckDB rounds the second; cast them to VARCHAR there.", c.Name, finest.Name, schema.MaxPrecision).At(c.Name, 0))
+				"DuckDB rounds the second; cast them to VARCHAR there.",
+			c.Name, finest.Name, schema.MaxPrecision).At(c.Name, 0))
 	}
 	return columns, n
 }
@@ -94,7 +95,8 @@ func retyped(batch arrow.RecordBatch, types *arrow.Schema) arrow.RecordBatch {
 	arrays := slices.Clone(batch.Columns())
 	for i, values := range arrays {
 		if d := values.Data(); d.DataType().ID() == arrow.DECIMAL128 {
-			arrays[i] = array.MakeFromData(array.NewData(types.Field(i).Type, d.Len(), d.Buffers(), nil, d.NullN(), d.Offset()))
+			data := array.NewData(types.Field(i).Type, d.Len(), d.Buffers(), nil, d.NullN(), d.Offset())
+			arrays[i] = array.MakeFromData(data)
 		}
 	}
 	return array.NewRecordBatch(types, arrays, batch.NumRows())

@@ -17,7 +17,8 @@ func checkExplode(paths []string, format string) error {
 	if len(paths) == 0 || format == reading.JSON || format == reading.JSONLines {
 		return nil
 	}
-	return report.Invalid.Errorf("invalid_option", "%s applies to JSON, and this is a %s file", setting.Explode, format).
+	return report.Invalid.Errorf("invalid_option",
+		"%s applies to JSON, and this is a %s file", setting.Explode, format).
 		Try("leave it out, or give it as empty if the table remembers it; to make rows of a list, use unnest in %s",
 			setting.Select)
 }

@@ -18,14 +18,16 @@ func (w warehouse) tryResult(sql string, r spec.Load) (*Receipt, error) {
 
 func TestAResultKeepsItsValues(t *testing.T) {
 	w := newWarehouse(t)
-	r, err := w.tryResult(`SELECT sum(9223372036854775807), 18446744073709551615::UBIGINT AS u, 'b'::ENUM('a', 'b') AS e,
-		INTERVAL 14 MONTH AS i, TIMESTAMP_NS '2024-01-02 03:04:05.123456789' AS ns, NULL::DATE AS d, '007' AS "Zip Code",
+	r, err := w.tryResult(`SELECT sum(9223372036854775807), 18446744073709551615::UBIGINT AS u,
+		'b'::ENUM('a', 'b') AS e, INTERVAL 14 MONTH AS i,
+		TIMESTAMP_NS '2024-01-02 03:04:05.123456789' AS ns, NULL::DATE AS d, '007' AS "Zip Code",
 		1.50 AS _a, 2 AS _A, 'NULL' AS word, [{'x': 1.5}] AS l, MAP {'k': true} AS m FROM range(2)`, spec.Load{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	const types = "sum_9223372036854775807 decimal(38,0), u decimal(38,0), e string, i string, ns string, d date, " +
-		"zip_code string, _a decimal(3,2), _a_2 integer, word string, l list<struct<x: decimal(2,1)>>, m map<string, boolean>"
+		"zip_code string, _a decimal(3,2), _a_2 integer, word string, " +
+		"l list<struct<x: decimal(2,1)>>, m map<string, boolean>"
 	if typesOf(r) != types {
 		t.Errorf("types: %s", typesOf(r))
 	}

@@ -46,7 +46,7 @@ func (j *job) gather(ctx context.Context, p *plan.Plan) *gathered {
 	g := &gathered{files: &tempFiles{folder: j.TempDir}, columns: relationOf(p).Columns}
 	g.parts, g.badRows = newParts(ctx, g.files, g.columns, 0), j.newBadRows(ctx, g.files, p)
 	if j.counting {
-		g.badRows.fail = nil
+		g.fail = nil
 	}
 	return g
 }
@@ -148,8 +148,9 @@ func (j *job) bounded(rows typed.Stream) typed.Stream {
 				room -= typed.SizeOf(batch)
 			}
 			if room < 0 {
-				err = report.Data.Errorf("limit_exceeded", "the query's result passes the limit of %d times the file's size",
-					limits.Expansion).Try("check the query's joins, or raise %s", setting.MaxExpansion)
+				err = report.Data.Errorf("limit_exceeded",
+					"the query's result passes the limit of %d times the file's size", limits.Expansion).
+					Try("check the query's joins, or raise %s", setting.MaxExpansion)
 			}
 			if !yield(batch, err) || err != nil {
 				return

@@ -21,10 +21,10 @@ import (
 // newSelecting is newWarehouse with an engine. It checks that no load leaves a temporary file.
 func newSelecting(t *testing.T) warehouse {
 	w := newWarehouse(t)
-	w.Loader.TempDir = t.TempDir()
-	w.Selector = sandbox.InProcess{TempDir: w.Loader.TempDir}
+	w.TempDir = t.TempDir()
+	w.Selector = sandbox.InProcess{TempDir: w.TempDir}
 	t.Cleanup(func() {
-		if left, _ := os.ReadDir(w.Loader.TempDir); len(left) > 0 {
+		if left, _ := os.ReadDir(w.TempDir); len(left) > 0 {
 			t.Errorf("temporary files are left: %v", left)
 		}
 	})
@@ -44,13 +44,15 @@ func TestTheManualsQueries(t *testing.T) {
 		t.Fatal(err)
 	}
 	const block = "([^`]*)```\n\n?"
-	examples := regexp.MustCompile("```csv\n"+block+"```sql\n"+block+"```csv\n"+block).FindAllStringSubmatch(string(page), -1)
+	pattern := regexp.MustCompile("```csv\n" + block + "```sql\n" + block + "```csv\n" + block)
+	examples := pattern.FindAllStringSubmatch(string(page), -1)
 	if len(examples) != 5 {
 		t.Fatalf("found %d examples", len(examples))
 	}
 	for _, example := range examples {
 		out := filepath.Join(t.TempDir(), "out.csv")
-		_, err := w.Convert(t.Context(), Request{File: fileOf(t, "in.csv", example[1]), Load: selecting(example[2])}, out)
+		r := Request{File: fileOf(t, "in.csv", example[1]), Load: selecting(example[2])}
+		_, err := w.Convert(t.Context(), r, out)
 		if got, _ := os.ReadFile(out); err != nil || strings.ReplaceAll(string(got), "\r", "") != example[3] {
 			t.Errorf("%sgives:\n%s%v", example[2], got, err)
 		}
@@ -91,14 +93,16 @@ func TestTheNextFileIsTypedByTheLastOnesColumns(t *testing.T) {
 
 	const noNote = "zip,day,net\n22222,01/05/2025,1\n"
 	w.refuse(noNote, spec.Load{}, "bad_sql", "note", "zip (string), day (date), net (decimal(18,2))")
-	if r := w.load(noNote, spec.Load{Evolve: true}); len(r.Notes) == 0 || r.Notes[len(r.Notes)-1].Code != "column_missing" {
+	r := w.load(noNote, spec.Load{Evolve: true})
+	if len(r.Notes) == 0 || r.Notes[len(r.Notes)-1].Code != "column_missing" {
 		t.Errorf("notes: %v", r.Notes)
 	}
 	// A type that is given outranks the one that is remembered.
 	text := selecting("SELECT 'x' AS area, length(net) AS month, 0 AS gross, note FROM file")
 	text.Options.Types = map[string]string{"net": "string"}
 	w.load(worded, text)
-	w.holds("area string, month integer, gross decimal(18,2), note string|01,1,3.00,|98,3,14.00,late|22,5,2.00,|x,4,0.00,")
+	w.holds("area string, month integer, gross decimal(18,2), note string|" +
+		"01,1,3.00,|98,3,14.00,late|22,5,2.00,|x,4,0.00,")
 }
 
 func TestFilesWithOtherMonthsAreTypedAsOne(t *testing.T) {
@@ -171,9 +175,10 @@ func TestLaterRowsMayMakeAQueryRight(t *testing.T) {
 	testenv.Slow(t)
 	w := newSelecting(t)
 	w.ChunkBytes = 0
+	many := func(line string) string { return strings.Repeat(line+"\n", sampleBytes/4) }
 	for name, c := range map[string]struct{ text, sql string }{
-		"type.csv":  {"v\n" + strings.Repeat("1234567\n", sampleBytes/4) + "x\n", "SELECT v FROM file WHERE v LIKE 'x%'"},
-		"key.jsonl": {strings.Repeat(`{"a":1}`+"\n", sampleBytes/4) + `{"v":"x"}`, "SELECT v FROM file WHERE v NOTNULL"},
+		"type.csv":  {"v\n" + many("1234567") + "x\n", "SELECT v FROM file WHERE v LIKE 'x%'"},
+		"key.jsonl": {many(`{"a":1}`) + `{"v":"x"}`, "SELECT v FROM file WHERE v NOTNULL"},
 		"pivot.csv": {"k,n\nv,x\n", "SELECT v FROM (PIVOT file ON k USING max(n))"},
 	} {
 		p, err := w.Preview(t.Context(), Request{File: fileOf(t, name, c.text), Load: selecting(c.sql)}, 5, 0)
@@ -208,7 +213,8 @@ func TestRejectedElementsLoadAgainWithoutTheirSiblings(t *testing.T) {
 		}
 		return r
 	}
-	asked := selecting("", recipe.Column{Name: "items_n", Type: "integer"}, recipe.Column{Name: "items_pin", Exclude: true})
+	asked := selecting("",
+		recipe.Column{Name: "items_n", Type: "integer"}, recipe.Column{Name: "items_pin", Exclude: true})
 	asked.Explode, asked.Options.OnError = []string{"items"}, reading.Quarantine
 	r := load("t.json", `{"orders":[{"items":[{"n":1},{"n":"two","pin":77},{"n":3}],"id":9}]}`, asked)
 	if want := `{"items":[{"n":"two","pin":null}],"id":9}`; len(r.Rejects) != 1 || r.Rejects[0].Raw != want {

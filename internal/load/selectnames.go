@@ -62,8 +62,9 @@ func (j *job) withEarlierColumns(file typed.Relation, named map[string]bool) (_ 
 		if j.ask.Evolve && named[strings.ToLower(column.Name)] && file.Columns.Index(column.Name) < 0 {
 			column.ID = len(file.Columns) + 1
 			file.Columns = append(slices.Clip(file.Columns), column)
-			notes = append(notes, report.Infof("column_missing", "Column %s was in earlier files but is not in this one; "+
-				"the query sees it as null.", column.Name).At(column.Name, 0))
+			notes = append(notes, report.Infof("column_missing",
+				"Column %s was in earlier files but is not in this one; the query sees it as null.",
+				column.Name).At(column.Name, 0))
 		}
 	}
 	return file, notes

@@ -91,8 +91,9 @@ func SharedLayout(rows RejectedRows) (header string, count int64, _ error) {
 		}
 		if row.Selected != first.Selected && row.LoadID == first.LoadID {
 			return "", 0, report.Conflict.Errorf("mixed_rejects",
-				"of the rejects of %s, some are rows of the file and some of the query's result, so they cannot share a file",
-				report.Quote(row.File)).Try("list them instead, mend the file, and load it in place of that load")
+				"of the rejects of %s, some are rows of the file and some of the query's result, "+
+					"so they cannot share a file", report.Quote(row.File)).
+				Try("list them instead, mend the file, and load it in place of that load")
 		}
 		if row.Selected != first.Selected || row.Header != first.Header || row.Format != first.Format {
 			return "", 0, report.Conflict.Errorf("mixed_rejects",

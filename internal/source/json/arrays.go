@@ -60,7 +60,8 @@ func (r *reader) findArrays(ctx context.Context) (err error) {
 		return report.Invalid.Errorf("invalid_option", "%s does not apply to JSON whose records are arrays",
 			setting.Explode).Try("use unnest in %s", setting.Select)
 	}
-	f := &keyFinder{scanner: scanner{maxDepth: r.file.Limits.Depth}, keys: []*key{{}}, mostKeys: 2 * r.file.Limits.Columns}
+	limits := r.file.Limits
+	f := &keyFinder{scanner: scanner{maxDepth: limits.Depth}, keys: []*key{{}}, mostKeys: 2 * limits.Columns}
 	if r.path != nil {
 		f.above = r.path.names()
 	}
@@ -99,7 +100,8 @@ func parseArrayPath(text string) ([]string, error) {
 	for i, s := range p.steps {
 		if s.kind == byIndex || s.kind == every && i > 0 && p.steps[i-1].kind == every {
 			return nil, report.Invalid.Errorf("invalid_option",
-				"%s %s has an index, or an array right inside another", setting.Explode, report.Quote(text)).Try("%s", keysOnly)
+				"%s %s has an index, or an array right inside another", setting.Explode, report.Quote(text)).
+				Try("%s", keysOnly)
 		}
 	}
 	if p.names() == nil {

@@ -105,8 +105,10 @@ func (c *catalog) measure(made yield) error {
 	}
 	if c.made.repeated > c.file.Limits.MostExpanded(c.file.Size) {
 		return report.Data.Errorf("limit_exceeded",
-			"the exploded rows repeat so much that they pass the limit of %d times the file's size", c.file.Limits.Expansion).
-			Try("leave out the long values beside the array with %s, or raise %s", setting.Exclude, setting.MaxExpansion)
+			"the exploded rows repeat so much that they pass the limit of %d times the file's size",
+			c.file.Limits.Expansion).
+			Try("leave out the long values beside the array with %s, or raise %s",
+				setting.Exclude, setting.MaxExpansion)
 	}
 	return nil
 }
@@ -157,7 +159,8 @@ func (c *catalog) list() (fields []plan.Field) {
 		if e.isColumn() {
 			unnamed := c.table != nil && strings.TrimSpace(e.header) == ""
 			fields = append(fields, plan.Field{
-				Key: e.key, Header: e.header, Optional: unnamed || e.exploded, Hollow: e.exploded && e.seen&hasValue == 0,
+				Key: e.key, Header: e.header, Optional: unnamed || e.exploded,
+				Hollow: e.exploded && e.seen&hasValue == 0,
 			})
 		}
 	}

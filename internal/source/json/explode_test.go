@@ -31,7 +31,8 @@ func orders(r *rand.Rand, count int) (records, rows []string) {
 		if len(items) == 0 {
 			rows = append(rows, parent)
 		}
-		records = append(records, fmt.Sprintf(`{"id": %d, "items": [%s], "note": "\u00e9%d"}`, id, strings.Join(items, ","), id))
+		records = append(records,
+			fmt.Sprintf(`{"id": %d, "items": [%s], "note": "\u00e9%d"}`, id, strings.Join(items, ","), id))
 	}
 	return records, rows
 }
@@ -46,7 +47,8 @@ func TestExplodedRowsDoNotDependOnChunks(t *testing.T) {
 			t.Fatal(err)
 		}
 		if !slices.Equal(r.rows, want) || r.layout.Records != int64(len(records)) {
-			t.Errorf("chunks of %d bytes: %d rows from %d records, want %d", chunkBytes, len(r.rows), r.layout.Records, len(want))
+			t.Errorf("chunks of %d bytes: %d rows from %d records, want %d",
+				chunkBytes, len(r.rows), r.layout.Records, len(want))
 		}
 	}
 }
@@ -54,7 +56,8 @@ func TestExplodedRowsDoNotDependOnChunks(t *testing.T) {
 func TestABigParentIsRepeatedABatchAtATime(t *testing.T) {
 	t.Parallel()
 	const long, elements = 1 << 20, 40
-	f := fileOf(t, fmt.Sprintf(`[{"v": [%s0], "text": %q}]`, strings.Repeat("0,", elements-1), strings.Repeat("x", long)))
+	text := fmt.Sprintf(`[{"v": [%s0], "text": %q}]`, strings.Repeat("0,", elements-1), strings.Repeat("x", long))
+	f := fileOf(t, text)
 	s := setup{explode: []string{"v"}}
 	r, err := s.read(t, f)
 	if err != nil || len(r.rows) != elements || r.batches != 1+long*elements/mostRepeated {

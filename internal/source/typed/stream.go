@@ -56,7 +56,7 @@ func Exact(s Stream) Stream {
 type flaw struct{ what, remedy string }
 
 var (
-	infinite  = &flaw{"an infinite date", "make it null, as with CASE WHEN isfinite(x) THEN x END, or cast it to VARCHAR"}
+	infinite  = &flaw{"an infinite date", "make it null, as with if(isfinite(x), x, NULL), or cast it to VARCHAR"}
 	tooLong   = &flaw{"a number of more than 38 digits", "cast it to VARCHAR"}
 	endOfDay  = &flaw{"the time 24:00:00", "cast it to VARCHAR"}
 	looseJSON = &flaw{"a value that is not strict JSON", "cast it to VARCHAR"}
@@ -76,9 +76,9 @@ func checkBatch(columns schema.Schema, batch arrow.RecordBatch) error {
 func findFlaw(t schema.Type, values arrow.Array) *flaw {
 	switch v := values.(type) {
 	case *array.Date32:
-		return infinite.where(v, func(i int) bool { return v.Value(i) == math.MaxInt32 || v.Value(i) == -math.MaxInt32 })
+		return infinite.where(v, func(i int) bool { return max(v.Value(i), -v.Value(i)) == math.MaxInt32 })
 	case *array.Timestamp:
-		return infinite.where(v, func(i int) bool { return v.Value(i) == math.MaxInt64 || v.Value(i) == -math.MaxInt64 })
+		return infinite.where(v, func(i int) bool { return max(v.Value(i), -v.Value(i)) == math.MaxInt64 })
 	case *array.Time64:
 		return endOfDay.where(v, func(i int) bool { return v.Value(i) >= cell.MicrosPerDay })
 	case *array.Decimal128:
