@@ -33,7 +33,8 @@ func Parse(text string) (Engine, *url.URL, error) {
 	case "mysql", "mariadb":
 		return MySQL, u, nil
 	}
-	return "", nil, report.Data.Errorf("bad_database_url", "the URL is not of a PostgreSQL, MySQL or MariaDB database").Try("%s", form)
+	return "", nil, report.Data.Errorf("bad_database_url", "the URL is not of a PostgreSQL, MySQL or MariaDB database").
+		Try("%s", form)
 }
 
 // Redacted spells a URL without its password and parameters, for logs and manifests.

@@ -33,7 +33,8 @@ func TestPostgresIsFoundAsPsqlFindsIt(t *testing.T) {
 	if err := os.WriteFile(passwords, []byte("*:*:*:postgres:"+testenv.PostgresPassword), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	u.write("services", fmt.Sprintf("[shop]\nhost=127.0.0.1\nport=%s\nuser=postgres\ndbname=%s\n", place.Port(), place.Path[1:]))
+	u.write("services", fmt.Sprintf("[shop]\nhost=127.0.0.1\nport=%s\nuser=postgres\ndbname=%s\n",
+		place.Port(), place.Path[1:]))
 	var shown string
 	for i, way := range []struct{ to, env string }{
 		{u.url, ""},
@@ -44,7 +45,9 @@ func TestPostgresIsFoundAsPsqlFindsIt(t *testing.T) {
 	} {
 		u.env = strings.Fields(way.env)
 		file := u.write("t.csv", fmt.Sprintf("id,note\n%d,a\n9,b,surplus\n", i+2))
-		for _, args := range [][]string{{"import", file, "--on-error", "quarantine"}, {"history", "public.t", "--json"}, {"rejects", "t"}} {
+		for _, args := range [][]string{
+			{"import", file, "--on-error", "quarantine"}, {"history", "public.t", "--json"}, {"rejects", "t"},
+		} {
 			r := u.try(append(args, "--to", way.to)...)
 			if shown += r.stdout + r.stderr; r.status != 0 {
 				t.Errorf("%s with %s: %s", args[0], way.env, r.stderr)
@@ -73,7 +76,8 @@ exports:
 	u.sql("CREATE VIEW copy.report AS SELECT note FROM copy.live; UPDATE t SET version = 2, note = 'c' WHERE id = 1")
 	u.sql("ALTER TABLE t ADD more date; INSERT INTO t VALUES (3, 2, 'NaN', 'd', '2024-02-29')")
 	u.run("sync", "-c", "cfg.yaml")
-	u.has("SELECT id, version, amount, note, more FROM copy.live ORDER BY id", strings.Join(strings.Fields(u.sql("SELECT * FROM t ORDER BY id")), " "))
+	u.has("SELECT id, version, amount, note, more FROM copy.live ORDER BY id",
+		strings.Join(strings.Fields(u.sql("SELECT * FROM t ORDER BY id")), " "))
 	u.has("SELECT COUNT(*) FROM copy.report", "3")
 	const own = "SELECT id, version, amount, note, arrived FROM copy.own WHERE id <> 2 ORDER BY id"
 	u.has(own, "1|2.0|1.50|c|2024-01-31 3|2.0|NaN|d|2024-01-31")
@@ -107,12 +111,13 @@ func TestPostgresUnderKills(t *testing.T) {
 			u.write("first.csv", rowsCSV(0, rows, "6"))
 			return append(strings.Fields("import "+change), place...), func() string {
 				// The lock waits for a commit that the killed program had sent.
-				u.sql("SELECT pg_advisory_xact_lock((classid::int8 << 32) + objid::int8) FROM pg_locks WHERE locktype = 'advisory' " +
-					"AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+				u.sql("SELECT pg_advisory_xact_lock((classid::int8 << 32) + objid::int8) FROM pg_locks " +
+					"WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
 				if u.sql("SELECT to_regclass('"+table+"')") == "\n" {
 					return "no table"
 				}
-				return u.sql("SELECT COUNT(*), sum(amount), (SELECT COUNT(*) FROM _lading_loads WHERE table_name = '" + table + "') FROM " + table)
+				return u.sql("SELECT COUNT(*), sum(amount), (SELECT COUNT(*) FROM _lading_loads " +
+					"WHERE table_name = '" + table + "') FROM " + table)
 			}
 		}
 		args, state := fresh()

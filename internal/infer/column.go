@@ -29,7 +29,7 @@ type Reading struct {
 	name string
 	// firm marks a fixed type that no value can turn into text, and verbatim a column that --all-text keeps from being looked at.
 	firm, verbatim bool
-	// exact marks a column in which a number that a float would round is a misfit.
+	// exact marks a database's own column, in which a number that a float would round is a misfit.
 	exact bool
 }
 

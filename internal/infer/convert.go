@@ -1,7 +1,9 @@
 package infer
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"math"
 
@@ -116,11 +118,18 @@ func (c *Column) convert(v *value) *objection {
 	return nil
 }
 
+// postgresHex starts the binary values that PostgreSQL exports, and no base64.
+var postgresHex = []byte(`\x`)
+
 func (c *Column) convertBytes(v *value) *objection {
 	out := &c.values
 	var data []byte
 	var err error
 	switch {
+	case c.reading.Type.Kind == schema.Binary && c.reading.exact && bytes.HasPrefix(v.Text, postgresHex):
+		if data, err = hex.AppendDecode(out.data, v.Text[len(postgresHex):]); err != nil {
+			return wrongType
+		}
 	case c.reading.Type.Kind == schema.Binary:
 		if data, err = base64.StdEncoding.AppendDecode(out.data, v.Text); err != nil {
 			return notBase64

@@ -166,7 +166,9 @@ var plainBinders = map[schema.Kind]binder{
 	schema.UUID: each(func(dst []byte, values *array.FixedSizeBinary, row int) []byte {
 		return putBytes(dst, values.Value(row))
 	}),
-	schema.Binary: each(func(dst []byte, values *array.Binary, row int) []byte { return putBytes(dst, values.Value(row)) }),
+	schema.Binary: each(func(dst []byte, values *array.Binary, row int) []byte {
+		return putBytes(dst, values.Value(row))
+	}),
 }
 
 func each[Array arrow.Array](put func(dst []byte, values Array, row int) []byte) binder {

@@ -138,13 +138,14 @@ func (c *copying) outcome() error {
 	}
 	refused := refusal(answer)
 	// The words around the number are in the server's language. A limit is met once many rows are stored together.
-	found := regexp.MustCompile(`(?m)^COPY ` + regexp.QuoteMeta(c.place.table) + `, \D*(\d+)`).FindStringSubmatch(answer.Where)
+	where := regexp.MustCompile(`(?m)^COPY ` + regexp.QuoteMeta(c.place.table) + `, \D*(\d+)`)
+	found := where.FindStringSubmatch(answer.Where)
 	if found == nil || refused.Class != report.Data || refused.Code == codeTooLarge {
 		return refused
 	}
 	row, _ := strconv.ParseInt(found[1], 10, 64)
 	if refused.Line = c.sent.lineOf(row - 1); refused.Line == 0 {
-		refused.Say(report.Textf("in row %d of the load, %s", row, refused.ProblemText()))
+		return refused.Say(report.Textf("in row %d of the load, %s", row, refused.ProblemText()))
 	}
 	return refused
 }

@@ -163,7 +163,7 @@ func misfit(text, typeName, why string) string {
 	return demand.Misfit(text, typeName, why)
 }
 
-// alphabets has the common encodings of one byte. In any other, the server refuses the load that has a strange character.
+// alphabets has the common encodings of one byte. In any other, a strange character fails the whole load.
 var alphabets = map[string]*charmap.Charmap{
 	"LATIN1": charmap.ISO8859_1, "LATIN2": charmap.ISO8859_2, "LATIN5": charmap.ISO8859_9, "LATIN9": charmap.ISO8859_15,
 	"WIN1250": charmap.Windows1250, "WIN1251": charmap.Windows1251, "WIN1252": charmap.Windows1252, "KOI8R": charmap.KOI8R,

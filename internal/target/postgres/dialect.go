@@ -115,5 +115,6 @@ func spellDay(moment string) string {
 
 // compact returns the text of JSON without the spaces outside its strings.
 func (d dialect) compact(value string) string {
-	return fmt.Sprintf("regexp_replace(%s, %s, %s, 'g')", asText(value), d.Literal(`("(?:[^"\\]|\\.)*")|\s`), d.Literal(`\1`))
+	return fmt.Sprintf("regexp_replace(%s, %s, %s, 'g')",
+		asText(value), d.Literal(`("(?:[^"\\]|\\.)*")|\s`), d.Literal(`\1`))
 }

@@ -55,6 +55,9 @@ func refusal(answer *pgconn.PgError) *report.Error {
 	case class == "54":
 		return report.Data.Errorf(codeTooLarge, "the load is past a limit of PostgreSQL's: %s", said).
 			Try("leave out columns with %s, or shorten the values", setting.Exclude)
+	case code == "428C9":
+		return report.Conflict.Errorf("generated_column", "PostgreSQL refused: %s", said).
+			Try("leave the column out with %s, or make it a part of %s", setting.Exclude, setting.Key)
 	case code == "42501":
 		return report.Denied.Errorf(codeDenied, "PostgreSQL refused: %s", said).
 			Try("grant the role what the load needs: INSERT on the table, with SELECT and DELETE to replace and " +

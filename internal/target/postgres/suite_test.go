@@ -25,7 +25,8 @@ func TestMain(m *testing.M) {
 }
 
 // oddSettings would each change a value that was sent or read by them.
-const oddSettings = `ALTER DATABASE %s SET DateStyle = 'SQL, DMY'; ALTER DATABASE %[1]s SET TimeZone = 'America/St_Johns';
+const oddSettings = `ALTER DATABASE %s SET DateStyle = 'SQL, DMY';
+	ALTER DATABASE %[1]s SET TimeZone = 'America/St_Johns';
 	ALTER DATABASE %[1]s SET standard_conforming_strings = off; ALTER DATABASE %[1]s SET extra_float_digits = -3;
 	ALTER DATABASE %[1]s SET array_nulls = off; ALTER DATABASE %[1]s SET bytea_output = escape;
 	ALTER DATABASE %[1]s SET IntervalStyle = sql_standard;

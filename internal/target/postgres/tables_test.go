@@ -98,11 +98,13 @@ func TestAUsersTypesDecideWhatFits(t *testing.T) {
 		{"date", "2024-01-02", "", "2024-01-02 10:00:00"},
 		{"time(0)", "10:00:01", "", "10:00:01.5"},
 		{"timestamp(3)", "2024-01-02 03:04:05.678", "", "2024-01-02 03:04:05.6789 | 2024-01-02T03:04:05Z"},
-		{"timestamptz(0)", "2024-01-02T03:04:05+01:00", "2024-01-02 02:04:05+00", "2024-01-02T03:04:05.1Z | 2024-01-02 03:04"},
+		{"timestamptz(0)", "2024-01-02T03:04:05+01:00", "2024-01-02 02:04:05+00",
+			"2024-01-02T03:04:05.1Z | 2024-01-02 03:04"},
 		{"timetz", "10:00:00+02", "", "10:00:00"},
 		{"uuid", "123e4567-e89b-12d3-a456-426614174000", "", "123"},
 		{"json", `{"b": 1,  "b": "\u0000"}`, "", "{"},
 		{"jsonb", `{"a":"\\u0000"}`, `{"a": "\\u0000"}`, `{"a":1,"a":2} | "\u0000" | "\ud800"`},
+		{"bytea", `\x00ff`, `\000\377`, `\x0 | ?`},
 		{"mood", "so so", "", "glad"},
 		{"dear", "0.01", "", "0 | 0.0051 | "},
 		{"code", "AB", "", "ab | ABCD"},
@@ -203,6 +205,7 @@ func TestATableFillsWhatTheFileLacks(t *testing.T) {
 		!strings.Contains(notes, "its sequence is at 3") || numbered.Columns[4].Nulls != 0 {
 		t.Errorf("a load that gives its own ids has the receipt %+v", numbered)
 	}
+	f.fails("generated_column", "--exclude")(f.load("id,sku_code,qty,remark\n8,d,7,z\n", mergeBy("sku_code")))
 	f.fails("rows_referred_to", "1 row of notes", "notes_line_fkey")(f.load("sku_code,qty,remark\ne,1,\n", replace))
 	f.want(`SELECT * FROM "Order Lines" ORDER BY id`, "1|a|5|10|1.5|America/St_Johns|x; 2|b|2|4|1.5|America/St_Johns|y; "+
 		"3|c|6|12|1.5|America/St_Johns|; 9|d|7|14|1.5|America/St_Johns|z")
@@ -232,6 +235,7 @@ func TestJSONFillsArraysAndDocuments(t *testing.T) {
 	f := newFixture(t)
 	f.sql("CREATE TABLE sales (id int, tags text[], meta jsonb)")
 	f.loads(`{"id":1,"tags":["a","b c"],"meta":{"k":{"n":1}}}` + "\n" + `{"id":2,"tags":[],"meta":null}`)
+	f.loads("[]", mergeBy("id"), func(l *spec.Load) { l.Options.Format = reading.JSON })
 	f.want("SELECT * FROM sales ORDER BY id", `1|{a,"b c"}|{"k": {"n": 1}}; 2|{}|`)
 }
 
@@ -249,7 +253,8 @@ func TestABrokenConstraintFailsTheLoadWhole(t *testing.T) {
 		CREATE TABLE sales (id int CONSTRAINT once UNIQUE CONSTRAINT lucky CHECK (id <> 4013)
 			CONSTRAINT is_known REFERENCES known DEFERRABLE INITIALLY DEFERRED, note text)`)
 	start := "id,note\n" + numbered(1, 1500)
-	f.fails("constraint_violated", "line 3002", `"once"`, "(id)=(7)")(f.load(start+"7,x\n"+numbered(1501, 3000), quarantine))
+	f.fails("constraint_violated", "line 3002", `"once"`, "(id)=(7)")(
+		f.load(start+"7,x\n"+numbered(1501, 3000), quarantine))
 	f.fails("constraint_violated", "line 3002", `"lucky"`)(f.load(start + "4013,x\n"))
 	f.fails("constraint_violated", `"is_known"`, "(id)=(9999)")(f.load(start + "9999,x\n"))
 	f.fails("constraint_violated", `"lucky"`)(f.load(start+"4013,x\n", mergeBy("id")))
@@ -271,9 +276,11 @@ func TestReplaceAndEvolveKeepWhatRestsOnATable(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.loads("id,amount,day\n1,5,2024-01-31\n")
-	f.sql("CREATE INDEX by_amount ON sales (amount); GRANT SELECT ON sales TO PUBLIC; CREATE VIEW days AS SELECT day FROM sales")
+	f.sql("CREATE INDEX by_amount ON sales (amount); GRANT SELECT ON sales TO PUBLIC; " +
+		"CREATE VIEW days AS SELECT day FROM sales")
 
-	replacing := tt.Must(f.Target.Begin(t.Context(), f.Describe(t), target.Change{Mode: target.Replace, Columns: f.Describe(t).Columns}))
+	base := f.Describe(t)
+	replacing := tt.Must(f.Target.Begin(t.Context(), base, target.Change{Mode: target.Replace, Columns: base.Columns}))
 	if tt.Must(target.StreamOf(t.Context(), replacing)) == nil {
 		t.Fatal("a replace does not stream")
 	}
@@ -286,7 +293,8 @@ func TestReplaceAndEvolveKeepWhatRestsOnATable(t *testing.T) {
 	f.loads("id,amount,day,more\n3,6.25,2024-03-31,x\n", evolve)
 	f.fails("dependent_objects", "view days")(f.load("id,amount,day,more,most\n4,7,2024-04-30 10:00:00,y,z\n", evolve))
 	f.want("SELECT * FROM sales ORDER BY id", "2|6.00|2024-02-29|; 3|6.25|2024-03-31|x")
-	f.want("SELECT to_regclass('by_amount'), has_table_privilege('public', 'sales', 'SELECT'), COUNT(*) FROM days", "by_amount|t|2")
+	f.want("SELECT to_regclass('by_amount'), has_table_privilege('public', 'sales', 'SELECT'), COUNT(*) FROM days",
+		"by_amount|t|2")
 	f.fails("table_unsupported", "is a view")(f.load("day\n2024-01-01\n", into("days")))
 }
 

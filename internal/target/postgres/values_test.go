@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,8 @@ import (
 
 // extremes returns seeded values of a type, from all of the range that PostgreSQL has.
 func extremes(t schema.Type, rows int) arrow.Array {
-	random, builder := rand.New(rand.NewPCG(uint64(t.Kind), uint64(t.Scale))), array.NewBuilder(memory.DefaultAllocator, t.Arrow())
+	random := rand.New(rand.NewPCG(uint64(t.Kind), uint64(t.Scale)))
+	builder := array.NewBuilder(memory.DefaultAllocator, t.Arrow())
 	within := func(least, greatest int64) int64 {
 		return max(least, min(greatest, random.Int64()>>random.IntN(63)*int64(1-2*random.IntN(2))))
 	}
@@ -33,9 +35,11 @@ func extremes(t schema.Type, rows int) arrow.Array {
 			}
 			b.Append(tt.Must(decimal128.FromString(string(digits), 38, 0)))
 		case *array.Float64Builder:
-			b.Append([]float64{math.Float64frombits(random.Uint64()), float64(within(-1e17, 1e17)) / 1e7, 0, math.Inf(-1)}[row%4])
+			anyBits := math.Float64frombits(random.Uint64())
+			b.Append([]float64{anyBits, float64(within(-1e17, 1e17)) / 1e7, 0, math.Inf(-1)}[row%4])
 		case *array.Date32Builder:
-			b.Append(arrow.Date32([]int64{within(firstDay, lastDay), within(-800_000, 4e6), math.MaxInt32, -math.MaxInt32}[row%4]))
+			days := []int64{within(firstDay, lastDay), within(-800_000, 4e6), math.MaxInt32, -math.MaxInt32}
+			b.Append(arrow.Date32(days[row%4]))
 		case *array.Time64Builder:
 			b.Append(arrow.Time64(within(0, microsPerDay-1)))
 		case *array.TimestampBuilder:
@@ -60,7 +64,8 @@ func TestValuesArriveAsTheyWere(t *testing.T) {
 	var given []remote.Column
 	var arrays []arrow.Array
 	for _, c := range columns {
-		definitions, spellings = append(definitions, c.Name+" "+columnFor(c.Type).Declared), append(spellings, f.db.Spell(c.Name, c.Type))
+		definitions = append(definitions, c.Name+" "+columnFor(c.Type).Declared)
+		spellings = append(spellings, f.db.Spell(c.Name, c.Type))
 		given, arrays = append(given, remote.Column{Field: c}), append(arrays, extremes(c.Type, rows))
 	}
 	for row := range rows {
@@ -74,11 +79,11 @@ func TestValuesArriveAsTheyWere(t *testing.T) {
 		s := tt.Must(f.db.begin(ctx))
 		defer s.Close(ctx)
 		relation := tt.Must(s.Landing(ctx, "landing", strings.Join(definitions, ", ")+", id serial, other "+other))
-		all := append(columns[:len(columns):len(columns)], schema.Field{Name: "other"})
+		all := append(slices.Clip(columns), schema.Field{Name: "other"})
 		nulls := array.MakeArrayOfNull(memory.DefaultAllocator, arrow.BinaryTypes.String, rows)
-		copied := tt.Must(s.Copy(ctx, relation, append(given[:len(given):len(given)], remote.Column{Field: all[len(columns)]})))
+		copied := tt.Must(s.Copy(ctx, relation, append(slices.Clip(given), remote.Column{Field: all[len(columns)]})))
 		lane := copied.NewLane()
-		_ = lane.Prepare(array.NewRecordBatch(all.Arrow(), append(arrays[:len(arrays):len(arrays)], nulls), rows))
+		_ = lane.Prepare(array.NewRecordBatch(all.Arrow(), append(slices.Clip(arrays), nulls), rows))
 		_ = lane.Deliver(0, nil) // Finish has any error
 		if taken := tt.Must(copied.Finish()); taken != rows {
 			t.Fatalf("%d rows were taken", taken)

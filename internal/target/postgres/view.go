@@ -20,7 +20,8 @@ func (s *session) Definition(ctx context.Context, name schema.TableName) (taken 
 
 // grantsQuery gives the statements that would grant again what others may do with a relation.
 const grantsQuery = `SELECT json_agg(format('GRANT %s ON %s TO %s%s', privilege_type, $1::text,
-		CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END))
+		CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+		CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END))
 	FROM pg_class, aclexplode(relacl) WHERE oid = $1::text::regclass`
 
 // Replace implements remote.Session. A view that only gains columns stays, and so do those that rest on it.
@@ -45,5 +46,6 @@ func (s *session) Replace(ctx context.Context, view remote.Replacement) error {
 	if err := s.decode(ctx, &grants, grantsQuery, p.relation()); err != nil {
 		return err
 	}
-	return s.execAll(ctx, slices.Concat([]string{"DROP VIEW " + p.relation()}, view.Meanwhile, []string{create}, grants)...)
+	drop := "DROP VIEW " + p.relation()
+	return s.execAll(ctx, slices.Concat([]string{drop}, view.Meanwhile, []string{create}, grants)...)
 }

@@ -45,6 +45,9 @@ func (p *publication) removal(ctx context.Context, v *version) (moves []move, ro
 // moves returns what brings the landed rows into a version, and how many of its rows they take out.
 // It gives the entry the notes on that.
 func (p *publication) moves(ctx context.Context, v *version) (moves []move, replaced int64, err error) {
+	if len(p.given()) == 0 { // a source without columns has no rows either
+		return p.removal(ctx, v)
+	}
 	insert := move{in: true, statement: fmt.Sprintf("INSERT INTO %s (%s) %sSELECT %[2]s FROM %[4]s",
 		v.table.Relation, p.names(p.given()), v.table.Inserting, p.incoming(v))}
 	if p.change.Mode != target.Merge {
