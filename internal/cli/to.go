@@ -93,7 +93,7 @@ func duckRelation(load config.Target, table schema.TableName) string {
 	switch {
 	case namespace == schema.DefaultNamespace:
 		return relation
-	case strings.EqualFold(stem, namespace) || namespace == "temp" || namespace == "system": // catalogs have these names
+	case slices.Contains([]string{strings.ToLower(stem), "temp", "system"}, strings.ToLower(namespace)): // the catalogs
 		return duck.Ident(stem) + "." + duck.Ident(namespace) + "." + relation
 	}
 	return duck.Ident(namespace) + "." + relation

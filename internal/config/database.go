@@ -96,7 +96,8 @@ func (t Target) To(place string) (Target, error) {
 	case isFile && path != "" && !strings.Contains(path, "://"):
 		named.Kind, named.DuckDB.Path = "duckdb", path
 	default:
-		return t, report.Usage.Errorf("usage", "%s takes a postgres:// URL, or a local file that ends in .duckdb", setting.To).
+		return t, report.Usage.Errorf("usage",
+			"%s takes a postgres:// URL, or a local file that ends in .duckdb", setting.To).
 			Try("write duckdb:FILE for a DuckDB file of any other name, and name any other target in a config file")
 	}
 	return named, nil

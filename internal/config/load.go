@@ -63,7 +63,8 @@ func (t Target) Place() (string, error) {
 	case "bigquery": // a dataset's letter case matters
 		return strings.Join([]string{t.Kind, t.BigQuery.Project, t.BigQuery.Dataset}, " "), nil
 	}
-	return strings.ToLower(strings.Join([]string{t.Kind, t.Snowflake.Connection, t.Snowflake.Database, t.Schema}, " ")), nil
+	words := []string{t.Kind, t.Snowflake.Connection, t.Snowflake.Database, t.Schema}
+	return strings.ToLower(strings.Join(words, " ")), nil
 }
 
 func (*Target) foreignKeys() map[string]string { return new(ExportLoad).foreignKeys() }
@@ -82,8 +83,10 @@ func (t *Target) check() error {
 	}{
 		{"postgres", "url, url_env and url_file under load are for PostgreSQL", t.Postgres != Postgres{}},
 		{"duckdb", "path under load is for DuckDB", t.DuckDB != DuckDB{}},
-		{"snowflake", "connection, role, warehouse, database and storage_integration are for Snowflake", t.Snowflake != Snowflake{}},
-		{"bigquery", "project, dataset, credentials_file, endpoint and lists under load are for BigQuery", t.BigQuery != BigQuery{}},
+		{"snowflake", "connection, role, warehouse, database and storage_integration are for Snowflake",
+			t.Snowflake != Snowflake{}},
+		{"bigquery", "project, dataset, credentials_file, endpoint and lists under load are for BigQuery",
+			t.BigQuery != BigQuery{}},
 	} {
 		if own.given && t.Kind != own.kind {
 			return invalid("%s", own.keys).Try("add target: %s, or remove them", own.kind)

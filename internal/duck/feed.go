@@ -53,16 +53,18 @@ type Feed struct {
 	// held has, by column, the pieces of the next batch, with so many rows and bytes.
 	held        [][]arrow.Array
 	rows, bytes int64
+	// left is how many more batches the feed takes.
+	left int
 }
 
 // ErrUnread means that the statement which read a Feed has ended.
 var ErrUnread = errors.New("the rows are no longer being read")
 
-// NewFeed makes a feed that any session on the database can read. The caller closes it.
-func (s *Session) NewFeed(columns schema.Schema) (_ *Feed, err error) {
+// NewFeed makes a feed of up to so many row groups, which any session on the database can read. The caller closes it.
+func (s *Session) NewFeed(columns schema.Schema, groups int) (_ *Feed, err error) {
 	f := &Feed{
 		catalog: Ident("feed " + rand.Text()), memory: mallocator.NewMallocator(),
-		ended: make(chan struct{}), held: make([][]arrow.Array, len(columns)),
+		ended: make(chan struct{}), held: make([][]arrow.Array, len(columns)), left: groups,
 	}
 	numbered, casts := make(schema.Schema, len(columns)), make([]string, len(columns))
 	for i, column := range columns {
@@ -90,20 +92,20 @@ func (s *Session) NewFeed(columns schema.Schema) (_ *Feed, err error) {
 	return f, nil
 }
 
-// Add takes the next rows, and keeps none of their memory. Its calls do not overlap.
-func (f *Feed) Add(batch arrow.RecordBatch) error {
+// Add takes a batch's rows from one on, until the feed is Full, and returns the
+// first that it did not take. It keeps none of their memory. Its calls do not overlap.
+func (f *Feed) Add(batch arrow.RecordBatch, from int64) (next int64, _ error) {
 	var bytes int64
-	columns := batch.Columns()
-	for _, column := range columns {
+	for _, column := range batch.Columns() {
 		bytes += int64(column.Data().SizeInBytes())
 	}
-	for from, rows := int64(0), batch.NumRows(); from < rows; {
+	for rows := batch.NumRows(); from < rows && !f.Full(); {
 		taken := min(rows-from, groupRows-f.rows)
-		for i, column := range columns {
+		for i, column := range batch.Columns() {
 			piece := array.NewSlice(column, from, from+taken)
 			own, err := array.Concatenate([]arrow.Array{piece}, f.memory)
 			if piece.Release(); err != nil {
-				return err
+				return from, err
 			}
 			f.held[i] = append(f.held[i], own)
 		}
@@ -112,11 +114,14 @@ func (f *Feed) Add(batch arrow.RecordBatch) error {
 			continue
 		}
 		if err := f.send(); err != nil {
-			return err
+			return from, err
 		}
 	}
-	return nil
+	return from, nil
 }
+
+// Full reports whether the feed has had all its row groups.
+func (f *Feed) Full() bool { return f.left == 0 }
 
 // send joins the pieces, and waits for DuckDB to take them.
 func (f *Feed) send() error {
@@ -131,7 +136,7 @@ func (f *Feed) send() error {
 		f.release(i)
 	}
 	batch := array.NewRecordBatch(f.reader.types, joined, f.rows)
-	f.rows, f.bytes = 0, 0
+	f.rows, f.bytes, f.left = 0, 0, f.left-1
 	select {
 	case f.reader.batches <- batch:
 		return nil

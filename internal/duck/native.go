@@ -28,7 +28,8 @@ var nativeNames = map[capi.Type]string{
 	capi.TypeDate: "DATE", capi.TypeTime: "TIME", capi.TypeTimeNS: "TIME_NS", capi.TypeTimestampTZ: "TIMESTAMPTZ",
 	capi.TypeTimestamp: "TIMESTAMP", capi.TypeTimestampS: "TIMESTAMP_S", capi.TypeTimestampMS: "TIMESTAMP_MS",
 	capi.TypeTimestampNS: "TIMESTAMP_NS", capi.TypeUUID: "UUID", capi.TypeVarchar: "VARCHAR", capi.TypeBlob: "BLOB",
-	capi.TypeEnum: "ENUM", capi.TypeList: "LIST", capi.TypeArray: "ARRAY", capi.TypeMap: "MAP", capi.TypeStruct: "STRUCT",
+	capi.TypeEnum: "ENUM", capi.TypeList: "LIST", capi.TypeArray: "ARRAY", capi.TypeMap: "MAP",
+	capi.TypeStruct: "STRUCT",
 }
 
 // Describe returns the columns of a query, without running it.
@@ -39,9 +40,8 @@ func (s *Session) Describe(query string) (columns []Member, err error) {
 	}
 	defer capi.DestroyPrepare(&statement)
 	for i := range capi.PreparedStatementColumnCount(statement) {
-		columns = append(columns, Member{
-			capi.PreparedStatementColumnName(statement, i), native(capi.PreparedStatementColumnLogicalType(statement, i)),
-		})
+		t := native(capi.PreparedStatementColumnLogicalType(statement, i))
+		columns = append(columns, Member{capi.PreparedStatementColumnName(statement, i), t})
 	}
 	return columns, nil
 }

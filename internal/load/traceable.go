@@ -15,8 +15,9 @@ import (
 // It adds that column to a new table only: the columns of any other are for its user to choose.
 func keepTraceable(r *plan.Request, asked spec.Load, table *target.Table) {
 	const column = "_" + recipe.SourceFile
-	if asked.Mode != target.ReplaceFile || !table.TracedByColumn ||
-		slices.Contains(r.Recipe.SourceColumns, recipe.SourceFile) || table.Exists() && table.Columns.Index(column) < 0 {
+	needed := asked.Mode == target.ReplaceFile && table.TracedByColumn
+	hasPlace := !table.Exists() || table.Columns.Index(column) >= 0
+	if !needed || !hasPlace || slices.Contains(r.Recipe.SourceColumns, recipe.SourceFile) {
 		return
 	}
 	r.Recipe.SourceColumns = slices.Concat([]string{recipe.SourceFile}, r.Recipe.SourceColumns)

@@ -30,8 +30,8 @@ func named(column, name string) string {
 
 func (s *session) find(ctx context.Context, name schema.TableName) (entry, error) {
 	rows, err := s.Query(ctx, fmt.Sprintf("SELECT schema_name, name, is_view, sql FROM %s WHERE %s AND %s "+
-		"ORDER BY name <> %s", relations, named("schema_name", s.storedSchema(name.Namespace)), named("name", name.Name),
-		duck.Literal(name.Name)))
+		"ORDER BY name <> %s", relations, named("schema_name", s.storedSchema(name.Namespace)),
+		named("name", name.Name), duck.Literal(name.Name)))
 	if len(rows) == 0 {
 		return entry{relation: s.relation(name)}, err
 	}

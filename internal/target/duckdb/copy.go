@@ -14,8 +14,28 @@ import (
 	"lading/internal/target/remote"
 )
 
-// insertion implements remote.Copy, with one INSERT that runs while its rows arrive.
+// groupsPerThread is how many row groups one INSERT gives each thread. Some threads idle at its start and end.
+const groupsPerThread = 4
+
+// insertion implements remote.Copy, with INSERTs that run while their rows arrive.
+//
+// DuckDB keeps every block that it writes in memory, until that is short. One
+// INSERT would so grow with the file. Between two, the blocks can be let go.
 type insertion struct {
+	ctx     context.Context
+	session *session
+	// into is the start of each statement.
+	into    string
+	columns schema.Schema
+	// stored is false for a landing table, which is to stay in memory.
+	stored bool
+	// running is nil between two statements. Those before it took so many rows.
+	running *insert
+	taken   int64
+}
+
+// insert is one statement.
+type insert struct {
 	feed *duck.Feed
 	// done is closed once the statement has ended, with these results.
 	done chan struct{}
@@ -29,40 +49,82 @@ func (s *session) Copy(ctx context.Context, relation string, columns []remote.Co
 	for i, column := range columns {
 		names[i], fields[i] = duck.Ident(column.Name), column.Field
 	}
-	feed, err := s.file.newFeed(fields)
+	into := fmt.Sprintf("INSERT INTO %s (%s) ", relation, strings.Join(names, ", "))
+	stored := !strings.HasPrefix(relation, landings)
+	return &insertion{ctx: ctx, session: s, into: into, columns: fields, stored: stored}, nil
+}
+
+func (in *insertion) start() error {
+	feed, err := in.session.file.newFeed(in.columns, groupsPerThread*in.session.file.config.Threads)
 	if err != nil {
-		return nil, s.failure(ctx, err)
+		return in.session.failure(in.ctx, err)
 	}
-	in := &insertion{feed: feed, done: make(chan struct{})}
+	running := &insert{feed: feed, done: make(chan struct{})}
 	go func() {
-		in.rows, in.err = s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) %s", relation, strings.Join(names, ", "), feed.Query))
-		close(in.done)
+		defer close(running.done)
+		running.rows, running.err = in.session.Exec(in.ctx, in.into+feed.Query)
 		feed.Unread()
 	}()
-	return in, nil
+	in.running = running
+	return nil
 }
+
+// end ends the running statement, if there is one, and returns its error. With a failure it takes no more rows.
+func (in *insertion) end(failure error) error {
+	running := in.running
+	if running == nil {
+		return nil
+	}
+	running.feed.End(failure)
+	<-running.done
+	running.feed.Close()
+	in.running, in.taken = nil, in.taken+running.rows
+	return running.err
+}
+
+func (in *insertion) add(batch arrow.RecordBatch) error {
+	for from := int64(0); from < batch.NumRows(); {
+		if in.running == nil {
+			if err := in.start(); err != nil {
+				return err
+			}
+		}
+		var err error
+		if from, err = in.running.feed.Add(batch, from); err != nil {
+			if refusal := in.end(err); errors.Is(err, duck.ErrUnread) && refusal != nil {
+				return refusal
+			}
+			return err
+		}
+		if !in.running.feed.Full() {
+			continue
+		}
+		if err := in.end(nil); err != nil {
+			return err
+		}
+		if in.stored {
+			in.session.file.shed()
+		}
+	}
+	return nil
+}
+
+// Finish implements remote.Copy.
+func (in *insertion) Finish() (int64, error) {
+	err := in.end(nil)
+	return in.taken, err
+}
+
+// Abort implements remote.Copy.
+func (in *insertion) Abort() { _ = in.end(errors.New("the load was given up")) }
 
 // NewLane implements remote.Copy.
 func (in *insertion) NewLane() target.Lane { return &lane{insertion: in} }
 
-// Finish implements remote.Copy.
-func (in *insertion) Finish() (int64, error) {
-	in.end(nil)
-	return in.rows, in.err
-}
-
-// Abort implements remote.Copy.
-func (in *insertion) Abort() { in.end(errors.New("the load was given up")) }
-
-func (in *insertion) end(failure error) {
-	in.feed.End(failure)
-	<-in.done
-	in.feed.Close()
-}
-
+// lane has nothing to prepare: DuckDB's own threads convert the rows.
 type lane struct {
-	*insertion
-	prepared arrow.RecordBatch
+	insertion *insertion
+	prepared  arrow.RecordBatch
 }
 
 func (l *lane) Prepare(rows arrow.RecordBatch) error {
@@ -70,10 +132,4 @@ func (l *lane) Prepare(rows arrow.RecordBatch) error {
 	return nil
 }
 
-func (l *lane) Deliver(int64, []int64) error {
-	err := l.feed.Add(l.prepared)
-	if errors.Is(err, duck.ErrUnread) && l.err != nil {
-		return l.err
-	}
-	return err
-}
+func (l *lane) Deliver(int64, []int64) error { return l.insertion.add(l.prepared) }

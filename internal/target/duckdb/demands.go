@@ -32,7 +32,8 @@ func demandsOf(native duck.Native, sqlType string, always demand.Column) func(sc
 		case t.Equal(stored):
 			asked.Checks = checksOf(native, sqlType)
 		case t.Kind == schema.Decimal && native.Name == "DECIMAL":
-			asked.Takes, asked.Checks = true, []demand.Check{demand.Digits(t, stored.WholeDigits(), stored.Scale, sqlType)}
+			asked.Takes = true
+			asked.Checks = []demand.Check{demand.Digits(t, stored.WholeDigits(), stored.Scale, sqlType)}
 		}
 		return asked
 	}
@@ -46,7 +47,8 @@ func checksOf(native duck.Native, sqlType string) (checks []demand.Check) {
 	}
 	switch native.Name {
 	case "UBIGINT", "UHUGEINT":
-		return append(checks, demand.Each(t, sqlType, "it is out of range", func(values *array.Decimal128, row int) bool {
+		const why = "it is out of range"
+		return append(checks, demand.Each(t, sqlType, why, func(values *array.Decimal128, row int) bool {
 			high := values.Value(row).HighBits()
 			return high == 0 || high > 0 && native.Name == "UHUGEINT"
 		}))

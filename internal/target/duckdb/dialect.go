@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,8 +52,8 @@ func (dialect) Export(value string, t schema.Type) string {
 	case schema.Time:
 		return "epoch_us(CAST(" + value + " AS TIME))"
 	case schema.Timestamp, schema.TimestampTZ:
-		return fmt.Sprintf("CASE WHEN isfinite(%s) THEN epoch_us(%[1]s) WHEN %[1]s > '1970-01-01' THEN 9223372036854775807 "+
-			"WHEN %[1]s IS NOT NULL THEN -9223372036854775807 END", value)
+		return fmt.Sprintf("CASE WHEN isfinite(%s) THEN epoch_us(%[1]s) WHEN %[1]s > '1970-01-01' THEN %d "+
+			"WHEN %[1]s IS NOT NULL THEN -%d END", value, int64(math.MaxInt64))
 	case schema.Binary:
 		return "hex(" + value + ")"
 	}
@@ -107,8 +108,8 @@ func spellDay(value string) string {
 func spellNested(value string, t schema.Type, depth int) string {
 	each := fmt.Sprint("lading_each_", depth)
 	joined := func(open, list, piece, end string) string {
-		return fmt.Sprintf("'%s' || COALESCE(list_aggr(list_transform(%s, lambda %s: %s), 'string_agg', ','), '') || '%s'",
-			open, list, each, piece, end)
+		return fmt.Sprintf("'%s' || COALESCE(list_aggr(list_transform(%s, lambda %s: %s), "+
+			"'string_agg', ','), '') || '%s'", open, list, each, piece, end)
 	}
 	member := func(of, name string) string { return "struct_extract(" + of + ", " + duck.Literal(name) + ")" }
 	switch t.Kind {

@@ -6,15 +6,10 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"runtime"
 
-	"lading/internal/duck"
 	"lading/internal/schema"
 	"lading/internal/target/remote"
 )
-
-// mostThreads bounds memory, since each thread holds a row group while it compresses it.
-const mostThreads = 8
 
 // Config says which file to load into.
 type Config struct {
@@ -26,15 +21,19 @@ type Config struct {
 
 // Open returns the target, without opening or making the file.
 func Open(config Config) (*remote.Warehouse, error) {
-	file, err := newFile(config.Path, duck.Config{TempDir: config.Temp, Threads: min(runtime.GOMAXPROCS(0), mostThreads)})
+	file, err := newFile(config.Path, config.Temp)
 	if err != nil {
 		return nil, err
 	}
+	return warehouseIn(file, config), nil
+}
+
+func warehouseIn(file *file, config Config) *remote.Warehouse {
 	d := &driver{dialect{cmp.Or(config.Schema, schema.DefaultNamespace)}, file, config.DryRun}
 	config.Inline = "NOT MATERIALIZED "
 	// Readers know the file under a name of their own, which may also be that of one of its schemas.
 	config.BareViews = true
-	return remote.New(d.dialect, d, config.Config), nil
+	return remote.New(d.dialect, d, config.Config)
 }
 
 // driver implements remote.Driver.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +25,9 @@ const catalog = "lading target"
 
 // tuning has each row group written as soon as it is full. Each thread would hold five.
 const tuning = "SET write_buffer_row_group_count = 1"
+
+// mostThreads bounds memory, since each thread holds a row group while it compresses it.
+const mostThreads = 8
 
 // patience is how long another program is given to let go of the file.
 const patience = time.Second
@@ -55,8 +59,9 @@ type opening struct {
 	provisional string
 }
 
-func newFile(path string, config duck.Config) (*file, error) {
+func newFile(path, temp string) (*file, error) {
 	absolute, err := filepath.Abs(path)
+	config := duck.Config{TempDir: temp, Threads: min(runtime.GOMAXPROCS(0), mostThreads)}
 	return &file{
 		given: path, path: absolute, config: config,
 		writing: semaphore.NewWeighted(1), entering: semaphore.NewWeighted(1),
@@ -191,9 +196,11 @@ func (f *file) attach(ctx context.Context, o *opening, path string) error {
 		return f.unusable(err)
 	case (missing || empty) && !o.writable:
 		return o.db.Exec("ATTACH ':memory:' AS " + duck.Ident(catalog))
-	case o.writable && strings.Contains(filepath.Dir(path), "?"): // DuckDB would put its log in a folder that is not there
-		return report.Setup.Errorf("database_unusable", "DuckDB cannot write to %s, since a folder on its path has a ? "+
-			"in its name", f.given).Try("rename that folder, or keep the file elsewhere")
+	case o.writable && strings.Contains(filepath.Dir(path), "?"):
+		// DuckDB would put its log in a folder that is not there.
+		return report.Setup.Errorf("database_unusable",
+			"DuckDB cannot write to %s, since a folder on its path has a ? in its name", f.given).
+			Try("rename that folder, or keep the file elsewhere")
 	case empty:
 		if err := os.Remove(path); err != nil {
 			return f.unusable(err)
@@ -232,8 +239,19 @@ func (f *file) unusable(err error) error {
 }
 
 // newFeed is for a session that has entered.
-func (f *file) newFeed(columns schema.Schema) (*duck.Feed, error) {
+func (f *file) newFeed(columns schema.Schema, groups int) (*duck.Feed, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.open.db.NewFeed(columns)
+	return f.open.db.NewFeed(columns, groups)
+}
+
+// shed has DuckDB let go of the blocks that it has written, unless another session might be short of memory meanwhile.
+// It is for a session that has entered, between two of its statements.
+func (f *file) shed() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.open.users == 1 {
+		// The first fails where an index needs more, having freed what it could.
+		_, _ = f.open.db.Exec("SET memory_limit = '16MiB'"), f.open.db.Exec("RESET memory_limit")
+	}
 }

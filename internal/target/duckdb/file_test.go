@@ -3,11 +3,17 @@ package duckdb
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"lading/internal/part"
 	"lading/internal/target"
 	tt "lading/internal/target/targettest"
 )
@@ -88,14 +94,27 @@ func TestASecondLadingWaitsItsTurn(t *testing.T) {
 	}
 }
 
-// Batches of any size become row groups, which several threads compress.
+// Batches of any size become row groups, which several threads compress, in several statements.
 func TestRowsKeepTheirOrder(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	in := tt.Streaming(target.Append, tt.Numbered(0, 260_000, "a"))
-	in.PartRows, in.Source = 50_001, "many"
-	tt.Must(f.Load(t.Context(), in))
-	if got := f.sql(t, "SELECT count(*) FROM sales WHERE id = rowid"); got != "260001" {
+	const batchRows, batches = 100_001, 21
+	columns := tt.Columns("id integer")
+	load := tt.Must(f.Target.Begin(t.Context(), f.Describe(t), target.Change{Mode: target.Append, Columns: columns}))
+	defer load.Close()
+	lane := tt.Must(target.StreamOf(t.Context(), load)).NewLane()
+	ids := array.NewInt64Builder(memory.DefaultAllocator)
+	for id := range int64(batchRows * batches) {
+		if ids.Append(id); ids.Len() < batchRows {
+			continue
+		}
+		batch := array.NewRecordBatch(columns.Arrow(), []arrow.Array{ids.NewArray()}, batchRows)
+		if err := errors.Join(lane.Prepare(batch), lane.Deliver(0, nil)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tt.Must(load.Publish(t.Context(), part.Manifest{}, target.Entry{ID: "many"}))
+	if got := f.sql(t, "SELECT count(*) FROM sales WHERE id = rowid"); got != fmt.Sprint(batchRows*batches) {
 		t.Errorf("%s rows are in their places", got)
 	}
 }

@@ -19,6 +19,9 @@ import (
 
 var _ remote.Transactional = (*session)(nil)
 
+// landings qualifies the names of landing tables.
+const landings = "temp.main."
+
 // session implements remote.Transactional. A lock is the right to write to the whole file.
 type session struct {
 	*driver
@@ -63,7 +66,7 @@ func (s *session) Lock(ctx context.Context, name schema.TableName) error {
 	return s.keepSequenceOrder(ctx, name)
 }
 
-// keepSequenceOrder has a table that numbers its rows filled on one thread, which numbers them in the order of the file.
+// keepSequenceOrder has one thread fill a table that numbers its rows, so that the numbers follow the file.
 func (s *session) keepSequenceOrder(ctx context.Context, name schema.TableName) error {
 	found, err := s.find(ctx, name)
 	if err == nil && strings.Contains(found.sql, "nextval(") {
@@ -157,7 +160,7 @@ func (s *session) Replace(ctx context.Context, view remote.Replacement) error {
 // Landing implements remote.Transactional. The table goes with the connection.
 func (s *session) Landing(ctx context.Context, name, columns string) (string, error) {
 	_, err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+name+" ("+columns+")")
-	return "temp.main." + name, err
+	return landings + name, err
 }
 
 // Commit implements remote.Transactional.
@@ -189,7 +192,8 @@ func (s *session) failure(ctx context.Context, err error) error {
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case cause.Kind == "Constraint", cause.Kind == "TransactionContext" && strings.Contains(cause.Message, "constraint"):
+	case cause.Kind == "Constraint",
+		cause.Kind == "TransactionContext" && strings.Contains(cause.Message, "constraint"):
 		return report.Data.Errorf("constraint_broken", "the rows break a constraint of the table: %w", cause).
 			Try("mend the rows, or to replace those whose key is stored already, merge")
 	case cause.Kind == "Conversion", cause.Kind == "Invalid Input", cause.Kind == "Out of Range":

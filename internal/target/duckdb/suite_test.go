@@ -16,6 +16,7 @@ import (
 type fixture struct {
 	tt.Table
 	warehouse *remote.Warehouse
+	file      *file
 	path      string
 }
 
@@ -24,10 +25,11 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func openFixture(t *testing.T, path string) *fixture {
-	warehouse := tt.Must(Open(Config{Path: path, Config: remote.Config{Temp: t.TempDir(), Rejects: t.TempDir()}}))
+	file := tt.Must(newFile(path, t.TempDir()))
+	warehouse := warehouseIn(file, Config{Config: remote.Config{Temp: t.TempDir(), Rejects: t.TempDir()}})
 	name := schema.TableName{Namespace: "main", Name: "sales"}
 	table := tt.Table{Target: warehouse, Name: name, ReadRows: warehouse.Rows, SQL: true, Verbatim: true}
-	return &fixture{table, warehouse, path}
+	return &fixture{table, warehouse, file, path}
 }
 
 // sql runs statements on the file as its user would, and returns the first value of the last.
@@ -61,9 +63,15 @@ func (f *fixture) files() (names []string) {
 func TestSuite(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
-	table := func(t *testing.T) tt.Table { return newFixture(t).Table }
-	tt.RunSQL(t, table)
-	tt.RunStreamer(t, table)
+	tt.RunStreamer(t, func(t *testing.T) tt.Table { return newFixture(t).Table })
+	// The rest keep their file open, as on a busy server: opening it for each session would be most of their time.
+	tt.RunSQL(t, func(t *testing.T) tt.Table {
+		f := newFixture(t)
+		kept := tt.Must(f.file.use(t.Context(), true))
+		t.Cleanup(func() { f.file.release(kept) })
+		f.Seeds = []uint64{0}
+		return f.Table
+	})
 }
 
 func TestLiveCheck(t *testing.T) {

@@ -44,7 +44,8 @@ func lockHolder(err error) (holder string, locked bool) {
 	if !ok || !strings.Contains(failure.Message, "Could not set lock on file") {
 		return "", false
 	}
-	if found := regexp.MustCompile(`lock is held in (.+?) \(PID (\d+)\)`).FindStringSubmatch(failure.Message); found != nil {
+	found := regexp.MustCompile(`lock is held in (.+?) \(PID (\d+)\)`).FindStringSubmatch(failure.Message)
+	if found != nil {
 		return "another program (" + filepath.Base(found[1]) + ", process " + found[2] + ")", true
 	}
 	return "another program", true

@@ -89,8 +89,8 @@ func (w *Warehouse) records(ctx context.Context, s Session, v *version, clauses 
 	records := make([]record, len(rows))
 	for i, row := range rows {
 		if err := json.Unmarshal([]byte(text(row[0])), &records[i]); err != nil || records[i].Format != ledgerFormat {
-			return nil, report.Damage.Errorf("ledger_unreadable", "%s has a record of table %s that this Lading cannot read",
-				v.ledger.Relation, v.name).
+			return nil, report.Damage.Errorf("ledger_unreadable",
+				"%s has a record of table %s that this Lading cannot read", v.ledger.Relation, v.name).
 				Try("upgrade Lading, or undo any change made to that table by hand")
 		}
 	}

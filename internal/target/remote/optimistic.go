@@ -123,9 +123,9 @@ func (w *Warehouse) makeLedger(ctx context.Context, s Session, v *version) error
 		return nil
 	}
 	words, number := w.ledgerTypes()
-	create := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS SELECT CAST('' AS %s) AS table_name, CAST(0 AS %s) AS seq, "+
-		"CAST(NULL AS %[2]s) AS load_id, CAST(NULL AS %[3]s) AS source_bytes, CAST(NULL AS %[2]s) AS details",
-		v.ledger.Relation, words.Cast, number.Cast)
+	create := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS SELECT CAST('' AS %s) AS table_name, "+
+		"CAST(0 AS %s) AS seq, CAST(NULL AS %[2]s) AS load_id, CAST(NULL AS %[3]s) AS source_bytes, "+
+		"CAST(NULL AS %[2]s) AS details", v.ledger.Relation, words.Cast, number.Cast)
 	_, err := s.Query(ctx, create)
 	if err == nil || v.name.Namespace == schema.DefaultNamespace {
 		return err

@@ -37,8 +37,9 @@ func (w *Warehouse) Scan(ctx context.Context, table *target.Table) iter.Seq2[arr
 func (w *Warehouse) scan(ctx context.Context, table *target.Table, yield func(arrow.RecordBatch, error) bool) error {
 	for _, column := range table.Columns {
 		if column.Type.Kind.Nested() {
-			return report.Unsupported.Errorf("unsupported", "this target cannot read a stored %s back, to hold it to rules",
-				column.Type.Kind).At(column.Name, 0).Try("take the column's rules out of the recipe")
+			return report.Unsupported.Errorf("unsupported",
+				"this target cannot read a stored %s back, to hold it to rules", column.Type.Kind).
+				At(column.Name, 0).Try("take the column's rules out of the recipe")
 		}
 	}
 	s, err := w.driver.Session(ctx) // and no other after it, which would yield rows twice

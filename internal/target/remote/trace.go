@@ -44,8 +44,8 @@ func (w *Warehouse) namesakes(v *version, name string, fetch func(clauses string
 ) iter.Seq2[target.Entry, error] {
 	return func(yield func(target.Entry, error) bool) {
 		for last := v.head.Loaded; last >= max(v.head.Since, 1); {
-			page, err := fetch(fmt.Sprintf("AND seq BETWEEN %d AND %d AND source_bytes IS NOT NULL%s ORDER BY seq DESC LIMIT %d",
-				v.head.Since, last, w.mentioning(v, path.Base(name)), namesakesAtOnce))
+			page, err := fetch(fmt.Sprintf("AND seq BETWEEN %d AND %d AND source_bytes IS NOT NULL%s "+
+				"ORDER BY seq DESC LIMIT %d", v.head.Since, last, w.mentioning(v, path.Base(name)), namesakesAtOnce))
 			if err != nil {
 				yield(target.Entry{}, err)
 				return
@@ -72,7 +72,8 @@ func (w *Warehouse) mentioning(v *version, text string) string {
 }
 
 // Trace implements target.Tracer.
-func (w *Warehouse) Trace(ctx context.Context, table *target.Table, loads []target.Entry) (traced target.Traced, err error) {
+func (w *Warehouse) Trace(ctx context.Context, table *target.Table, loads []target.Entry,
+) (traced target.Traced, err error) {
 	v, err := versionOf(table)
 	if err != nil {
 		return traced, err
@@ -112,8 +113,9 @@ func (w *Warehouse) trace(ctx context.Context, s Session, v *version, loads []ta
 			return "", 0, err
 		}
 		if has != gave[condition] {
-			return "", 0, target.Untraced(v.name, first[condition], fmt.Sprintf("it gave %s, and column %s has its name in %d",
-				report.Count(gave[condition], "row"), fileColumn, has))
+			why := fmt.Sprintf("it gave %s, and column %s has its name in %d",
+				report.Count(gave[condition], "row"), fileColumn, has)
+			return "", 0, target.Untraced(v.name, first[condition], why)
 		}
 		rows += has
 	}
