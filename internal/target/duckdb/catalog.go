@@ -106,8 +106,8 @@ func (s *session) columns(ctx context.Context, table entry) ([]remote.Column, er
 	for i, member := range members {
 		sqlType, notNull, hasDefault := *described[i][0], *described[i][1] == "true", described[i][2] != nil
 		t, own := typeOf(member.Type)
-		asked := demand.Column{Required: notNull, Defaulted: hasDefault, Fixed: !own}
-		asked.Computed = hasDefault && strings.Contains(table.sql, "GENERATED ALWAYS") && s.computes(table, member.Name)
+		computed := strings.Contains(table.sql, "GENERATED ALWAYS") && s.computes(table, member.Name)
+		asked := demand.Column{Required: notNull, Defaulted: hasDefault || computed, Computed: computed, Fixed: !own}
 		columns[i] = remote.Column{
 			Field: schema.Field{Name: member.Name, Type: t}, Demands: demandsOf(member.Type, sqlType, asked),
 		}
@@ -118,8 +118,8 @@ func (s *session) columns(ctx context.Context, table entry) ([]remote.Column, er
 	return columns, nil
 }
 
-// computes reports whether a column is generated. The catalog shows its expression as if that were
-// a default, but a statement that fills it does not bind. One that binds is not run, as it is no query.
+// computes reports whether a column is generated. The catalog has no field
+// for that, but a statement that fills it does not bind. One that binds is not run, as it is no query.
 func (s *session) computes(table entry, column string) bool {
 	_, err := s.conn.Describe(fmt.Sprintf("INSERT INTO %s (%s) VALUES (NULL)", table.relation, duck.Ident(column)))
 	return !errors.Is(err, duck.ErrNotQuery)

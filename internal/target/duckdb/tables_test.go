@@ -39,7 +39,7 @@ func TestAUsersTypesDecideWhatFits(t *testing.T) {
 		column := table.Columns[i]
 		batch := tt.Must(tt.Batch(schema.Schema{column}, []tt.Row{{column.Name: c.fits}, {}, {column.Name: c.misfit}}))
 		var refused []int
-		for _, check := range table.Demands.On(column).All() {
+		for _, check := range table.Demands.On(column).Checks {
 			check(batch.Column(0), func(row int, _ string) { refused = append(refused, row) })
 		}
 		if column.Type.String() != c.described || fmt.Sprint(refused) != "[2]" {
