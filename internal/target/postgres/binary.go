@@ -25,7 +25,7 @@ const (
 
 var wire = binary.BigEndian
 
-// putter appends the length and the bytes of one of an array's values.
+// putter appends a row of a batch, or the length and the bytes of one of an array's values.
 type putter func(dst []byte, row int) []byte
 
 // binder returns the putter of an array's values other than null.
@@ -39,21 +39,21 @@ func binaryFormat(columns []column, types []schema.Type) (format, bool) {
 			return format{}, false
 		}
 	}
-	encode := func(dst []byte, batch arrow.RecordBatch) []byte {
+	rowsOf := func(batch arrow.RecordBatch) putter {
 		putters := make([]putter, len(binders))
 		for i, bind := range binders {
 			putters[i] = bind.withNulls(batch.Column(i))
 		}
-		for row := range int(batch.NumRows()) {
+		return func(dst []byte, row int) []byte {
 			dst = wire.AppendUint16(dst, uint16(len(putters)))
 			for _, put := range putters {
 				dst = put(dst, row)
 			}
+			return dst
 		}
-		return dst
 	}
 	const signature, noFlags, noExtension = "PGCOPY\n\xff\r\n\x00", "\x00\x00\x00\x00", "\x00\x00\x00\x00"
-	return format{name: "binary", header: signature + noFlags + noExtension, trailer: "\xff\xff", encode: encode}, true
+	return format{name: "binary", header: signature + noFlags + noExtension, trailer: "\xff\xff", rowsOf: rowsOf}, true
 }
 
 func (bind binder) withNulls(values arrow.Array) putter {

@@ -17,10 +17,15 @@ import (
 	"lading/internal/target/remote"
 )
 
-// format is a way to send rows. Any number of goroutines may encode at once.
+// A lane encodes so many bytes of a batch before its turn, and any more piece by piece
+// while the server reads. A short value takes several times the room that it has in a file.
+const preparedBytes, pieceBytes = 2 << 20, 128 << 10
+
+// format is a way to send rows.
 type format struct {
 	name, header, trailer string
-	encode                func(dst []byte, batch arrow.RecordBatch) []byte
+	// rowsOf returns what appends one of a batch's rows. Any number of goroutines may call it.
+	rowsOf func(batch arrow.RecordBatch) putter
 }
 
 // copying is one COPY, which a goroutine of its own feeds from a pipe.
@@ -92,20 +97,32 @@ func (c *copying) NewLane() target.Lane { return &lane{copying: c} }
 
 type lane struct {
 	*copying
+	put     putter
 	encoded []byte
-	rows    int64
+	// next is the first of the batch's rows that has yet to be encoded.
+	next, rows int
 }
 
 func (l *lane) Prepare(rows arrow.RecordBatch) error {
-	l.encoded, l.rows = l.encode(l.encoded[:0], rows), rows.NumRows()
+	l.put, l.next, l.rows = l.rowsOf(rows), 0, int(rows.NumRows())
+	l.encode(preparedBytes)
 	return nil
 }
 
+func (l *lane) encode(bytes int) {
+	for l.encoded = l.encoded[:0]; l.next < l.rows && len(l.encoded) < bytes; l.next++ {
+		l.encoded = l.put(l.encoded, l.next)
+	}
+}
+
 func (l *lane) Deliver(base int64, lines []int64) error {
-	l.sent.add(l.rows, len(l.encoded), base, lines)
-	if _, err := l.pipe.Write(l.encoded); err != nil {
-		<-l.ended
-		return l.outcome()
+	l.sent.add(int64(l.rows), base, lines)
+	for ; len(l.encoded) > 0; l.encode(pieceBytes) {
+		l.sent.bytes += int64(len(l.encoded))
+		if _, err := l.pipe.Write(l.encoded); err != nil {
+			<-l.ended
+			return l.outcome()
+		}
 	}
 	return nil
 }
@@ -160,17 +177,16 @@ type sentRows struct {
 }
 
 type sentBatch struct {
-	// firstRow counts the rows before the batch, and end the bytes up to its end.
-	firstRow, end, base int64
-	lines               []int64
+	// firstRow and start count the rows and the bytes before the batch.
+	firstRow, start, base int64
+	lines                 []int64
 }
 
-func (s *sentRows) add(rows int64, bytes int, base int64, lines []int64) {
+func (s *sentRows) add(rows, base int64, lines []int64) {
 	var spare []int64
-	for len(s.batches) > 0 && s.batches[0].end < s.bytes-inFlight {
+	for len(s.batches) > 1 && s.batches[1].start < s.bytes-inFlight {
 		spare, s.batches = s.batches[0].lines, s.batches[1:]
 	}
-	s.bytes += int64(bytes)
 	s.batches = append(s.batches, sentBatch{s.rows, s.bytes, base, append(spare[:0], lines...)})
 	s.rows += rows
 }

@@ -265,6 +265,14 @@ func TestABrokenConstraintFailsTheLoadWhole(t *testing.T) {
 	}
 }
 
+func TestABatchLargerThanALanePrepares(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	rows := tt.Numbered(1, 3000, strings.Repeat("x", 1000))
+	tt.Must(f.Load(t.Context(), tt.Loading(target.Append, rows)))
+	f.want("SELECT COUNT(DISTINCT id), sum(length(name)) FROM sales", "3000|3000000")
+}
+
 func TestAnOverturnedPassIsRolledBack(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -15,9 +15,9 @@ import (
 
 // textFormat is COPY's text, for a table with a column that has no binary form here.
 func textFormat(columns []column, types []schema.Type) format {
-	return format{name: "text", encode: func(dst []byte, batch arrow.RecordBatch) []byte {
+	return format{name: "text", rowsOf: func(batch arrow.RecordBatch) putter {
 		var text []byte
-		for row := range int(batch.NumRows()) {
+		return func(dst []byte, row int) []byte {
 			for i, values := range batch.Columns() {
 				if values.IsNull(row) {
 					dst = append(dst, `\N`...)
@@ -28,8 +28,8 @@ func textFormat(columns []column, types []schema.Type) format {
 				dst = append(dst, '\t')
 			}
 			dst[len(dst)-1] = '\n'
+			return dst
 		}
-		return dst
 	}}
 }
 

@@ -101,7 +101,8 @@ func TestLinesOfTheLatestRows(t *testing.T) {
 	t.Parallel()
 	var sent sentRows
 	for batch := range int64(100) {
-		sent.add(2, 1<<20, 10*batch, []int64{1, 4})
+		sent.add(2, 10*batch, []int64{1, 4})
+		sent.bytes += 1 << 20
 	}
 	if got := []int64{sent.lineOf(199), sent.lineOf(140), sent.lineOf(0)}; fmt.Sprint(got) != "[994 701 0]" {
 		t.Errorf("the lines are %v", got)
