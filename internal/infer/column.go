@@ -11,7 +11,7 @@ import (
 // Reading says how a column's cells become values.
 type Reading struct {
 	Type schema.Type
-	// Fixed marks a type that the user or a table set, and Asked one that the user did.
+	// Fixed marks a type that the user, a rule or a table set, and Asked one that the user did.
 	Fixed, Asked bool
 
 	// mark and order settle the values that have two readings. Where they are unset, such values do not fit.

@@ -23,7 +23,9 @@ type Subject struct {
 	Notation schema.Notation
 	// Declared says that Asked is the source's own type, and not the user's choice.
 	Declared bool
-	Memory   Memory
+	// Needs, unless nil, returns the kind that the column's rules call for, which is the type's own if it suits them.
+	Needs  func(schema.Type) schema.Kind
+	Memory Memory
 	// OwnRules, unless nil, stand in for the file's, since the column has options of its own.
 	OwnRules *Rules
 	// FormatFor and ZoneFor are the dialects that a remembered date format and time zone were given for.
@@ -110,6 +112,8 @@ type decider struct {
 	markBorrowed, orderBorrowed bool
 	// markNotes and orderNotes are told only if the column turns out to hold numbers, or dates.
 	markNotes, orderNotes []report.Note
+	// nearKind is the kind of most values, where the others keep the column as text.
+	nearKind schema.Kind
 }
 
 func (d *decider) decide() {
@@ -131,6 +135,7 @@ func (d *decider) decide() {
 		out.Type = d.askedType(*d.Asked)
 	default:
 		out.Type = d.naturalType()
+		d.suitRules()
 	}
 	out.notation = out.notation.For(out.Type.Kind)
 	d.e = d.Evidence // what was done to values, and what is remembered, is about this file alone

@@ -41,6 +41,27 @@ func (d *decider) naturalType() schema.Type {
 	return schema.Of(kind)
 }
 
+// suitRules changes a detected type that the column's rules cannot judge, where they leave no doubt of the
+// one that was meant: digits with a pattern are text, and a word among amounts with a minimum is a bad row.
+func (d *decider) suitRules() {
+	found := d.out.Type
+	if d.Needs == nil || d.out.verbatim || found.Kind == schema.JSON {
+		return
+	}
+	kind, near := d.Needs(found), d.askedType(schema.Of(d.nearKind))
+	switch {
+	case kind == found.Kind:
+		return
+	case kind == schema.String || d.e.seen&valueTags == 0:
+		d.out.Type = d.askedType(schema.Of(kind))
+	case found.Kind == schema.String && d.Needs(near) == near.Kind:
+		d.out.Type = near
+	default:
+		return
+	}
+	d.out.Fixed, d.out.Notes = true, nil
+}
+
 func (d *decider) isBoolean() bool {
 	e := d.e
 	if e.only(1 << wordTrueFalse) {

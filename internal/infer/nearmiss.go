@@ -75,6 +75,7 @@ func (d *decider) noteMisfits(name string, kind schema.Kind, fitting, misfitting
 		shown[i] = x.String()
 	}
 	first := examples[0]
+	d.nearKind = kind
 	remedy := report.Textf("To type it anyway, %s, with %s to set aside any rows that do not fit.",
 		d.asType(kind).Pass(), setting.OnError.To(reading.Quarantine))
 	if misfitting == 1<<otherText && !e.seen.has(variedText) || misfitting == 1<<nullWord {

@@ -61,9 +61,6 @@ func (j *job) checksOf(p *plan.Plan) (checks []rules.Check, refusal error) {
 		own, err := rules.Compile(field, column.Rules, j.ask.Options.Timezone)
 		if unsuited, ok := errors.AsType[*rules.Unsuited](err); ok {
 			err = j.unsuitedError(p, column, unsuited)
-		} else if column.Given != nil && column.Given.Value == nil && len(own) > 0 {
-			own, err = nil, report.Invalid.Errorf("unsuited_rule", "the recipe has a rule for the rows' lines").
-				At(column.Name, 0).Try("take it out of the recipe")
 		}
 		checks, refusal = append(checks, own...), cmp.Or(refusal, err)
 		if test := column.Demands.Check(); test != nil && !column.Lacking() {
@@ -78,15 +75,13 @@ func (j *job) unsuitedError(p *plan.Plan, column plan.Column, u *rules.Unsuited)
 	problem, retype := report.Textf("%s", u.Problem), setting.Type.To(setting.For(column.Name, u.Needs))
 	remedy := report.Textf("give the column its type in the recipe, or %s", retype.Pass())
 	stored := j.ask.Stored.Index(column.Name)
-	switch isText := column.Type.Kind == schema.String; {
+	switch {
 	case u.Needs == column.Type.Kind || column.Asked:
 		remedy = report.Textf("change the rule or the column's type in the recipe")
 	case stored >= 0 && j.ask.Stored[stored].Type.Kind == column.Type.Kind:
 		remedy = report.Textf("change the rule in the recipe%s", report.Asidef(", or convert the column first %s",
 			report.Run("alter", j.ask.Table, setting.Type.String(), column.Name+"="+u.Needs.String()).With()))
-	case isText && !column.HasValues():
-		problem = problem.Add(report.Textf(", since the file has no value to tell another by"))
-	case isText:
+	case column.Type.Kind == schema.String:
 		problem = problem.Add(whyText(p, column.Name))
 		remedy = report.Textf("%s, with %s to set aside the rows that do not fit",
 			remedy, setting.OnError.To(reading.Quarantine))

@@ -76,14 +76,34 @@ func TestARuleIsNotJudgedByAGuess(t *testing.T) {
 	}
 }
 
+func TestRulesSteerTheTypeOfANewColumn(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ rules, values, holds, rejects string }{
+		{"pattern: '[0-9]{5}'", "12345 1234", "string|1,12345", "3 v pattern 1,1234"},
+		{"max_length: 3", "1.0 1.50", "string|1,1.0", "3 v max_length 1,1.50"},
+		{"enum: [yes, no, maybe]", "yes no", "string|1,yes|1,no", ""},
+		{"enum: [2, 3]", "2 4", "integer|1,2", "3 v enum 1,4"},
+		{"minimum: 0", "5 unknown -1", "integer|1,5", "3 v  1,unknown|4 v minimum 1,-1"},
+		{"minimum: 0", "5 unknown 1.25", "decimal(18,2)|1,5.00|1,1.25", "3 v  1,unknown"},
+		{"minimum: 2024-01-01", "2024-02-01T10:00:00 soon", "timestamp|1,2024-02-01T10:00:00", "3 v  1,soon"},
+		{"maximum: 2024-01-01", "", "date|1,", ""},
+	} {
+		t.Run(c.rules, func(t *testing.T) {
+			w := newWarehouse(t)
+			file := "id,v\n1," + strings.ReplaceAll(c.values, " ", "\n1,") + "\n"
+			w.rejects(w.load(file, aside(ruled(t, "{name: v, "+c.rules+"}"))), c.rejects)
+			w.holds("id integer, v " + c.holds)
+		})
+	}
+}
+
 func TestARuleThatDoesNotSuitItsColumnIsRefused(t *testing.T) {
 	w := newWarehouse(t)
 	zip, amount := ruled(t, "{name: zip, pattern: '[0-9]{5}'}"), ruled(t, "{name: n, minimum: 0}")
-	w.refuse("zip,n\n12345,1\n", zip, "unsuited_rule", "column zip", "pattern is for text", "--type zip=string")
-	w.refuse("zip,n\n1,1\n2,2\n3,unknown\n", amount, "unsuited_rule", `"unknown" on line 4`, "--type n=decimal")
-	w.refuse("zip,n\n1,\n", amount, "unsuited_rule", "no value")
+	w.refuse("zip,n\n1,low\n2,high\n3,3\n", amount, "unsuited_rule", "minimum is for numbers", "--type n=decimal")
+	w.refuse("zip,n\n1,01/02/2024\n", ruled(t, "{name: n, minimum: 2024-01-01}"), "unsuited_rule", "--date-order")
 	w.refuse("zip,n\n1,1\n", ruled(t, "{name: id, required: true}"), "unknown_column", "requires column")
-	if p, err := w.look("zip,n\n12345,1\n", zip, 0); !report.HasCode(err, "unsuited_rule") || len(p.Profile) != 2 {
+	if p, err := w.look("zip,n\n1,low\n", amount, 0); !report.HasCode(err, "unsuited_rule") || len(p.Profile) != 2 {
 		t.Errorf("the preview has %d columns, and ends in %v", len(p.Profile), err)
 	}
 	w.load("zip,n\n12345,1\n", amount)
@@ -230,4 +250,16 @@ func TestStoredRowsAreHeldToNewRules(t *testing.T) {
 	if err := check("{name: n, pattern: a}"); !report.HasCode(err, "unsuited_rule") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestALineTakesOnlyRequiredAndUnique(t *testing.T) {
+	w := newWarehouse(t)
+	under := func(rules string) spec.Load {
+		l := ruled(t, "{name: _line, "+rules+"}")
+		l.Recipe.SourceColumns = []string{"line"}
+		return l
+	}
+	w.refuse("n\n5\n", under("minimum: 3"), "invalid_option", "no rule but required and unique")
+	w.load("n\n5\n", under("required: true, unique: true"))
+	w.holds("n integer, _line integer|5,2")
 }

@@ -13,6 +13,7 @@ import (
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/report"
+	"lading/internal/rules"
 	"lading/internal/schema"
 	"lading/internal/setting"
 )
@@ -250,6 +251,9 @@ func (r Request) subject(f namedField, stored *schema.Field, written recipe.Colu
 		s.Asked = &schema.Type{Kind: schema.String}
 	default:
 		s.Asked, s.Declared = cmp.Or(pooled.declared, f.Declared), true
+	}
+	if own := f.said().Rules; own.Any() && r.forTable == nil { // rules judge a query's result, and not its input
+		s.Needs = func(t schema.Type) schema.Kind { return rules.Needs(own, t, r.Options.Timezone) }
 	}
 	err = cmp.Or(err, r.recallOptions(&s, f.column, written), r.bind(&s, f, stored))
 	return s, err

@@ -6,6 +6,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -83,6 +84,18 @@ func Compile(column schema.Field, r recipe.Rules, zone string) (checks []Check, 
 		checks = append(checks, Check{column.Name, rule.name, test, mendOrChange})
 	}
 	return checks, nil
+}
+
+// Needs returns a kind of column that would suit the rules, which is the type's own if that does.
+func Needs(r recipe.Rules, t schema.Type, zone string) schema.Kind {
+	if r.Pattern != "" { // which is slow to compile
+		return schema.String
+	}
+	_, err := Compile(schema.Field{Type: t}, r, zone)
+	if unsuited, ok := errors.AsType[*Unsuited](err); ok {
+		return unsuited.Needs
+	}
+	return t.Kind
 }
 
 var mendOrChange = report.Textf("mend the row, or change the rule in the recipe")
