@@ -105,3 +105,8 @@ func TestExcludedCellsAreKeptOutOfErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortRowWarnsThatAnExcludedCellMayHaveSlipped(t *testing.T) {
+	r := newWarehouse(t).load("n,who,ssn\n1,ann,x\n2,bob x\n3,cy,x\n", ruled(t, "{name: ssn, exclude: true}"))
+	requireWords(t, r.Warnings()[0].Message, "line 3", "excluded column")
+}

@@ -58,6 +58,16 @@ func (t *Table) Excludes(column int) bool {
 	return t.pass.Plan != nil && t.pass.Plan.Excluded[fieldKey(column)]
 }
 
+// slipWarning is the clause for a short row's excluded cells, which a missing separator moves to the left.
+func (t *Table) slipWarning() string {
+	for column := 1; column < len(t.header.Names); column++ {
+		if t.Excludes(column) {
+			return ", since the cell of an excluded column would then be loaded in another"
+		}
+	}
+	return ""
+}
+
 // maySkip reports whether totals, titles and footers are left out. Whoever counts the footer has seen to that.
 func (t *Table) maySkip() bool { return !t.keepTotals && t.footerGiven == 0 }
 
@@ -220,7 +230,7 @@ func (t *Table) notes(footer []held, what string) []report.Note {
 	}
 	if n, line := f.short.Count, f.short.FirstLine; n > 0 && inTable(line) {
 		warn("short_rows", line, "Too few fields in %s, first on line %d. The missing values are null; "+
-			"check that no separator is missing.", report.Count(n, "row"), line)
+			"check that no separator is missing%s.", report.Count(n, "row"), line, t.slipWarning())
 	}
 	if line := t.firstSubtotal(); line > 0 && inTable(line) {
 		warn("subtotals", line, "Line %d looks like a subtotal, and was read like any other row, so a sum would count "+
