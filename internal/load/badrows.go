@@ -121,7 +121,7 @@ func (b *badRows) Reject(r report.Reject) (err error) {
 			return err
 		}
 		b.hash = sha256.New()
-		b.buffer = bufio.NewWriter(io.MultiWriter(b.file, b.hash))
+		b.buffer = bufio.NewWriterSize(io.MultiWriter(b.file, b.hash), 64<<10)
 	}
 	line, err := json.Marshal(r)
 	if err != nil {

@@ -135,6 +135,9 @@ func (w *worker) decode() {
 
 func (w *worker) raw(index int) string {
 	data := w.data[w.starts[index]:]
+	if end, _ := lineAt(data); bytes.IndexByte(data[:end], w.parser.quote) < 0 { // only a quote can carry a row on
+		return string(data[:end])
+	}
 	r, _ := w.parser.parse(data, w.final) // it was parsed once already
 	return string(data[:r.end])
 }
