@@ -264,17 +264,17 @@ func (j *job) noteOverwritten(ctx context.Context, tracer target.Tracer, table *
 	if len(earlier) == 0 || err != nil {
 		return nil, err
 	}
-	const overwritten = "A file at this path was loaded before, and the table keeps its %s beside the new ones. " +
+	const overwritten = "A file at this path was loaded before, and the table keeps those rows beside the new ones. " +
 		"For a correction use %s, which takes out all that the path has given"
-	rows, mode := report.Count(earlier[0].RowsLoaded, "row"), setting.Mode.Is(target.ReplaceFile)
+	mode := setting.Mode.Is(target.ReplaceFile)
 	switch {
 	case j.Drop != nil:
-		return []report.Note{report.Warnf("file_overwritten", overwritten+".", rows, mode)}, nil
+		return []report.Note{report.Warnf("file_overwritten", overwritten+".", mode)}, nil
 	case len(earlier) > 1:
-		return []report.Note{report.Infof("file_overwritten", overwritten+".", rows, mode)}, nil
+		return []report.Note{report.Infof("file_overwritten", overwritten+".", mode)}, nil
 	}
 	return []report.Note{report.Warnf("file_overwritten", overwritten+". If each such file has new rows, %s this once",
-		rows, mode, setting.Force.On().Pass())}, nil
+		mode, setting.Force.On().Pass())}, nil
 }
 
 // lastTwoOfPath returns held loads that gave rows from this part of this file, newest first.
