@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
+	"github.com/apache/arrow-go/v18/arrow/decimal"
 	"github.com/apache/arrow-go/v18/arrow/memory/mallocator"
 
 	"lading/internal/schema"
@@ -53,8 +54,8 @@ type Feed struct {
 	// held has, by column, the pieces of the next batch, with so many rows and bytes.
 	held        [][]arrow.Array
 	rows, bytes int64
-	// left is how many more batches the feed takes.
-	left int
+	// left is how many more rows the feed takes.
+	left int64
 }
 
 // ErrUnread means that the statement which read a Feed has ended.
@@ -64,18 +65,18 @@ var ErrUnread = errors.New("the rows are no longer being read")
 func (s *Session) NewFeed(columns schema.Schema, groups int) (_ *Feed, err error) {
 	f := &Feed{
 		catalog: Ident("feed " + rand.Text()), memory: mallocator.NewMallocator(),
-		ended: make(chan struct{}), held: make([][]arrow.Array, len(columns)), left: groups,
+		ended: make(chan struct{}), held: make([][]arrow.Array, len(columns)), left: int64(groups) * groupRows,
 	}
-	numbered, casts := make(schema.Schema, len(columns)), make([]string, len(columns))
+	numbered, casts := make([]arrow.Field, len(columns)), make([]string, len(columns))
 	for i, column := range columns {
-		numbered[i] = schema.Field{Name: fmt.Sprint("c", i), Type: column.Type}
+		numbered[i] = arrow.Field{Name: fmt.Sprint("c", i), Type: fedAs(column.Type), Nullable: true}
 		casts[i] = fmt.Sprintf("CAST(c%d AS %s)", i, TypeName(column.Type))
 	}
 	f.Query = fmt.Sprintf("SELECT %s FROM %s.main.batches", strings.Join(casts, ", "), f.catalog)
 	if f.owner, err = s.Connect(); err != nil {
 		return nil, err
 	}
-	f.reader = &batchReader{types: numbered.Arrow(), batches: make(chan arrow.RecordBatch)}
+	f.reader = &batchReader{types: arrow.NewSchema(numbered, nil), batches: make(chan arrow.RecordBatch)}
 	f.stream = (*cdata.CArrowArrayStream)(C.calloc(1, C.size_t(unsafe.Sizeof(*f.stream))))
 	cdata.ExportRecordReader(f.reader, f.stream)
 
@@ -92,6 +93,33 @@ func (s *Session) NewFeed(columns schema.Schema, groups int) (_ *Feed, err error
 	return f, nil
 }
 
+// fedAs is a column's Arrow type, but for a short decimal, which DuckDB keeps in half the room.
+func fedAs(t schema.Type) arrow.DataType {
+	if t.Kind == schema.Decimal && t.Precision <= schema.ShortPrecision {
+		return &arrow.Decimal64Type{Precision: schema.ShortPrecision, Scale: int32(t.Scale)}
+	}
+	return t.Arrow()
+}
+
+// own copies values into the feed's memory, in the type that they are fed as.
+func (f *Feed) own(values arrow.Array, as arrow.DataType) (arrow.Array, error) {
+	short, ok := as.(*arrow.Decimal64Type)
+	if !ok {
+		return array.Concatenate([]arrow.Array{values}, f.memory)
+	}
+	builder := array.NewDecimal64Builder(f.memory, short)
+	defer builder.Release()
+	builder.Reserve(values.Len())
+	for row, value := range values.(*array.Decimal128).Values() {
+		if values.IsNull(row) {
+			builder.AppendNull()
+		} else {
+			builder.UnsafeAppend(decimal.Decimal64(value.LowBits()))
+		}
+	}
+	return builder.NewArray(), nil
+}
+
 // Add takes a batch's rows from one on, until the feed is Full, and returns the
 // first that it did not take. It keeps none of their memory. Its calls do not overlap.
 func (f *Feed) Add(batch arrow.RecordBatch, from int64) (next int64, _ error) {
@@ -100,16 +128,17 @@ func (f *Feed) Add(batch arrow.RecordBatch, from int64) (next int64, _ error) {
 		bytes += int64(column.Data().SizeInBytes())
 	}
 	for rows := batch.NumRows(); from < rows && !f.Full(); {
-		taken := min(rows-from, groupRows-f.rows)
+		taken := min(rows-from, groupRows-f.rows, f.left)
 		for i, column := range batch.Columns() {
 			piece := array.NewSlice(column, from, from+taken)
-			own, err := array.Concatenate([]arrow.Array{piece}, f.memory)
+			own, err := f.own(piece, f.reader.types.Field(i).Type)
 			if piece.Release(); err != nil {
 				return from, err
 			}
 			f.held[i] = append(f.held[i], own)
 		}
 		from, f.rows, f.bytes = from+taken, f.rows+taken, f.bytes+bytes*taken/rows
+		f.left -= taken
 		if f.rows < groupRows && f.bytes < groupBytes {
 			continue
 		}
@@ -136,7 +165,7 @@ func (f *Feed) send() error {
 		f.release(i)
 	}
 	batch := array.NewRecordBatch(f.reader.types, joined, f.rows)
-	f.rows, f.bytes, f.left = 0, 0, f.left-1
+	f.rows, f.bytes = 0, 0
 	select {
 	case f.reader.batches <- batch:
 		return nil

@@ -102,8 +102,11 @@ func (in *insertion) add(batch arrow.RecordBatch) error {
 		if err := in.end(nil); err != nil {
 			return err
 		}
-		if in.stored {
-			in.session.file.shed()
+		if !in.stored {
+			continue
+		}
+		if err := in.session.file.shed(); err != nil {
+			return in.session.failure(in.ctx, err)
 		}
 	}
 	return nil

@@ -57,6 +57,8 @@ type opening struct {
 	closed  chan struct{}
 	// provisional is the file's path if the opening made it, until something is committed.
 	provisional string
+	// memoryLimit is DuckDB's own, once shed has needed it.
+	memoryLimit string
 }
 
 func newFile(path, temp string) (*file, error) {
@@ -247,11 +249,23 @@ func (f *file) newFeed(columns schema.Schema, groups int) (*duck.Feed, error) {
 
 // shed has DuckDB let go of the blocks that it has written, unless another session might be short of memory meanwhile.
 // It is for a session that has entered, between two of its statements.
-func (f *file) shed() {
+func (f *file) shed() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.open.users == 1 {
-		// The first fails where an index needs more, having freed what it could.
-		_, _ = f.open.db.Exec("SET memory_limit = '16MiB'"), f.open.db.Exec("RESET memory_limit")
+	o := f.open
+	if o.users > 1 {
+		return nil
 	}
+	if o.memoryLimit == "" { // once, since DuckDB rounds it down
+		err := eachRow(o.db, "SELECT current_setting('memory_limit')", func(row []*string) bool {
+			o.memoryLimit = *row[0]
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	_ = o.db.Exec("SET memory_limit = '16MiB'") // it fails where an index needs more, having freed what it could
+	// RESET would change the setting, and leave the low limit in force.
+	return o.db.Exec("SET memory_limit = " + duck.Literal(o.memoryLimit))
 }

@@ -118,3 +118,24 @@ func TestRowsKeepTheirOrder(t *testing.T) {
 		t.Errorf("%s rows are in their places", got)
 	}
 }
+
+func TestSheddingLeavesTheMemoryLimitAsItWas(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	o := tt.Must(f.file.use(t.Context(), true))
+	defer f.file.release(o)
+	inForce := func() (bytes float64) {
+		rows := tt.Must(o.db.Query("SELECT parse_formatted_bytes(memory_limit)::DOUBLE FROM pragma_database_size()"))
+		defer rows.Close()
+		return tt.Must(rows.Next()).Column(0).(*array.Float64).Value(0)
+	}
+	before := inForce()
+	for range 30 {
+		if err := f.file.shed(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if after := inForce(); after < 0.9*before { // DuckDB prints it to a tenth of its unit
+		t.Errorf("the limit was %.0f bytes, and is %.0f", before, after)
+	}
+}

@@ -179,5 +179,6 @@ func (l *load) noteUntraceable() []report.Note {
 		return nil
 	}
 	return []report.Note{report.Warnf("untraceable", "Table %s has no column %s, so a correction of this file cannot "+
-		"replace its rows. For the files to come, %s.", l.name, fileColumn, setting.SourceColumns.Pass("file"))}
+		"replace its rows. For the files to come, %s, and keep the column in any %s.",
+		l.name, fileColumn, setting.SourceColumns.Pass("file"), setting.Select)}
 }
