@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"math/rand/v2"
 	"net"
@@ -107,7 +108,8 @@ func wantLogin(t *testing.T, name string, login sshlogin.Login, code, words stri
 	t.Helper()
 	_, err := openAs(t, login, "~").Stat(t.Context(), "a.csv")
 	said := fmt.Sprint(err)
-	if codeOf(err) != code || !strings.Contains(said, words) || strings.Contains(said, "s3cret") {
+	if codeOf(err) != code || !strings.Contains(said, words) || strings.Contains(said, "s3cret") ||
+		errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("%s: want %q and %q, got %q: %v", name, code, words, codeOf(err), err)
 	}
 }
@@ -162,6 +164,9 @@ func checkKeys(t *testing.T, s *testenv.SSH) {
 		"named, in an agent": {Login: sshlogin.Login{Key: held, Agent: socket}},
 		"a dead agent":       {Login: sshlogin.Login{UsualKeys: []string{s.Key}, Agent: socket + "x"}},
 		"a needless word":    {Login: sshlogin.Login{UsualKeys: []string{s.Key}, Password: "s3cret"}},
+		"the key's text":     {Login: sshlogin.Login{Key: string(sure(os.ReadFile(s.Key)))}},
+		"broken text":        {sshlogin.Login{Key: "-----BEGIN PRIVATE KEY----- s3cret"}, failed, "was given"},
+		"encoded text":       {sshlogin.Login{Key: strings.Repeat("s3cret", 90)}, failed, "was given"},
 		"no passphrase":      {sshlogin.Login{Key: locked, Agent: socket}, failed, "needs a passphrase"},
 		"a wrong passphrase": {sshlogin.Login{Key: locked, Passphrase: "s3cret2"}, failed, "passphrase is wrong"},
 		"usual but locked":   {sshlogin.Login{UsualKeys: []string{locked}}, failed, "needs a passphrase"},

@@ -32,7 +32,8 @@ func (l Login) gatherProofs(ctx context.Context) (*proofs, error) {
 	if l.Key != "" {
 		if err := p.addKey(ctx, l.Key); err != nil {
 			p.close()
-			return nil, report.Setup.Errorf(CodeLoginFailed, "cannot use the key %s: %w", l.Key, err).
+			// It does not wrap the cause, or a missing key would pass for a file that the server lacks.
+			return nil, report.Setup.Errorf(CodeLoginFailed, "cannot use %s: %v", keyName(l.Key), err).
 				Try("name a private key in OpenSSH's or PEM's format, and put its passphrase, if it has one, in %s",
 					PassphraseVariable)
 		}
@@ -70,17 +71,33 @@ func (p *proofs) close() {
 	}
 }
 
-func (p *proofs) addKey(ctx context.Context, path string) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return errors.Unwrap(err)
+// isKeyText tells a key itself, as a store of secrets puts it in a variable, from its path.
+func isKeyText(key string) bool {
+	return strings.Contains(key, "PRIVATE KEY") || strings.Contains(key, "\n")
+}
+
+// keyName is safe to show. What is longer than any file's name may be a key in some encoding.
+func keyName(key string) string {
+	const longestName = 255
+	if isKeyText(key) || len(key) > longestName {
+		return "the key that was given"
+	}
+	return "the key " + key
+}
+
+func (p *proofs) addKey(ctx context.Context, key string) (err error) {
+	text := []byte(key)
+	if !isKeyText(key) {
+		if text, err = os.ReadFile(key); err != nil {
+			return errors.Unwrap(err)
+		}
 	}
 	signer, err := ssh.ParsePrivateKey(text)
 	if locked, is := errors.AsType[*ssh.PassphraseMissingError](err); is {
 		signer, err = p.unlock(ctx, text, locked.PublicKey)
 	}
 	if err == nil && find(p.signers, signer.PublicKey()) == nil { // a server allows only a few tries
-		p.signers, p.tried = append(p.signers, signer), append(p.tried, path)
+		p.signers, p.tried = append(p.signers, signer), append(p.tried, keyName(key))
 	}
 	return err
 }

@@ -33,7 +33,7 @@ type Login struct {
 	User, Host, Port string
 	// KnownHosts has at least one path. Those that do not exist are passed over.
 	KnownHosts []string
-	// Key is the path of the only key to use. Without one, the agent's keys and UsualKeys are tried.
+	// Key is the only key to use, or its path. Without one, the agent's keys and UsualKeys are tried.
 	Key       string
 	UsualKeys []string
 	// Agent is the path of its socket.
