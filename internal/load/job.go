@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"io"
+	"slices"
 
 	"lading/internal/infer"
 	"lading/internal/plan"
@@ -60,7 +61,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 		return nil, err
 	}
 	if ask.Recipe.Select != "" {
-		j.ask = j.ask.ForInput()
+		j.ask = j.ask.ForInput(namesIn(ask.Recipe.Select))
 	}
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered
@@ -147,7 +148,7 @@ func (j *job) start(ctx context.Context, o reading.Options) (err error) {
 	}
 	file := j.sourceFile(j.File, o)
 	file.Shallow, file.Explode = j.shallow, j.ask.Recipe.Explode
-	file.Excludes = j.excludes()
+	file.Excludes, file.Exploded = j.excludes(), slices.Equal(file.Explode, j.ask.KnownArrays)
 	if j.source, err = readers[o.Format](ctx, file); err != nil {
 		return err
 	}

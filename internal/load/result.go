@@ -1,11 +1,14 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"lading/internal/infer"
+	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/schema"
 	"lading/internal/source"
@@ -29,6 +32,7 @@ func (s resultSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 func (j *job) takeResult(rows *typed.Table, from source.Layout, known schema.Schema) (err error) {
 	rows.Columns = nameResult(rows.Columns, slices.Concat(j.ask.Stored, known), j.ask.Options.KeepNames)
 	j.source, j.sample, j.layout, j.ask.Result = resultSource{rows, from}, rows.Survey(), from, true
+	j.ask.Origin = cmp.Or(j.ask.Origin, &plan.Origin{File: ResultFormat, LoadedAt: time.Now()})
 	j.ask.Rules, err = infer.NewRules(reading.Options{})
 	return err
 }

@@ -125,17 +125,38 @@ func (j *job) selectFrom(ctx context.Context, done *outcome[*gathered]) (result 
 	if err != nil {
 		return nil, j.blameSelect(err, done.plan)
 	}
-	for i, column := range result.Columns {
-		// DuckDB calls a column of bare nulls integer, where a load of the file would make it text.
-		if result.Nulls[i] == result.Rows && column.Type.Kind == schema.Integer && isUntyped(file, column.Name) {
+	for _, i := range j.untypedIn(ctx, file, result.Columns) {
+		if result.Nulls[i] == result.Rows {
 			result.Columns[i].Type = schema.Of(schema.String)
 		}
 	}
 	return result, nil
 }
 
-func isUntyped(file typed.Relation, name string) bool {
-	return slices.ContainsFunc(file.Untyped, func(other string) bool { return strings.EqualFold(other, name) })
+// untypedIn returns the places of a result's columns that may only pass on one of the file's that has no value.
+// DuckDB calls such a column integer, where a load of the file would make it text.
+func (j *job) untypedIn(ctx context.Context, file typed.Relation, result schema.Schema) (places []int) {
+	named, passed := namesIn(j.ask.Recipe.Select), map[string]bool{}
+	for k, name := range file.Untyped {
+		passed[strings.ToLower(name)] = true
+		if !named[strings.ToLower(name)] {
+			continue
+		}
+		asText := file // which shows the other names that the query gives it
+		asText.Untyped = slices.Delete(slices.Clone(file.Untyped), k, k+1)
+		columns, _ := j.describeSelect(ctx, asText)
+		for _, column := range columns {
+			if column.Type.Kind == schema.String {
+				passed[strings.ToLower(column.Name)] = true
+			}
+		}
+	}
+	for i, column := range result {
+		if column.Type.Kind == schema.Integer && passed[strings.ToLower(column.Name)] {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 // bounded holds a result to the limit on how far a file may grow.

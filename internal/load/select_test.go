@@ -256,3 +256,66 @@ func TestJoiningAWideDecimalRoundsNoOther(t *testing.T) {
 	}
 	w.warns(p.Receipt, "decimals_may_round")
 }
+
+func TestAColumnWithNoValuesIsTextUnderAnyName(t *testing.T) {
+	w := newSelecting(t)
+	w.load("id,remark,n\n1,,\n", selecting("SELECT id, remark AS note, n + 1 AS next FROM file"))
+	w.load("id,remark,n\n2,late,4\n", spec.Load{})
+	w.holds("id integer, note string, next integer|1,,|2,late,5")
+}
+
+func TestSourceColumnsGoAroundAQueryThatDoesNotNameThem(t *testing.T) {
+	w := newSelecting(t)
+	w.load("account,jan\nrent,1\n", selecting(unpivot))
+	asked := selecting(unpivot)
+	asked.SourceColumns = []string{recipe.SourceFile}
+	r := w.load("account,feb\nrent,2\n", asked)
+	w.holds("account string, month string, amount integer, _file string|rent,jan,1,|rent,feb,2," + r.File)
+
+	own := Request{Load: spec.Load{Table: tableName, Mode: target.Replace}}
+	if _, err := w.ImportQuery(t.Context(), own, w.query("SELECT * EXCLUDE (_file) FROM t", func() {})); err != nil {
+		t.Fatal(err)
+	}
+	w.holds("account string, month string, amount integer, _file string|rent,jan,1,query|rent,feb,2,query")
+}
+
+func TestAQueryThatNamesASourceColumnDecidesWhatBecomesOfIt(t *testing.T) {
+	w := newSelecting(t)
+	asked := selecting("SELECT account, _file AS origin FROM file")
+	asked.SourceColumns = []string{recipe.SourceFile}
+	r := w.load("account\nrent\n", asked)
+	w.holds("account string, origin string|rent," + r.File)
+}
+
+func TestALaterFileMayLackAnExplodedArray(t *testing.T) {
+	t.Parallel()
+	for _, paths := range [][]string{{"lineItems", "cuts"}, {"lineItems[].cuts"}, {"$.orders[*].lineItems[*].cuts"}} {
+		t.Run(paths[0], func(t *testing.T) { checkLackingArrays(t, paths) })
+	}
+}
+
+func checkLackingArrays(t *testing.T, paths []string) {
+	w := newWarehouse(t)
+	load := func(records string, explode ...string) (*Receipt, error) {
+		asked := spec.Load{Table: tableName, Recipe: recipe.Recipe{Explode: explode}}
+		return w.Import(t.Context(), Request{File: fileOf(t, "t.json", `{"orders":[`+records+`]}`), Load: asked})
+	}
+	if _, err := load(`{"id":1}`, paths...); !report.HasCode(err, "unknown_array") {
+		t.Errorf("%s in a first file: %v", paths, err)
+	}
+	for _, c := range [][2]string{
+		{`{"id":1,"lineItems":[{"n":2,"cuts":[{"off":3}]}]}`, ""},
+		{`{"id":2,"lineItems":[{"n":4},{"n":5}]}`, "absent_array"},
+		{`{"id":3,"lineItems":[]}`, ""},
+		{`{"id":4}`, "absent_array"},
+	} {
+		r, err := load(c[0], paths...)
+		if err != nil || warningCodes(r) != c[1] || r.Reshaped[0].RowsBefore != 1 {
+			t.Fatalf("%s in %s: %v, %v, %v", paths, c[0], err, r.Notes, r.Reshaped)
+		}
+	}
+	if _, err := load(`{"id":5,"lines":[{"n":6}]}`); !report.HasCode(err, "schema_difference") {
+		t.Errorf("%s under another name: %v", paths, err)
+	}
+	w.holds("id integer, lineitems_n integer, lineitems_cuts_off integer|1,2,3|2,4,|2,5,|3,,|4,,")
+}

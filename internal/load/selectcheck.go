@@ -113,7 +113,9 @@ func poolResults(ctx context.Context, files []*job, inputs plan.Pool) plan.Pool 
 		if shape := fmt.Sprint(file); !described[shape] {
 			described[shape] = true
 			columns, _ := j.describeSelect(ctx, file)
-			columns = slices.DeleteFunc(columns, func(c schema.Field) bool { return isUntyped(file, c.Name) })
+			for _, i := range slices.Backward(j.untypedIn(ctx, file, columns)) {
+				columns = slices.Delete(columns, i, i+1)
+			}
 			results.Declare(nameResult(columns, slices.Concat(j.table.Columns, file.Columns), j.ask.Options.KeepNames))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"lading/internal/recipe"
 	"lading/internal/schema"
@@ -13,7 +14,7 @@ import (
 // ForInput returns the request for the rows that the recipe's query is to see. The table has the
 // query's result, so it is the columns of earlier files that type these. Where no file has been through a
 // query, only the table's text stays text: the query may be there to convert the rest.
-func (r Request) ForInput() Request {
+func (r Request) ForInput(queried map[string]bool) Request {
 	earlier := r.Memory.Input
 	if earlier == nil {
 		for _, column := range r.Stored {
@@ -24,7 +25,7 @@ func (r Request) ForInput() Request {
 	}
 	input := r
 	input.Table, input.Stored, input.Input, input.forTable = "", earlier, true, &r
-	input.Demands = nil
+	input.Demands, input.queried = nil, queried
 	return input
 }
 
@@ -59,6 +60,7 @@ func makeForInput(survey Survey, r Request) (*Plan, error) {
 			return c.Key == "" && !survey.isHollow(schema.Field{Name: c.Name, SourceName: c.SourceName})
 		})
 	}
+	p.Columns = slices.DeleteFunc(p.Columns, r.passesQuery)
 	// Those that no field fills, which say where a row came from, stay last.
 	slices.SortStableFunc(p.Columns, func(a, b Column) int {
 		return cmp.Compare(cmp.Or(place[a.Key], math.MaxInt), cmp.Or(place[b.Key], math.MaxInt))
@@ -75,6 +77,12 @@ func makeForInput(survey Survey, r Request) (*Plan, error) {
 	p.Differences, p.resultTypes, p.Memory.Input = nil, later, p.inputAfter(earlier)
 	p.Memory.Recipe.Columns = withTypes(p.Memory.Recipe.Columns, later)
 	return p, nil
+}
+
+// passesQuery reports whether a column goes around the query, to its result: a source
+// column that is the same in every row does, unless the query names it.
+func (r Request) passesQuery(c Column) bool {
+	return c.Given.isSource() && c.Given.Value != nil && !r.queried[strings.ToLower(c.Name)]
 }
 
 // deferTypes takes out of the options, and returns, the types that are given now for columns which the file lacks.

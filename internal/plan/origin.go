@@ -41,14 +41,17 @@ func (g *Given) isSource() bool { return g != nil && g.from.Name == setting.Sour
 // isNamed reports whether the user asked for the column by its name.
 func (g *Given) isNamed() bool { return g != nil && g.from != setting.PathColumns.Is(recipe.Hive) }
 
-// originFields returns the fields that follow the file's own. No Key of a source's starts with a NUL and a slash.
+// givenKey is the Key of a source or path column's field. None of a source's starts with a NUL and a slash.
+func givenKey(name string) string { return "\x00/" + name }
+
+// originFields returns the fields that follow the file's own.
 func (r Request) originFields(own []namedField) (fields []namedField) {
 	if r.Origin == nil {
 		return nil
 	}
 	plain, _ := infer.NewRules(reading.Options{}) // which has no option to refuse
 	add := func(name, header string, declared *schema.Type, given *Given) *namedField {
-		field := Field{Key: "\x00/" + name, Header: header, Declared: declared, Evidence: &infer.Evidence{}}
+		field := Field{Key: givenKey(name), Header: header, Declared: declared, Evidence: &infer.Evidence{}}
 		fields = append(fields, namedField{Field: field, original: name, name: name, given: given})
 		return &fields[len(fields)-1]
 	}

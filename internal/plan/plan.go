@@ -66,6 +66,8 @@ type Request struct {
 	// Known are the columns of the recipe that the table had before. Notes say what it is to forget of that.
 	Known recipe.Columns
 	Notes []report.Note
+	// KnownArrays is that recipe's Explode.
+	KnownArrays []string
 	// Partial says that the recipe may name columns which this plan does not see.
 	Partial bool
 	// Dialect is the file's, by which the table's memory is weighed.
@@ -91,6 +93,8 @@ type Request struct {
 
 	// forTable is the request that ForInput was made from.
 	forTable *Request
+	// queried has the names in the query that the rows go to, in lower case.
+	queried map[string]bool
 	// ofResult is what remains of Result once the request has been made one for its fields.
 	ofResult bool
 }

@@ -59,7 +59,7 @@ func (m *Memory) setChosen(r recipe.Recipe) {
 // Ask starts the request for a load. Given is all that the load says, and document is the part
 // of that which came as a recipe file, or nil. What is cleared is taken back whoever chose it.
 func (m Memory) Ask(given recipe.Recipe, document *recipe.Document, cleared []setting.Name) Request {
-	r := Request{Given: given.Options, Known: m.Recipe.Columns}
+	r := Request{Given: given.Options, Known: m.Recipe.Columns, KnownArrays: m.Recipe.Explode}
 	before := recipe.Recipe{}
 	if document != nil {
 		before, m.Applied = m.Applied, document.Recipe

@@ -16,6 +16,10 @@ func makeForResult(survey Survey, r Request) (*Plan, error) {
 		Table: r.Table, Stored: r.Stored, Evolve: r.Evolve, Pool: r.Pool, Feed: r.Feed, ofResult: true,
 		Demands: r.Demands,
 	}
+	if ask.Recipe.SourceColumns = r.sourcesForResult(survey); len(ask.Recipe.SourceColumns) > 0 {
+		origin := *r.Origin
+		origin.Path, ask.Origin = nil, &origin
+	}
 	memory := r.Memory
 	if r.From != nil {
 		memory, ask.Notes, ask.Options.Types = r.From.Memory, nil, r.From.resultTypes
@@ -46,12 +50,25 @@ func makeForResult(survey Survey, r Request) (*Plan, error) {
 	if r.From != nil {
 		p.Renamings = r.From.Renamings    // a rename is of the file's headers
 		for i, d := range p.Differences { // a source or path column that the query passes on was asked for by name
-			p.Differences[i].Asked = d.Kind == Added && slices.ContainsFunc(r.From.Columns, func(c Column) bool {
-				return c.Name == d.Column && c.Given.isNamed()
-			})
+			isAsked := func(c Column) bool { return c.Name == d.Column && c.Given.isNamed() }
+			p.Differences[i].Asked = d.Asked || d.Kind == Added && slices.ContainsFunc(r.From.Columns, isAsked)
 		}
 	}
 	return p, nil
+}
+
+// sourcesForResult returns the source columns that a result is given: those
+// that went around the recipe's query or, for any other query, those of its table that it lacks.
+func (r Request) sourcesForResult(result Survey) []string {
+	return slices.DeleteFunc(slices.Clone(r.Recipe.SourceColumns), func(source string) bool {
+		name := "_" + source
+		if r.From == nil {
+			return r.Stored.Index(name) < 0 ||
+				slices.ContainsFunc(result.Fields, func(f Field) bool { return fold(f.Header) == name })
+		}
+		return slices.ContainsFunc(r.From.Columns, func(c Column) bool { return c.Key == givenKey(name) }) ||
+			r.From.Excluded[givenKey(name)]
+	})
 }
 
 // hasOldName reports whether the result may have a stored column under a name that the table has given up.

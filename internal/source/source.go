@@ -36,6 +36,8 @@ type File struct {
 	Shallow bool
 	// Explode has the paths of JSON arrays whose elements become rows, as the user typed them.
 	Explode []string
+	// Exploded says that Explode is the table's own, so that a path which no record has is no mistake.
+	Exploded bool
 }
 
 // Layout is what a source found out about itself in one pass.

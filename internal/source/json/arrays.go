@@ -75,7 +75,7 @@ func (r *reader) findArrays(ctx context.Context) (err error) {
 	if err := r.visit(ctx, r.path, f.record); err != nil && !errors.Is(err, errStopped) {
 		return r.explain(ctx, err)
 	}
-	r.way, err = f.way(r.file.Explode)
+	r.way, r.absent, err = f.way(r.file.Explode, r.file.Exploded)
 	return err
 }
 
@@ -209,23 +209,29 @@ func (f *keyFinder) match(readings [][]string) (best *key) {
 }
 
 // way returns the names that lead to the innermost of the arrays, which must lie one inside another.
-func (f *keyFinder) way(typed []string) ([]string, error) {
+func (f *keyFinder) way(typed []string, mayLack bool) ([]string, *absentArray, error) {
 	inner := f.keys[0]
 	for i, k := range f.matches() {
+		lacking := k == nil && tidyPath(f.asked[i]) != tidyPath(f.above)
 		switch {
-		case k == nil && !inner.isObject && tidyPath(f.asked[i]) != tidyPath(f.above):
+		case lacking && !inner.isObject:
 			// There is no record, or no element, that could have it.
+		case lacking && mayLack:
+			last, absent := f.absent(inner, f.asked[i])
+			absent.typed = typed[i]
+			return last.names, absent, nil
 		case k == nil || k.isScalar && !k.isArray && !k.isObject:
-			return nil, f.noSuchArray(typed[i], k)
+			return nil, nil, f.noSuchArray(typed[i], k)
 		case inner.holds(k):
 			inner = k
 		case !k.holds(inner):
-			return nil, report.Invalid.Errorf("sibling_arrays", "%s names %s and %s, and neither is inside the other: "+
-				"each element of one would be repeated for each of the other, and sums would be wrong",
+			return nil, nil, report.Invalid.Errorf("sibling_arrays",
+				"%s names %s and %s, and neither is inside the other: "+
+					"each element of one would be repeated for each of the other, and sums would be wrong",
 				setting.Explode, inner, k).Try("load the file twice, into a table for each array")
 		}
 	}
-	return inner.names, nil
+	return inner.names, nil, nil
 }
 
 func (f *keyFinder) noSuchArray(typed string, found *key) error {
@@ -246,9 +252,20 @@ func (f *keyFinder) noSuchArray(typed string, found *key) error {
 	return err.Try("use one of the arrays that the records have: %s", arrays.String())
 }
 
-// newExplodingReader is newReader for a file with arrays to explode. Where the file
-// is one document, such an array may be a list that would otherwise be taken for its records, or offered as them.
+// newExplodingReader is newReader for a file with arrays to explode. It does without one only if no reading finds it.
 func newExplodingReader(ctx context.Context, f source.File, windowBytes int) (*reader, error) {
+	strict := f
+	strict.Exploded = false
+	r, err := findRecordsWithArrays(ctx, strict, windowBytes)
+	if f.Exploded && report.HasCode(err, "unknown_array") {
+		return findRecordsWithArrays(ctx, f, windowBytes)
+	}
+	return r, err
+}
+
+// findRecordsWithArrays allows that, where the file is one document, an
+// array to explode may be a list that would otherwise be taken for its records, or offered as them.
+func findRecordsWithArrays(ctx context.Context, f source.File, windowBytes int) (*reader, error) {
 	r, err := newReader(ctx, f, windowBytes)
 	if err == nil {
 		err = r.findArrays(ctx)

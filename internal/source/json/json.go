@@ -31,6 +31,8 @@ type reader struct {
 	windowBytes int
 	// way has the names that lead from a record to the innermost array to explode.
 	way []string
+	// absent is the first array to explode that no record has, if that is allowed.
+	absent *absentArray
 }
 
 // windowBytes is how much text the walker holds, unless a record needs more.
@@ -131,6 +133,7 @@ func (r *reader) Read(ctx context.Context, pass *source.Pass) (source.Layout, er
 		r.table.describe(&layout.Options)
 	}
 	layout.Options.Encoding, layout.Fields = text.Encoding(), fields.list()
+	r.absent.describe(&layout)
 	if errors.Is(feed.err, errStopped) {
 		layout.MoreFields, layout.Share = true, text.Share(walker.offset())
 	}
