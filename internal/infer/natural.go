@@ -94,11 +94,14 @@ func (d *decider) jsonType() schema.Type {
 		} else {
 			others := e.seen & (1<<classCount - 1) &^ (1 << dateAnyOrder)
 			otherSpellings := e.count[notISO] - e.total(others)
-			d.noteMisfits("ISO 8601 dates", schema.Date, 1<<dateAnyOrder, others|when(otherSpellings > 0, notISO), otherSpellings)
+			d.noteMisfits("ISO 8601 dates", d.dateKind(), 1<<dateAnyOrder,
+				others|when(otherSpellings > 0, notISO), otherSpellings)
 		}
 	default:
 		if kinds.has(fromJSONNested) {
 			kind = schema.JSON
+		} else if 2*e.total(numberTags) >= e.total(valueTags) {
+			d.nearKind = d.numberKind()
 		}
 		d.noteMixedKinds(kind)
 	}

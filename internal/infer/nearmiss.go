@@ -23,15 +23,9 @@ func (d *decider) noteNearMiss() {
 		classes tags
 		aside   int64
 	}
-	dateKind := schema.Date
-	if e.seen.has(zoned) {
-		dateKind = schema.TimestampTZ
-	} else if e.seen.has(withClock) {
-		dateKind = schema.Timestamp
-	}
 	families := []family{
 		{"numbers", d.numberKind(), numberTags &^ (1 << rarerMark), e.count[zeroPadded] + e.count[percent]},
-		{"dates", dateKind, dateTags | 1<<dateShortYear, 0},
+		{"dates", d.dateKind(), dateTags | 1<<dateShortYear, 0},
 		{"times", schema.Time, 1 << timeOfDay, 0},
 		{"UUIDs", schema.UUID, 1 << uuidForm, 0},
 		{"booleans", schema.Boolean, 1 << wordTrueFalse, 0},
@@ -56,6 +50,17 @@ func (d *decider) noteNearMiss() {
 			return
 		}
 	}
+}
+
+// dateKind returns the kind to suggest for a column that is nearly one of dates.
+func (d *decider) dateKind() schema.Kind {
+	switch {
+	case d.e.seen.has(zoned):
+		return schema.TimestampTZ
+	case d.e.seen.has(withClock):
+		return schema.Timestamp
+	}
+	return schema.Date
 }
 
 // looksMistyped tells a slip such as 2023-02-29 from a word for no value, such as 0000-00-00.

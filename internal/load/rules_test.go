@@ -97,6 +97,15 @@ func TestRulesSteerTheTypeOfANewColumn(t *testing.T) {
 	}
 }
 
+func TestRulesSteerTheTypesOfJSON(t *testing.T) {
+	w := newWarehouse(t)
+	l := aside(ruled(t, "{name: n, minimum: 0}, {name: at, minimum: 2024-01-01}"))
+	l.Options.Format = reading.JSONLines
+	const good, bad = `{"n":5,"at":"2024-02-01T10:00:00Z"}`, `{"n":"many","at":"soon"}`
+	w.rejects(w.load(good+"\n"+bad, l), "2 n  "+bad)
+	w.holds("n integer, at timestamptz|5,2024-02-01T10:00:00Z")
+}
+
 func TestARuleThatDoesNotSuitItsColumnIsRefused(t *testing.T) {
 	w := newWarehouse(t)
 	zip, amount := ruled(t, "{name: zip, pattern: '[0-9]{5}'}"), ruled(t, "{name: n, minimum: 0}")
