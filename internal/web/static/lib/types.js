@@ -8,7 +8,7 @@
  *   keepTotals?: boolean, recordPath?: string, noFlatten?: boolean, sheet?: string, keepNames?: boolean,
  *   allText?: boolean, nulls?: string[], decimals?: string, decimalSeparator?: string, dateOrder?: string,
  *   dateFormat?: string, timezone?: string, cutNanoseconds?: boolean, onError?: string,
- *   types?: Record<string, string>}} Options
+ *   types?: Record<string, string>, rename?: Record<string, string>}} Options
  * @typedef {{targetTableName?: string, targetSchema?: string, connectionId?: string, mode?: string, key?: string[],
  *   evolve?: boolean, force?: boolean, description?: string, columnMappings?: Record<string, string>,
  *   columnTypes?: Record<string, string>, excludeColumns?: string[], options?: Options}} Settings
