@@ -217,6 +217,9 @@ func (w *Watcher) Pass(ctx context.Context) (err error) {
 	if err := w.checkFolder(); err != nil {
 		return err
 	}
+	if settled, err := w.followRecipe(ctx); !settled {
+		return err
+	}
 	w.began = time.Now()
 	w.drops, err = w.list(ctx)
 	if err != nil {
