@@ -39,11 +39,14 @@ const serialOf1970 = 25569
 // SerialPlaces is the most decimal places with which every serial is a whole number of milliseconds.
 const SerialPlaces = 5
 
-// SetSerial reads a count of days in Excel's 1900 system. Its fraction is a
-// time of day to the nearest millisecond, which is all that Excel keeps.
-func (m *Moment) SetSerial(n Number) bool {
-	const millisPerDay = MicrosPerDay / 1000
+// SetSerial reads a count of days in Excel's 1900 system, or in that whose day 0 is the first of
+// 1904. Its fraction is a time of day to the nearest millisecond, which is all that Excel keeps.
+func (m *Moment) SetSerial(n Number, from1904 bool) bool {
+	const millisPerDay, serialOf1904 = MicrosPerDay / 1000, 1462
 	serial := n.Float()
+	if from1904 && serial >= 0 {
+		serial += serialOf1904
+	}
 	if !(serial >= 1 && serial < lastDay+serialOf1970+1) {
 		return false
 	}

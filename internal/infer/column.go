@@ -21,6 +21,8 @@ type Reading struct {
 	currency cell.Currency
 	// notation says what the numbers stand for.
 	notation schema.Notation
+	// from1904 is the Setting's.
+	from1904 bool
 	// labelled marks a header that names labels, under which it matters how every number is spelled.
 	labelled bool
 	// rules, unless nil, are the column's own, and stand in for the file's.
@@ -147,7 +149,7 @@ func (c *Column) blankNullWords(cells []cell.Cell) {
 func (c *Column) observe(one *cell.Cell, line int64) {
 	c.value.read(one, c.rules)
 	if c.localSerials {
-		c.value.noteLocalSerial(c.rules)
+		c.value.noteLocalSerial(c.rules, c.reading.from1904)
 	}
 	c.Evidence.add(&c.value, line)
 }

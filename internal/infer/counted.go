@@ -42,7 +42,7 @@ func (c *Column) readCount(v *value) *objection {
 	}
 	if notation == schema.ExcelDate {
 		switch {
-		case v.moment.SetSerial(*n):
+		case v.moment.SetSerial(*n, c.reading.from1904):
 			return nil
 		case math.Abs(n.Float()-cell.LeapSerial) < 1:
 			return leapSerial
@@ -59,8 +59,8 @@ func (c *Column) readCount(v *value) *objection {
 }
 
 // noteLocalSerial marks a serial whose time a change of the clocks repeats or skips.
-func (v *value) noteLocalSerial(rules *Rules) {
-	if m := &v.moment; numberTags.has(v.class) && m.SetSerial(v.number) {
+func (v *value) noteLocalSerial(rules *Rules, from1904 bool) {
+	if m := &v.moment; numberTags.has(v.class) && m.SetSerial(v.number, from1904) {
 		_, unclear := v.clockOfRules(rules).toUTC(int64(m.Days)*cell.MicrosPerDay + m.Micros)
 		v.traits |= when(unclear, unclearLocalTime)
 	}
@@ -94,6 +94,10 @@ func (d *decider) noteCounts() {
 	case notation != schema.ExcelDate && x.neededScale > epochPlaces(notation) && d.cutNanos:
 		d.tell(report.Info, "nanoseconds_cut", x.finest,
 			": the digits beyond microseconds were cut from values such as %s.", x.finest)
+	}
+	if notation == schema.ExcelDate && d.file.From1904 && x.widest.text != "" {
+		d.tell(report.Info, "serial_from_1904", x.widest,
+			": values such as %s were read as days since 1904, as this workbook counts them.", x.widest)
 	}
 	if notation == schema.EpochMillis && (x.whole == 9 || x.whole == 10) {
 		d.tell(report.Warning, "epoch_unit", x.widest, ": as milliseconds, values such as %s are all within "+
@@ -136,8 +140,12 @@ func (d *decider) offerCounts() {
 			isCompactHour(size) || !d.says(usual.header) {
 			continue
 		}
+		offer := d.offer(d.asType(usual.notation))
+		if usual.notation == schema.ExcelDate && d.file.From1904 { // which a stored number no longer tells
+			offer = report.Textf("%s", d.asType(usual.notation).Pass())
+		}
 		d.tell(report.Info, "counted_time", sample, ": values such as %s may be %s, which makes that one %s. "+
-			"To read them so, %s", sample, usual.what, dayOfCount(n, usual.notation), d.offer(d.asType(usual.notation)))
+			"To read them so, %s", sample, usual.what, d.dayOfCount(n, usual.notation), offer)
 	}
 }
 
@@ -147,10 +155,10 @@ func isCompactHour(number float64) bool {
 	return err == nil && t.Year() >= 1900
 }
 
-func dayOfCount(n cell.Number, notation schema.Notation) string {
+func (d *decider) dayOfCount(n cell.Number, notation schema.Notation) string {
 	var m cell.Moment
 	if notation == schema.ExcelDate {
-		m.SetSerial(n)
+		m.SetSerial(n, d.file.From1904)
 	} else {
 		m.SetEpoch(n, epochPlaces(notation))
 	}

@@ -39,6 +39,8 @@ type Setting struct {
 	Dialect Dialect
 	// PointInDoubt marks a file, such as one with semicolons, where 1.234 may well be over a thousand.
 	PointInDoubt bool
+	// From1904 marks a workbook that counts its days from that year.
+	From1904 bool
 	// Evolve lets a stored column become text.
 	Evolve bool
 	// Memory has the habits of all the table's columns, and Given those that the user gave for earlier files.
@@ -122,7 +124,7 @@ func (d *decider) decide() {
 	out.firm = d.Asked != nil || d.Stored != nil && !d.file.Evolve || d.Rigid
 	out.exact = d.Rigid && d.Asked == nil
 	out.labelled = d.says(namesLabel)
-	out.notation = d.Notation
+	out.notation, out.from1904 = d.Notation, d.file.From1904
 	if d.Asked == nil {
 		out.notation = d.Memory.Notation
 	}

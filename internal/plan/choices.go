@@ -263,3 +263,23 @@ func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 	}
 	return notes, nil
 }
+
+// escapes warns of each new column that looks like an excluded one which the file lacks.
+func (c *choices) escapes() (notes []report.Note) {
+	excluded := slices.DeleteFunc(c.unbound(), func(column recipe.Column) bool { return !column.Exclude })
+	unknown := slices.DeleteFunc(slices.Clone(c.fields), func(f namedField) bool {
+		return f.column != nil || f.given != nil || c.stored.find(f.name) != nil
+	})
+	if len(excluded)*len(unknown) > mostPairs {
+		return nil
+	}
+	for _, f := range unknown {
+		looksAlike := func(column recipe.Column) bool { return likenessOf(column.Name, f.name) == alike }
+		if i := slices.IndexFunc(excluded, looksAlike); i >= 0 {
+			notes = append(notes, report.Warnf("excluded_looks_renamed", "Column %s is new, and the file has no %s, "+
+				"which is excluded. If that is one column renamed, leave it out too: %s",
+				f.name, excluded[i].Name, setting.Exclude.To(f.original).Pass()).At(f.name, 0))
+		}
+	}
+	return notes
+}

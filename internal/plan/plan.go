@@ -44,6 +44,8 @@ type Survey struct {
 	NoRows bool
 	// PointInDoubt marks a file where 1.234 may well be over a thousand.
 	PointInDoubt bool
+	// From1904 marks a workbook that counts its days from that year.
+	From1904 bool
 }
 
 // isHollow reports whether a column is one that the elements of a Hollow field would have filled.
@@ -176,6 +178,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{Excluded: map[string]bool{}, Notes: slices.Concat(r.Notes, chosen.notes), Memory: r.Memory.after(r)}
+	p.Notes = append(p.Notes, chosen.escapes()...)
 	if !survey.MoreFields && !r.Partial && len(survey.Fields) > 0 {
 		notes, err := chosen.lacking(r)
 		if err != nil {
@@ -204,8 +207,8 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		}
 	}
 	file := infer.Setting{
-		Table: r.Table, Dialect: r.Dialect, PointInDoubt: survey.PointInDoubt, Evolve: r.Evolve,
-		Memory: r.Memory.conventions(), Given: r.Memory.givenConventions(),
+		Table: r.Table, Dialect: r.Dialect, PointInDoubt: survey.PointInDoubt, From1904: survey.From1904,
+		Evolve: r.Evolve, Memory: r.Memory.conventions(), Given: r.Memory.givenConventions(),
 	}
 	decisions := map[string]infer.Decision{}
 	for i, decision := range r.decide(named, subjects, file) {
@@ -227,7 +230,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 	if err := p.give(named, r); err != nil {
 		return nil, err
 	}
-	p.Renamings = slices.DeleteFunc(p.renamings(r.Stored), r.keepsApart)
+	p.Renamings = slices.DeleteFunc(p.renamings(r.Table, r.Stored), r.keepsApart)
 	p.followTable(r.Stored, chosen.unbound())
 	p.Memory.Recipe.Columns = chosen.recipe()
 	if err := p.meet(r.Demands, !survey.MoreFields && len(survey.Fields) > 0); err != nil {

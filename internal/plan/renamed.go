@@ -14,6 +14,9 @@ import (
 type Renaming struct {
 	// Header is the file's name for the column, Added the name that it would get, and Stored the table's.
 	Header, Added, Stored string
+	// Alter, unless nil, says that it is no guess: the user has sent the stored
+	// column's own header to another column. It is the command that has the table follow.
+	Alter report.Command
 }
 
 // Offer is the setting that joins the two.
@@ -21,6 +24,10 @@ func (r Renaming) Offer() setting.Use { return setting.Rename.To(setting.For(r.H
 
 // Warning tells that an import under --evolve keeps them apart. The table is empty for a query's input.
 func (r Renaming) Warning(table string) report.Note {
+	if r.Alter != nil {
+		return report.Warnf("column_looks_renamed", "The header of column %s now fills %s, so its values are "+
+			"split over the two. Join them %s", r.Stored, r.Added, r.Alter.With()).At(r.Added, 0)
+	}
 	remedy := report.Textf("%s", r.Offer().Pass())
 	if table != "" {
 		join := report.Run("alter", table, setting.Rename.String(), r.Added+"="+r.Stored)
@@ -35,6 +42,9 @@ func (r Renaming) Warning(table string) report.Note {
 func (p *Plan) OfferRenamings(otherwise report.Text) report.Text {
 	if len(p.Renamings) == 0 {
 		return otherwise
+	} else if r := p.Renamings[0]; r.Alter != nil {
+		return report.Textf("the header of column %s now fills %s, so first rename the table's column %s",
+			r.Stored, r.Added, r.Alter.With())
 	}
 	var pairs []string
 	offers := make([]report.Text, len(p.Renamings))
@@ -94,21 +104,21 @@ const mostPairs = 2500
 
 // renamings pairs the table's columns that the file lacks with those of its own that look like them.
 // It wants the plan's columns still in the file's order.
-func (p *Plan) renamings(stored schema.Schema) (found []Renaming) {
+func (p *Plan) renamings(table string, stored schema.Schema) (found []Renaming) {
 	if !slices.ContainsFunc(p.Differences, func(d Difference) bool { return d.Kind == Missing }) {
 		return nil
 	}
-	offered := p.Schema()
-	lost, gained := straysOf(stored, indexOf(offered)), straysOf(offered, indexOf(stored))
-	if len(lost)*len(gained) > mostPairs {
-		return nil
+	offered, inTable := p.Schema(), indexOf(stored)
+	lost, gained := straysOf(stored, indexOf(offered)), straysOf(offered, inTable)
+	if found = p.chosenRenamings(table, lost); found != nil || len(lost)*len(gained) > mostPairs {
+		return found
 	}
 	type pair struct{ lost, gained, score int }
 	var pairs []pair
 	placesTell := 2*len(lost) <= len(stored)
 	for g, added := range gained {
 		column := p.Columns[offered.Index(added.Name)]
-		if column.Given.isSource() {
+		if column.Given.isSource() || inTable.find(column.Original) != nil {
 			continue
 		}
 		hasValues := column.HasValues()
@@ -126,6 +136,28 @@ func (p *Plan) renamings(stored schema.Schema) (found []Renaming) {
 		if c := p.Columns[offered.Index(gained[one.gained].Name)]; !rivalled {
 			found = append(found, Renaming{Header: c.Original, Added: c.Name, Stored: lost[one.lost].Name})
 		}
+	}
+	return found
+}
+
+// chosenRenamings returns the lost columns whose headers the file does have, but the recipe gives to others.
+func (p *Plan) chosenRenamings(table string, lost []stray) (found []Renaming) {
+	if table == "" {
+		return nil
+	}
+	filled := map[string]string{}
+	for _, c := range p.Columns {
+		filled[fold(c.Original)] = c.Name
+	}
+	alter := report.Run("alter", table)
+	for _, column := range lost {
+		if name := filled[fold(column.Name)]; name != "" {
+			found = append(found, Renaming{Header: column.Name, Added: name, Stored: column.Name})
+			alter = append(alter, setting.Rename.String(), column.Name+"="+name)
+		}
+	}
+	for i := range found {
+		found[i].Alter = alter
 	}
 	return found
 }

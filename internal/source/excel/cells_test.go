@@ -117,6 +117,19 @@ func TestDatesFrom1904(t *testing.T) {
 	expect(t, content, reading.Options{}, "v date", `{"v":"1904-01-01"}`, `{"v":"1904-03-01"}`)
 }
 
+func TestBareSerialsFrom1904(t *testing.T) {
+	t.Parallel()
+	content := book(rowsOf("date", "43860", `<c s="1"><v>43860</v></c>`, "0", "60")).styled("#14").
+		replace("xl/workbook.xml", "<workbookPr", `<workbookPr date1904="true"`).zipped()
+	p := expect(t, content, reading.Options{Types: map[string]string{"date": "excel_date"}}, "date date",
+		`{"date":"2024-01-31"}`, `{"date":"2024-01-31"}`, `{"date":"1904-01-01"}`, `{"date":"1904-03-01"}`)
+	expectNote(t, p, report.Info, "serial_from_1904", "43860")
+
+	content = book(rowsOf("date", "43860")).
+		replace("xl/workbook.xml", "<workbookPr", `<workbookPr date1904="true"`).zipped()
+	expectNote(t, expect(t, content, reading.Options{}, "date integer"), report.Info, "counted_time", "2024-01-31")
+}
+
 func TestOtherKindsOfCell(t *testing.T) {
 	t.Parallel()
 	const shared = `<sst><si><t xml:space="preserve"> pad </t></si>` +

@@ -82,6 +82,7 @@ func (s *sheetSource) Read(ctx context.Context, pass *source.Pass) (source.Layou
 	}
 	layout := source.Layout{Options: sc.options, Share: sc.share}
 	layout.Fields, layout.MoreFields = sc.header.Fields()[:sc.columns.width], sc.share > 0
+	layout.From1904 = reader.cells.Date1904
 	names := loadedNames(layout.Fields, pass.Plan)
 	columnNotes := append(sc.remarks.notes(names), sc.currencies.notes(names)...)
 	layout.Notes = slices.Concat(s.notes, shapeNotes, columnNotes, reader.notes())
