@@ -10,6 +10,7 @@ import (
 	"lading/internal/report"
 	"lading/internal/spec"
 	"lading/internal/target"
+	tt "lading/internal/target/targettest"
 )
 
 // renaming takes pairs written OLD=NEW.
@@ -270,4 +271,33 @@ func TestASerialThatTheClocksSkipGetsAWarning(t *testing.T) {
 	o.Timezone = "Europe/Vienna"
 	w.warns(w.load("at\n45382.1\n", under(o)), "unclear_local_time")
 	w.holds("at timestamptz|2024-03-31T01:24:00Z")
+}
+
+func TestRenamingAStoredColumnsHeaderOffersTheAlter(t *testing.T) {
+	const alter = "lading alter main.t --rename amt=total --rename txt=note"
+	w, asked := newWarehouse(t), byRecipe(t, "columns: [{name: total, from: Amt}, {name: note, from: txt}]")
+	w.load("id,Amt,txt\n2,5,a\n", spec.Load{})
+	w.refuse("id,Amt,txt\n3,6,b\n", asked, "schema_difference", alter)
+	asked.Evolve = true
+	requireWords(t, w.load("id,Amt,txt\n3,6,b\n", asked).Warnings()[0].Message, alter)
+	w.refuse("id,Amt,txt\n4,7,c\n", spec.Load{}, "schema_difference", alter)
+	w.edit(renaming("amt=total", "txt=note"))
+	w.warns(w.load("id,Amt,txt\n4,7,c\n", asked), "")
+	w.holds("id integer, total integer, note string|2,5,a|3,6,b|4,7,c")
+}
+
+func TestAnExcludedColumnUnderAnotherHeaderGetsAWarning(t *testing.T) {
+	w := newWarehouse(t)
+	w.warns(w.load("id,SSN,ssn_checked\n2,1,x\n", byRecipe(t, "columns: [{name: ssn, exclude: true}]")), "")
+	w.warns(w.load("id,ssn_checked,city\n3,x,Graz\n", evolve), "")
+	w.warns(w.load("id,SSN No,ssn_checked,city\n4,1,x,Linz\n", evolve), "excluded_looks_renamed")
+}
+
+func TestAnAlterWarnsOnlyWhereItBreaksTheQuery(t *testing.T) {
+	w := newSelecting(t)
+	w.load("id,status\n2,open\n", selecting("FROM file WHERE status <> 'void'"))
+	w.warns(tt.Must(w.alter(renaming("status=state"))), "")
+	w.warns(w.load("id,status\n3,paid\n4,void\n", spec.Load{}), "")
+	w.holds("id integer, state string|2,open|3,paid")
+	w.warns(tt.Must(w.alter(reading.Options{}, "state")), "select_names_column")
 }

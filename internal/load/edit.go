@@ -97,7 +97,12 @@ func (e edit) forMemory(stored schema.Schema) (rename map[string]string, drop []
 // notes say what became of each column, and what becomes of its header in later files.
 func (e edit) notes(table *target.Table, before plan.Memory) (notes []report.Note) {
 	rename, drop := e.forMemory(table.Columns)
-	queried := namesIn(before.Recipe.Select)
+	queried, said := namesIn(before.Recipe.Select), before.Recipe.Columns
+	isQueried := func(name string) bool {
+		i := said.Index().Find(name)
+		return queried[strings.ToLower(name)] ||
+			i >= 0 && slices.ContainsFunc(said[i].From, func(header string) bool { return queried[schema.Tidy(header)] })
+	}
 	for _, column := range table.Columns {
 		switch old, name := column.Name, rename[column.Name]; {
 		case slices.Contains(drop, old) && before.SourceOf(old) != "":
@@ -116,9 +121,11 @@ func (e edit) notes(table *target.Table, before plan.Memory) (notes []report.Not
 		default:
 			continue
 		}
-		if queried[strings.ToLower(column.Name)] && before.Input.Index(column.Name) >= 0 {
-			notes = append(notes, report.Warnf("select_names_column", "The table's %s names %s, which later files "+
-				"will no longer give it under that name. Change the query before the next load.",
+		// A query goes on seeing a renamed column by its old name, unless it has another use for the new one.
+		name, renamed := rename[column.Name]
+		if before.Input.Index(column.Name) >= 0 && isQueried(column.Name) && (!renamed || queried[strings.ToLower(name)]) {
+			notes = append(notes, report.Warnf("select_names_column", "The table's %s reads %s, which later files "+
+				"will no longer give it. Change the query before the next load.",
 				setting.Select, column.Name).At(column.Name, 0))
 		}
 	}
@@ -148,7 +155,7 @@ func (e edit) check(table *target.Table) error {
 	}
 	for _, name := range slices.Sorted(maps.Values(e.Rename)) {
 		if holders[plain(name)] > 1 {
-			return report.Conflict.Errorf("duplicate_column", "two columns would be named %s", plain(name)).
+			return report.Data.Errorf("duplicate_column", "two columns would be named %s", plain(name)).
 				Try("give each its own name with %s", setting.Rename)
 		}
 	}
@@ -157,7 +164,7 @@ func (e edit) check(table *target.Table) error {
 
 // cannot is the refusal of a join.
 func (j join) cannot(table *target.Table, format string, args ...any) *report.Error {
-	return report.Conflict.Errorf("duplicate_column",
+	return report.Data.Errorf("duplicate_column",
 		"table %s has a column %s already, and %s cannot be joined to it: %s",
 		table.Name, table.Columns[j.into].Name, table.Columns[j.from].Name, report.Textf(format, args...)).
 		Try("choose another name, or add %s to replace that column",

@@ -1,16 +1,19 @@
 package load
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
+	"lading/internal/plan"
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/setting"
 	"lading/internal/spec"
+	tt "lading/internal/target/targettest"
 	"lading/internal/testenv"
 )
 
@@ -170,4 +173,19 @@ func TestWhatARecipeHasProvedCountsUntilTheTableKnowsBetter(t *testing.T) {
 	w.load("id,day\n1,03/04/2024\n", copied)
 	w.load("id,day\n2,05/06/2024\n", byRecipe(t, "proved: [{name: day, date_order: [{dialect: ',', value: mdy}]}]"))
 	w.holds("id integer, day date|1,2024-04-03|2,2024-06-05")
+}
+
+func TestAQueryIsTriedBeforeItIsSet(t *testing.T) {
+	w := newSelecting(t)
+	w.load("id,status\n2,open\n", spec.Load{})
+	table := tt.Must(w.store.Describe(t.Context(), tableName))
+	for query, want := range map[string]string{
+		"FROM file WHERE status <> 'void'": "<nil> []",
+		"FROM file WHERE staus <> 'void'":  "select_unsuited",
+		"SELEC * FROM file":                "r.yaml, line 2: the query cannot run",
+		"FROM orders":                      "r.yaml, line 2: the query cannot run",
+	} {
+		notes, err := w.CheckNewQuery(t.Context(), table, plan.Memory{}, byRecipe(t, "\nselect: "+query).Document)
+		requireWords(t, fmt.Sprint(err, " ", notes), want)
+	}
 }

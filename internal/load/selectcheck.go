@@ -54,6 +54,9 @@ func (j *job) mayYetSuit(ctx context.Context, guess *plan.Plan) bool {
 	return !report.HasCode(err, typed.Unsuited)
 }
 
+// wrongQueryCodes are those of a query that is wrong whatever its relation has.
+var wrongQueryCodes = []string{"bad_sql", "unknown_table", "not_allowed", "read_only", "several_statements"}
+
 // blameSelect says of the engine's error that it is the query's, and what the query may read. It takes nil.
 func (j *job) blameSelect(err error, input *plan.Plan) error {
 	if err == nil {
@@ -64,14 +67,13 @@ func (j *job) blameSelect(err error, input *plan.Plan) error {
 	if e.Line > 0 { // which is the query's, and would pass for the file's
 		where = report.Textf("line %d of %s", e.Line, setting.Select)
 	}
-	switch e.Code {
-	case "query_failed":
+	switch {
+	case e.Code == "query_failed":
 		e.Line = 0
 		return e.Say(report.Textf("%s failed: %s", where, e.ProblemText()))
-	case typed.Unsuited:
+	case e.Code == typed.Unsuited:
 		e.Code = "bad_sql"
-	case "bad_sql", "unknown_table", "not_allowed", "read_only", "several_statements":
-	default:
+	case !slices.Contains(wrongQueryCodes, e.Code):
 		return err
 	}
 	e.Line = 0

@@ -265,6 +265,8 @@ func unknownKey(key *yaml.Node, section reflect.Type) *report.Error {
 	switch {
 	case isOption && section == reflect.TypeFor[Document]():
 		return refusal.Try("move it under options")
+	case slices.Contains([]string{"table", "mode", "key", "evolve", "strict", "force"}, key.Value):
+		return refusal.Try("give it with each load, or in the watch's settings: a table does not remember it")
 	case ofColumn:
 		return refusal.Try("move it into one of the columns, in line with that column's name")
 	case onTop:

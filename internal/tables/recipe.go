@@ -36,7 +36,9 @@ func (s *Service) Recipe(ctx context.Context, table *target.Table) (Recipe, erro
 	return Recipe{memory.Document(table.Columns), table}, err
 }
 
-func (s *Service) loader() *load.Loader { return &load.Loader{Target: s.target, TempDir: s.TempDir} }
+func (s *Service) loader() *load.Loader {
+	return &load.Loader{Target: s.target, TempDir: s.TempDir, Selector: s.Selector}
+}
 
 // Revision is the outcome of SetRecipe.
 type Revision struct {
@@ -75,6 +77,10 @@ func (s *Service) setRecipe(ctx context.Context, r Request, d *recipe.Document) 
 	if done.Notes = notes; err != nil || sameRecipe(before, after, table) {
 		return done, err
 	}
+	if notes, err = s.loader().CheckNewQuery(ctx, table, before, d); err != nil {
+		return done, err
+	}
+	done.Notes = append(done.Notes, notes...)
 	if err := s.loader().CheckNewRules(ctx, table, before.Recipe.Columns, d); err != nil {
 		return done, err
 	}

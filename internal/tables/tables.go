@@ -15,6 +15,7 @@ import (
 
 	"lading/internal/report"
 	"lading/internal/schema"
+	"lading/internal/source/typed"
 	"lading/internal/target"
 )
 
@@ -27,6 +28,8 @@ const viewCountsAtOnce, viewScansAtOnce = 1, 2
 type Service struct {
 	// TempDir takes what does not fit in memory. Empty means the system's.
 	TempDir string
+	// Selector, unless nil, tries the query of a recipe that is set.
+	Selector typed.Selector
 
 	target                target.Target
 	can                   target.Optional

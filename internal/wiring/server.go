@@ -161,7 +161,7 @@ func (s *Site) addServedTables(ctx context.Context, c *api.Config, limits readin
 	c.Target, c.Tables = s.Kind(), s.Tables
 	c.Loader = s.Loader(limits, min(runtime.GOMAXPROCS(0)+1, servedWorkers))
 	confined := s.newSandbox()
-	c.Loader.Selector = confined
+	c.Loader.Selector, c.Tables.Selector = confined, confined
 	c.Uploads.Reading = input.Config{Limits: c.Loader.Limits, TempDir: c.Loader.TempDir}
 	if s.iceberg != nil {
 		if c.Engine, err = s.servedEngine(confined); err != nil {

@@ -105,7 +105,7 @@ func (s *Site) Open(ctx context.Context) error {
 		return err
 	}
 	s.target, s.Tables = opened, tables.New(opened, s.Kind())
-	s.Tables.TempDir = s.Home.Temp()
+	s.Tables.TempDir, s.Tables.Selector = s.Home.Temp(), s.Loader(reading.Limits{}, 0).Selector
 	return nil
 }
 
