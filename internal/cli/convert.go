@@ -31,7 +31,7 @@ func (a *app) convertCommand() *cobra.Command {
 func (a *app) convert(ctx context.Context, path, out string, flags *readFlags) error {
 	asked, err := flags.describe(nil)
 	if err != nil {
-		return err
+		return a.refusal(err, path)
 	}
 	if _, err := rowfile.FormatOf(out); err != nil {
 		return err

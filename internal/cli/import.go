@@ -92,7 +92,7 @@ type job struct {
 
 func (im *importer) run(ctx context.Context, args []string) (err error) {
 	if im.common.Load, err = im.read.describe(&im.table); err != nil {
-		return err
+		return im.refusal(err, args...)
 	}
 	shared := im.table.table != ""
 	switch {

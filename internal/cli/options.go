@@ -7,6 +7,7 @@ import (
 	"lading/internal/load"
 	"lading/internal/reading"
 	"lading/internal/recipe"
+	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
 	"lading/internal/spec"
@@ -68,6 +69,16 @@ func (r *readFlags) describe(t *tableFlags) (l spec.Load, err error) {
 	}
 	err = l.Check()
 	return l, err
+}
+
+// refusal returns an error of describe's. A wrong recipe is no wrong usage, so each file gets a failed receipt.
+func (a *app) refusal(err error, paths ...string) error {
+	if report.HasCode(err, "invalid_recipe") {
+		for _, path := range paths {
+			_ = a.failure(load.Failure(nameOf(path), err)) // which is err
+		}
+	}
+	return err
 }
 
 func (a *app) loader(r *readFlags) *load.Loader { return a.site.Loader(r.limits, r.workers) }

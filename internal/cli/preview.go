@@ -43,7 +43,7 @@ common values, its first rows and any warnings. No table is changed.`,
 	a.addJSONFlag(command)
 	a.addHeaderFlag(command)
 	command.Flags().Var(atLeast{&flags.rows, 0}, "rows", "how many rows to show")
-	command.Flags().Var(given{&flags.recipeOut}, "save-recipe", "write the recipe that pins this reading to the file `OUT`")
+	command.Flags().Var(given{&flags.recipeOut}, "save-recipe", "write the recipe that pins this reading to the file `OUT`, or - to print it")
 	flags.table.addTo(a, command, "preview a load into the table `NAME`, with its types and saved options")
 	flags.read.addTo(command)
 	return command
@@ -52,7 +52,7 @@ common values, its first rows and any warnings. No table is changed.`,
 func (a *app) preview(ctx context.Context, path string, flags *previewFlags) error {
 	asked, err := flags.read.describe(&flags.table)
 	if err != nil {
-		return err
+		return a.refusal(err, path)
 	}
 	if sameFile(path, flags.recipeOut) {
 		return usagef("--save-recipe names the file being read; give the recipe another name, such as sales.yaml")
@@ -78,6 +78,8 @@ func (a *app) preview(ctx context.Context, path string, flags *previewFlags) err
 
 	preview, err := loader.Preview(ctx, request, flags.rows, 0)
 	switch {
+	case flags.recipeOut == standardInput: // the recipe takes the preview's place
+		a.showNotes(preview.Notes)
 	case a.json:
 		preview.Receipt = preview.In(a.voice())
 		a.out.json(preview)

@@ -3,8 +3,11 @@ package cli
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -124,8 +127,15 @@ func readPipedRecipe(pipe *bufio.Reader) (*recipe.Document, error) {
 // saveRecipe writes the recipe that pins a file's reading, whole or not at all.
 func (a *app) saveRecipe(document *recipe.Document, file, out string) error {
 	text, err := document.YAML(recipe.Remarks{Title: "A recipe for files like " + file + "."})
+	if strings.EqualFold(filepath.Ext(out), ".json") || out == standardInput && a.json {
+		text, err = json.Marshal(document)
+		text = append(text, '\n')
+	}
 	if err != nil {
 		return err
+	} else if out == standardInput {
+		a.out.write(text)
+		return nil
 	}
 	draft, err := rowfile.NewDraft(out)
 	if err != nil {

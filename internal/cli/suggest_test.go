@@ -128,6 +128,7 @@ var provocations = []struct {
 	{withRecipe("columns: [{name: id, null_words: x}]"), "recipe t --set r.yaml", "undo"},
 	{withRecipe("columns: [{name: id, type: string}]"), "recipe t --set r.yaml --json", "alter"},
 	{withRecipe("columns: [{name: day, exclude: true}]"), "recipe t --json --set=r.yaml", "alter"},
+	{after("import t.csv"), "import more.csv --table t --rename id=n", "alter"},
 	{after("import t.csv"), "alter t --drop id --drop day", "drop"},
 	{func(u *shellUser) {
 		u.write("renamed.csv", "Order ID,day\n5,01/02/2024\n")
