@@ -87,7 +87,7 @@ func (j *job) runSelect(ctx context.Context) error {
 	j.steps = append(first.receipt.Reshaped,
 		target.Step{Name: target.StepSelect, RowsBefore: done.counts.Loaded, RowsAfter: result.Rows})
 	layout := first.layout
-	layout.Notes = slices.Concat(first.receipt.Notes, selectNotes(done, result, layout))
+	layout.Notes = slices.Concat(first.receipt.Notes, selectNotes(done, result, layout), j.noteUnkept(done.plan, result))
 
 	j.closeSource()
 	j.ask = j.ask.ForResult(done.plan, j.resultPool)
@@ -188,6 +188,18 @@ func selectNotes(done *outcome[*gathered], result *typed.Table, layout source.La
 	} else if result.Rows == 0 && done.counts.Loaded > 0 {
 		notes = append(notes, report.Warnf("no_rows", "The query was given %s, and made none. Check %s",
 			report.Count(done.counts.Loaded, "row"), setting.Select))
+	}
+	return notes
+}
+
+// noteUnkept warns of each source or path column that a query seems to have overlooked, and so has lost or unpivoted.
+func (j *job) noteUnkept(input *plan.Plan, result *typed.Table) (notes []report.Note) {
+	named := namesIn(j.ask.Recipe.Select)
+	for _, c := range input.Columns {
+		if c.Given != nil && !named[strings.ToLower(c.Name)] && result.Columns.Index(c.Name) < 0 {
+			notes = append(notes, report.Warnf("column_not_selected", "Column %s says where a row came from, "+
+				"but the query neither names it nor passes it on. Add it to %s", c.Name, setting.Select).At(c.Name, 0))
+		}
 	}
 	return notes
 }

@@ -282,8 +282,9 @@ func TestSourceColumnsGoAroundAQueryThatDoesNotNameThem(t *testing.T) {
 func TestAQueryThatNamesASourceColumnDecidesWhatBecomesOfIt(t *testing.T) {
 	w := newSelecting(t)
 	asked := selecting("SELECT account, _file AS origin FROM file")
-	asked.SourceColumns = []string{recipe.SourceFile}
+	asked.SourceColumns = []string{recipe.SourceFile, recipe.SourceLine}
 	r := w.load("account\nrent\n", asked)
+	w.warns(r, "column_not_selected")
 	w.holds("account string, origin string|rent," + r.File)
 }
 
