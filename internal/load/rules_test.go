@@ -265,7 +265,7 @@ func TestALineTakesOnlyRequiredAndUnique(t *testing.T) {
 	w := newWarehouse(t)
 	under := func(rules string) spec.Load {
 		l := ruled(t, "{name: _line, "+rules+"}")
-		l.Recipe.SourceColumns = []string{"line"}
+		l.SourceColumns = []string{"line"}
 		return l
 	}
 	w.refuse("n\n5\n", under("minimum: 3"), "invalid_option", "no rule but required and unique")
