@@ -139,6 +139,8 @@ func (l *loader) take(ctx context.Context, run pendingRun, later []pendingRun) e
 			run.id, report.From(err).ProblemText()))
 	case report.HasCode(err, codeUnfinished) && (l.current || l.receipt.Status == Loaded):
 		l.receipt.note(report.Warnf(codeUnfinished, "Run %s has no manifest yet, so it was not loaded.", run.id))
+	case slices.Contains(misfitCodes, report.From(err).Code):
+		return l.misfit(report.From(err))
 	default:
 		return err
 	}

@@ -23,6 +23,9 @@ const (
 	codeCounts      = "count_mismatch"
 )
 
+// misfitCodes are those with which a database's table refuses a run's values.
+var misfitCodes = []string{"bad_row", "constraint_violated", "too_large"}
+
 // command suggests a command on this export. Without its name, every export would be taken.
 func (e *Export) command(words ...string) report.Command {
 	return report.Run(append(words, "-e", e.Name)...)
@@ -37,7 +40,17 @@ func (e *Export) restart() report.Text {
 
 // incurable reports whether the fault lies in a run itself, so that another run may take its place.
 func incurable(err error) bool {
-	return slices.Contains([]string{codeAltered, codeGap, codeDrift, codeNullKey, codeRepeatedKey}, report.From(err).Code)
+	own := []string{codeAltered, codeGap, codeDrift, codeNullKey, codeRepeatedKey}
+	return slices.Contains(slices.Concat(own, misfitCodes), report.From(err).Code)
+}
+
+// misfit gives the remedy for a run whose values the table refuses. The run keeps them, even once the source is mended.
+func (e *Export) misfit(refusal *report.Error) error {
+	const remedy = "change the table to take the rows, or mend them in the source"
+	if e.Mode.landing() == target.Replace {
+		return refusal.Try(remedy)
+	}
+	return refusal.Try(remedy+" and %s", e.restart())
 }
 
 func (e *Export) altered(location string, cause error) error {

@@ -194,7 +194,7 @@ func (s *session) failure(ctx context.Context, err error) error {
 		return ctx.Err()
 	case cause.Kind == "Constraint",
 		cause.Kind == "TransactionContext" && strings.Contains(cause.Message, "constraint"):
-		return report.Data.Errorf("constraint_broken", "the rows break a constraint of the table: %w", cause).
+		return report.Data.Errorf("constraint_violated", "the rows break a constraint of the table: %w", cause).
 			Try("mend the rows, or to replace those whose key is stored already, merge")
 	case cause.Kind == "Conversion", cause.Kind == "Invalid Input", cause.Kind == "Out of Range":
 		return report.Data.Errorf("value_refused", "DuckDB refused a value: %w", cause).

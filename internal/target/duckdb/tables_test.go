@@ -65,7 +65,7 @@ func TestKeysOfAUsersTable(t *testing.T) {
 	}
 	for _, rows := range [][]tt.Row{tt.Numbered(3, 4, "b"), tt.Numbered(9, 9, "bad")} {
 		_, err := f.Load(ctx, tt.Streaming(target.Append, rows))
-		tt.WantCode(t, err, "constraint_broken")
+		tt.WantCode(t, err, "constraint_violated")
 	}
 	f.Want(t, first.Rows)
 	tt.Must(f.Load(ctx, tt.Streaming(target.Replace, tt.Numbered(2, 4, "c"))))
@@ -77,7 +77,7 @@ func TestKeysOfAUsersTable(t *testing.T) {
 		t.Errorf("the merge of a row that another refers to gave %+v", entry)
 	}
 	_, err := f.Load(ctx, tt.Streaming(target.Replace, tt.Numbered(7, 7, "f")))
-	tt.WantCode(t, err, "constraint_broken")
+	tt.WantCode(t, err, "constraint_violated")
 	f.Want(t, tt.Numbered(1, 2, "e"), tt.Numbered(3, 3, "c"), tt.Numbered(4, 5, "d"))
 }
 
