@@ -61,9 +61,9 @@ func (v *visit) checkNotGrown(file *input.File) error {
 	}
 	return report.Conflict.Errorf("file_grew", "it has grown since it was loaded, and appending it would repeat %s",
 		report.Count(last.RowsLoaded, "row")).
-		Try("drop the new rows as a file of their own, watch with %s, or take the earlier load back %s",
-			setting.Mode.Is(target.ReplaceFile),
-			report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID).With())
+		Try("drop the new rows as a file of their own, or watch with %s%s", setting.Mode.Is(target.ReplaceFile),
+			report.Asidef(", or take the earlier load back %s",
+				report.Run("undo", v.ledger.name.String(), setting.Load.String(), last.ID).With()))
 }
 
 func (v *visit) lastOfName() *tables.Change {
