@@ -84,7 +84,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 	if held, err := j.findHeld(ctx, table); err != nil {
 		return err
 	} else if held != nil {
-		return j.skip(held, table)
+		return j.skip(held, table, goneNotes(held, table)...)
 	}
 	if err := j.noteNewRules(ctx, table); err != nil {
 		return err

@@ -41,7 +41,7 @@ func (j *job) sameAmong(ctx context.Context, loads []target.Entry) (*target.Entr
 }
 
 // skip makes the receipt that of an append that was not needed.
-func (j *job) skip(held *target.Entry, table *target.Table) error {
+func (j *job) skip(held *target.Entry, table *target.Table, notes ...report.Note) error {
 	old := j.receipt
 	r := newReceipt(old.File)
 	r.Status, r.LoadID, r.Table, r.Mode, r.Bytes, r.SHA256 = Skipped, held.ID, old.Table, old.Mode, old.Bytes, held.SHA256
@@ -49,7 +49,7 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 	for _, field := range table.Columns {
 		r.Columns = append(r.Columns, Column{Field: field})
 	}
-	r.Notes = append(r.Notes, j.heldNote(held))
+	r.Notes = append(append(r.Notes, j.heldNote(held)), notes...)
 	remembered, err := ReadMemory(table)
 	if err != nil {
 		return err
@@ -74,6 +74,15 @@ func (j *job) skip(held *target.Entry, table *target.Table) error {
 		return r.strictError()
 	}
 	return nil
+}
+
+// goneNotes warns where a database's table, which other programs change too, is too small to hold a load.
+func goneNotes(held *target.Entry, table *target.Table) []report.Note {
+	if table.Demands == nil || table.Estimated || table.Rows >= held.RowsLoaded {
+		return nil
+	}
+	return []report.Note{report.Warnf("held_rows_gone", "That load brought %s and the table has only %d, "+
+		"so rows have been deleted since.", report.Count(held.RowsLoaded, "row"), table.Rows)}
 }
 
 // swaps reports whether the load, if it were forced, would take the place of a held one.

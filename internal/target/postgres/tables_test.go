@@ -230,6 +230,20 @@ func TestRulesHoldOnAUsersTable(t *testing.T) {
 	f.want("SELECT * FROM sales ORDER BY small", "1.5|1; 2.25|3")
 }
 
+func TestASkipWarnsWhereTheRowsAreGone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	const file = "id,note\n1,a\n2,b\n"
+	f.loads(file)
+	if r := f.loads(file); r.Status != "skipped" || len(r.Notes) != 1 {
+		t.Errorf("the receipt of a repeat is %+v", r)
+	}
+	f.sql("DROP TABLE sales; CREATE TABLE sales AS SELECT 9 AS id, 'seed' AS note")
+	if r := f.loads(file); r.Status != "skipped" || len(r.Notes) != 2 || r.Notes[1].Code != "held_rows_gone" {
+		t.Errorf("the receipt for a table that was made again is %+v", r)
+	}
+}
+
 func TestJSONFillsArraysAndDocuments(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
