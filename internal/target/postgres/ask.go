@@ -16,36 +16,46 @@ import (
 	"lading/internal/schema"
 )
 
-const (
-	// askPatience bounds the wait for an answer, and for a connection where a pooler has none to spare.
-	askPatience = 30 * time.Second
-	// softErrorsVersion is the first that says whether it would take a value.
-	softErrorsVersion = 16_00_00
-)
+// askPatience bounds the wait for an answer, and for a connection where a pooler has none to spare.
+const askPatience = 30 * time.Second
+
+// trying gives each text to a variable of a column's type (1), by way of its base type (2), and finds the objections.
+// An assignment refuses what a cast would cut, but for an interval, which is compared (3). A block has neither
+// parameters nor a result, so both go through a setting that ends with the transaction.
+const trying = `DECLARE
+	given text; place int := 0; objections json[];
+BEGIN
+	FOREACH given IN ARRAY CAST(current_setting('lading.asked') AS text[]) LOOP
+		BEGIN
+			IF given IS NOT NULL THEN
+				DECLARE kept %[1]s := CAST(given AS %[2]s);
+				BEGIN IF %[3]s THEN RAISE 'it would be cut'; END IF; END;
+			END IF;
+		EXCEPTION WHEN OTHERS THEN
+			objections := array_append(objections, json_build_object('Row', place, 'Why', SQLERRM));
+		END;
+		place := place + 1;
+	END LOOP;
+	PERFORM set_config('lading.asked', COALESCE(CAST(to_json(objections) AS text), 'null'), true);
+END`
 
 // askServer returns a check that has the server read each value, on a connection of its own. Where it cannot be
 // asked the values pass, and one that it then refuses fails the whole load. Only an interval with fewer fields
 // or digits would be cut without a word, so its values do not.
 func (db *database) askServer(c column, t schema.Type) demand.Check {
-	mayCut := c.OID == pgtype.IntervalOID && c.Modifier >= 0
-	var cases string
-	if c.server.Version >= softErrorsVersion {
-		cases = fmt.Sprintf("WHEN NOT pg_input_is_valid(value, %s) THEN (pg_input_error_info(value, %[1]s)).message ",
-			db.Literal(c.Declared))
-	}
+	mayCut, isCut := c.OID == pgtype.IntervalOID && c.Modifier >= 0, "false"
 	if mayCut {
-		cases += fmt.Sprintf("WHEN CAST(value AS %s) <> CAST(value AS %s) THEN 'it would be cut' ", c.Declared, c.Base)
+		isCut = "kept <> CAST(given AS " + c.Base + ")"
 	}
-	query := "SELECT json_agg(json_build_object('Row', place - 1, 'Why', why) ORDER BY place) FROM (SELECT place, CASE " +
-		cases + "END AS why FROM unnest($1::text[]) WITH ORDINALITY AS given(value, place)) AS judged WHERE why IS NOT NULL"
+	block := "DO " + db.Literal(fmt.Sprintf(trying, c.Declared, c.Base, isCut))
 	var failed atomic.Pointer[report.Error]
 	return func(values arrow.Array, refuse func(int, string)) {
-		if cases == "" || values.NullN() == values.Len() {
+		if values.NullN() == values.Len() {
 			return
 		}
 		var found []objection
 		if failed.Load() == nil {
-			if err := db.ask(&found, query, c.textsOf(t, values)); err != nil {
+			if err := db.ask(&found, block, c.textsOf(t, values)); err != nil {
 				failed.Store(report.From(err))
 			}
 		}
@@ -65,7 +75,7 @@ type objection struct {
 	Why string
 }
 
-func (db *database) ask(result any, query, parameter string) error {
+func (db *database) ask(result any, block, texts string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), askPatience)
 	defer cancel()
 	s, err := db.begin(ctx)
@@ -73,7 +83,13 @@ func (db *database) ask(result any, query, parameter string) error {
 		return err
 	}
 	defer s.Close(ctx)
-	return s.decode(ctx, result, query, parameter)
+	if err := s.decode(ctx, nil, "SELECT NULL FROM set_config('lading.asked', $1, true)", texts); err != nil {
+		return err
+	}
+	if err := s.execAll(ctx, block); err != nil {
+		return err
+	}
+	return s.decode(ctx, result, "SELECT current_setting('lading.asked')")
 }
 
 // textsOf returns the literal of an array of the values' texts. Those with a NUL are another check's.

@@ -61,7 +61,8 @@ func refusal(answer *pgconn.PgError) *report.Error {
 	case code == "42501":
 		return report.Denied.Errorf(codeDenied, "PostgreSQL refused: %s", said).
 			Try("grant the role what the load needs: INSERT on the table, with SELECT and DELETE to replace and " +
-				"UPDATE to merge; CREATE on its schema to make it; and its ownership to change its columns")
+				"UPDATE to merge; USAGE on the sequence of a serial; CREATE on its schema to make it; " +
+				"and its ownership to change its columns")
 	case code == "2BP01" || code == "0A000" && strings.HasSuffix(answer.File, "tablecmds.c"):
 		return report.Conflict.Errorf("dependent_objects", "the columns cannot be changed, since other things rest "+
 			"on them: %s", said).Try("drop those, run this again, and then make them again")

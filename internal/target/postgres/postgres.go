@@ -10,12 +10,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"lading/internal/dburl"
@@ -98,10 +102,18 @@ func newDatabase(config Config) (*database, error) {
 	settings.MaxConns, settings.MaxConnIdleTime = mostConnections, time.Minute
 	connection := settings.ConnConfig
 	connection.ConnectTimeout = cmp.Or(connection.ConnectTimeout, connectTimeout)
+	maps.DeleteFunc(connection.RuntimeParams, isTuning)
 	connection.RuntimeParams["client_encoding"] = "UTF8"
 	connection.RuntimeParams["application_name"] = cmp.Or(connection.RuntimeParams["application_name"], "lading")
 	pool, err := pgxpool.NewWithConfig(context.Background(), settings)
 	return &database{config: config, url: u, pool: pool, countedBytes: 1 << 30}, err
+}
+
+// isTuning reports whether a parameter is one of libpq's that a load can do without, and that pgx would
+// send to the server as a setting.
+func isTuning(name, value string) bool {
+	return strings.HasPrefix(name, "keepalives") || name == "gssencmode" && value != "require" ||
+		slices.Contains([]string{"fallback_application_name", "load_balance_hosts", "sslcompression"}, name)
 }
 
 // Session implements remote.Driver.
@@ -124,6 +136,9 @@ const beginning = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_tim
 
 func (db *database) begin(ctx context.Context) (*session, error) {
 	conn, err := db.pool.Acquire(ctx)
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
+		err = answer // without the attempts before it, such as one with TLS where that is only preferred
+	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), dburl.Unreachable(db.url, err))
 	}

@@ -86,7 +86,8 @@ func (p *publication) checkTaken(taken int64) error {
 	}
 	return report.Remote.Errorf("landing_mismatch", "the database took %s of %d, so table %s was left as it was",
 		report.Count(taken, "row"), p.rows, p.name).
-		Try("see whether a trigger or a policy on the table leaves rows out")
+		Try("see whether a trigger or a policy on the table leaves rows out; " +
+			"if another program added one of a merge's keys meanwhile, run it again")
 }
 
 func (l *load) extremes(column string, t schema.Type) string {
