@@ -301,3 +301,21 @@ func TestAnAlterWarnsOnlyWhereItBreaksTheQuery(t *testing.T) {
 	w.holds("id integer, state string|2,open|3,paid")
 	w.warns(tt.Must(w.alter(reading.Options{}, "state")), "select_names_column")
 }
+
+func TestAColumnThatALaterFileOfTheCommandHasIsNoSlip(t *testing.T) {
+	w, asked := newWarehouse(t), byRecipe(t, "columns: [{name: Sales Channel, enum: [web]}]")
+	asked.Evolve, asked.Strict = true, true
+	if got := w.together(asked, "id\n2\n", "id\n3\n"); got != "strict strict" {
+		t.Errorf("without the column: %s", got)
+	}
+	if got := w.together(asked, "id\n2\n", "id,Sales Channel\n3,web\n"); got != "ok ok" {
+		t.Errorf("with the column: %s", got)
+	}
+}
+
+func TestExcludingAStoredColumnOffersToDropIt(t *testing.T) {
+	w := newWarehouse(t)
+	w.load("id,SSN\n2,a\n", spec.Load{})
+	w.refuse("id,SSN\n3,b\n", byRecipe(t, "columns: [{name: ssn, exclude: true}]"), "schema_difference",
+		"lading alter main.t --drop ssn")
+}

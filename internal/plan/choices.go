@@ -234,7 +234,7 @@ func (c *choices) unbound() (columns recipe.Columns) {
 }
 
 // lacking speaks of the recipe's columns that the file lacks, since a slip in a name would switch their rules off.
-// A column that the table has is a Difference already.
+// A column that the table has is a Difference already, and one that another file of the command has is no slip.
 func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 	var unnamed guesser
 	for _, f := range c.fields {
@@ -252,7 +252,7 @@ func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 				report.Quote(column.Name), r.origin(), guess).
 				Try("mend the name in the recipe, or add the header that holds it to the column's from; %s has: %s",
 					r.origin(), listNames(c.fields))
-		case inTable.Find(column.Name) >= 0, !isNew && !column.Any():
+		case inTable.Find(column.Name) >= 0, !isNew && !column.Any(), r.Pool.has(column.Name):
 			continue
 		case guess != "", isNew && column.Any():
 			say = report.Warnf

@@ -139,6 +139,8 @@ type Plan struct {
 	resultTypes map[string]string
 	// leftOut names the excluded columns that such an input had.
 	leftOut []string
+	// dropExcluded is the alter that takes the excluded columns out of the table, where it has any.
+	dropExcluded report.Command
 }
 
 // Schema returns the columns' names and types.
@@ -231,6 +233,7 @@ func Make(survey Survey, r Request) (*Plan, error) {
 		return nil, err
 	}
 	p.Renamings = slices.DeleteFunc(p.renamings(r.Table, r.Stored), r.keepsApart)
+	p.dropExcluded = chosen.dropExcluded(r.Table)
 	p.followTable(r.Stored, chosen.unbound())
 	p.Memory.Recipe.Columns = chosen.recipe()
 	if err := p.meet(r.Demands, !survey.MoreFields && len(survey.Fields) > 0); err != nil {

@@ -48,3 +48,10 @@ func (pool Pool) hasValues(name string) bool { return pool[fold(name)].evidence.
 
 // HasValues reports whether the column's source showed any value.
 func (c Column) HasValues() bool { return c.AsDeclared || !c.evidence.Empty() }
+
+// has reports whether one of the files has a column, by a recipe's name for it.
+func (pool Pool) has(name string) bool {
+	_, typed := pool[fold(name)]
+	_, tidied := pool[schema.Tidy(name)]
+	return typed || tidied
+}

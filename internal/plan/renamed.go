@@ -40,9 +40,13 @@ func (r Renaming) Warning(table string) report.Note {
 
 // OfferRenamings puts the renames that the plan guesses, if any, ahead of a refusal's remedy.
 func (p *Plan) OfferRenamings(otherwise report.Text) report.Text {
-	if len(p.Renamings) == 0 {
+	if len(p.Renamings) == 0 && p.dropExcluded != nil {
+		return report.Textf("%s; or, since a stored column is excluded now, first drop that %s",
+			otherwise, p.dropExcluded.With())
+	} else if len(p.Renamings) == 0 {
 		return otherwise
-	} else if r := p.Renamings[0]; r.Alter != nil {
+	}
+	if r := p.Renamings[0]; r.Alter != nil {
 		return report.Textf("the header of column %s now fills %s, so first rename the table's column %s",
 			r.Stored, r.Added, r.Alter.With())
 	}
@@ -160,6 +164,20 @@ func (p *Plan) chosenRenamings(table string, lost []stray) (found []Renaming) {
 		found[i].Alter = alter
 	}
 	return found
+}
+
+// dropExcluded returns the command that drops the stored columns which are left out of the file, or nil.
+func (c *choices) dropExcluded(table string) report.Command {
+	var flags []string
+	for _, f := range c.fields {
+		if stored := c.stored.find(f.name); stored != nil && f.excluded() && table != "" {
+			flags = append(flags, setting.Drop.String(), stored.Name)
+		}
+	}
+	if flags == nil {
+		return nil
+	}
+	return append(report.Run("alter", table), flags...)
 }
 
 // resemblance is 0 unless two of name, place and type speak for the columns being one, and none against it.
