@@ -146,7 +146,8 @@ func TestAURLMayHaveLibpqsTuning(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.through(Config{URL: f.db.config.URL + "&keepalives=1&keepalives_idle=30&gssencmode=disable"}).loads("a,b\n1,2\n")
-	f.fails("cannot_connect", "gssencmode")(f.through(Config{URL: f.db.config.URL + "&gssencmode=require"}).load("a\n1\n"))
+	strict := f.through(Config{URL: f.db.config.URL + "&gssencmode=require"})
+	f.fails("cannot_connect", "gssencmode")(strict.load("a\n1\n"))
 }
 
 func TestPasswordsStayOutOfErrors(t *testing.T) {
