@@ -254,7 +254,7 @@ func TestRefusals(t *testing.T) {
 		{`DROP TABLE "t u"`, "read_only", "lading drop TABLE"},
 		{"DROP SCHEMA t", "read_only", "lading drop TABLE"},
 		{"ALTER TABLE t ADD x INT", "read_only", "lading alter"},
-		{"COPY t TO 'out.csv'", "read_only", "--format csv"},
+		{"COPY t TO 'out.csv'", "read_only", "--output FILE"},
 		{"SET threads = 1", "read_only", "use SELECT"},
 		{"BEGIN", "read_only", "use SELECT"},
 		{"FROM t; DROP TABLE t", "several_statements", "one at a time"},
