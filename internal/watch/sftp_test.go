@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"os"
 	"testing"
 	"time"
 
@@ -8,8 +9,9 @@ import (
 	"lading/internal/testenv"
 )
 
+// It runs alone: a program that it starts would for a moment share a file that another test has open
+// for writing, and that test's watcher would see it.
 func TestAFileOnAnSFTPServerMustSettle(t *testing.T) {
-	t.Parallel()
 	server, s := testenv.StartSSH(t), newSite(t, target.Append)
 	s.drop("a.csv", 1)
 	remote := *s
@@ -28,6 +30,7 @@ func TestAFileOnAnSFTPServerMustSettle(t *testing.T) {
 	pass(0, "a.csv=waiting:settling")
 	anHourPasses()
 	s.drop("a.csv", 1, 2)
+	check(t, os.Chtimes(s.path("a.csv"), time.Time{}, time.Unix(1e9, 0))) // or reading it would wait for seconds
 	pass(0, "a.csv=waiting:settling")
 	anHourPasses()
 	pass(2, "a.csv=loaded")

@@ -3,7 +3,6 @@ package postgres
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
 	"strings"
@@ -43,10 +42,16 @@ func (cut *fault) relay(client net.Conn, host string) {
 	}
 	defer server.Close()
 	answered := make(chan struct{})
+	var deaf atomic.Bool
 	go func() {
 		defer close(answered)
 		defer client.Close()
-		_, _ = io.Copy(client, server)
+		buffer := make([]byte, 1<<16)
+		for n, err := server.Read(buffer); err == nil; n, err = server.Read(buffer) {
+			if !deaf.Load() {
+				_, _ = client.Write(buffer[:n])
+			}
+		}
 	}()
 	buffer := make([]byte, 1<<16)
 	for n, err := client.Read(buffer); err == nil; n, err = client.Read(buffer) {
@@ -54,7 +59,8 @@ func (cut *fault) relay(client net.Conn, host string) {
 			_, _ = server.Write(buffer[:n])
 			continue
 		}
-		if _ = client.Close(); cut.heard {
+		// The server finishes first: a client that has lost its connection asks it to cancel what it is doing.
+		if deaf.Store(true); cut.heard {
 			_, _ = server.Write(buffer[:n])
 			_ = server.(*net.TCPConn).CloseWrite()
 			<-answered
