@@ -50,14 +50,18 @@ func TestServeTakesItsSettings(t *testing.T) {
 	}
 	usual, generous := u.token("usual"), u.token("generous", "--max-upload-size", "20MB")
 	config := u.write("cfg.yaml", "server: {max_upload_size: 1KB, upload_lifetime: 3s}\n")
-	s := u.serve("-c", config, "--allow-origin", friend, "--exact-preview-size", "1MB").As(usual)
+	s := u.serve("-c", config, "--allow-origin", friend).As(usual)
 	s.With("Origin", friend).Get("/files/formats").Is(200, "maxFileSize=1000")
 	s = s.As(generous)
 	s.Get("/files/formats").Is(200, "maxFileSize=20000000")
+	imported := "/files/" + s.Upload("over.csv", rowsCSV(0, 100, "1"), "table=over").Is(201).At("id")
 	waiting := s.File("waiting.csv", "n\n1\n")
-	imported := "/files/" + s.Upload("large.csv", rowsCSV(0, 400_000, "1"), "table=large").Is(201).At("id")
 	s.Until("the upload has expired", func() bool { return s.Get(waiting).Status == 404 })
-	s.Get(imported+"/preview").Is(200, "totalRowsEstimated=true")
+	s.Get(imported + "/preview").Is(200)
+
+	// A large upload could outlast that server's lifetime for it.
+	s = newUser(t).serve("--exact-preview-size", "1MB").Client
+	s.Get(s.File("large.csv", rowsCSV(0, 400_000, "1"))+"/preview").Is(200, "totalRowsEstimated=true")
 }
 
 func TestServeRefusesToStartOnceItsTokensAreLost(t *testing.T) {
