@@ -55,7 +55,9 @@ func postgresDestination(t *testing.T, local remote.Config) destination {
 
 func duckDBDestination(t *testing.T, local remote.Config) destination {
 	const script = `import sys, duckdb
-for row in duckdb.connect(sys.argv[1], read_only=True).execute(sys.argv[2]).fetchall(): print("|".join(row))`
+db = duckdb.connect(sys.argv[1], read_only=True)
+db.execute("SET enable_progress_bar = false")  # which a slow query would print among the rows
+for row in db.execute(sys.argv[2]).fetchall(): print("|".join(row))`
 	const decimals = `replace(@::text, 'NULL', 'null')`
 	python, path := testenv.Python(t), filepath.Join(t.TempDir(), "copy.duckdb")
 	return destination{
