@@ -206,6 +206,7 @@ func TestReplaceFile(t *testing.T) {
 	f.send("2024/march.csv", b, spec.Load{Strict: true}, "strict file_overwritten")
 	f.send("2024/march.csv", b, spec.Load{}, "loaded file_overwritten")
 	f.send("2024/march.csv", "n\n14\n", spec.Load{Strict: true}, "loaded") // by now it is a feed
+	f.send("2024/march.csv", "n\n15\n", spec.Load{}, "loaded file_overwritten")
 	f.send("2024/march.csv", b, replaceFile, "loaded several_loads_replaced")
 	f.holds("n integer|21|13")
 	f.refuse(a, replaceFile, "no_path")

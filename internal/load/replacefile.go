@@ -254,8 +254,8 @@ func sameSheet(a, b string) bool {
 	return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 }
 
-// noteOverwritten tells an append that its path was loaded before. Where the table
-// already holds two such loads, the path is a feed's, and a note is enough.
+// noteOverwritten warns an append that its path was loaded before. Where the table already
+// holds two such loads the path is a feed's, and a strict import, which a warning would stop, gets a note.
 func (j *job) noteOverwritten(ctx context.Context, tracer target.Tracer, table *target.Table) ([]report.Note, error) {
 	if j.Force || j.File.Path == "" {
 		return nil, nil
@@ -268,7 +268,7 @@ func (j *job) noteOverwritten(ctx context.Context, tracer target.Tracer, table *
 		"For a correction use %s, which takes out all that the path has given"
 	mode := setting.Mode.Is(target.ReplaceFile)
 	switch {
-	case j.Drop != nil:
+	case j.Drop != nil || !j.Strict:
 		return []report.Note{report.Warnf("file_overwritten", overwritten+".", mode)}, nil
 	case len(earlier) > 1:
 		return []report.Note{report.Infof("file_overwritten", overwritten+".", mode)}, nil
