@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -77,6 +78,9 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	found := j.layout.Options
 	if found.Format == reading.JSON && options.RecordPath == "" {
 		j, err = j.orCloser(ctx, err, alternative{options: options, shallow: true})
+		if err == nil && j.layout.Options.RecordPath == "" {
+			j, err = j.orEmptyList(ctx, options)
+		}
 	}
 	if (found.Format == reading.JSON || found.Format == reading.JSONLines) && !options.NoFlatten && j.ask.HasDocuments() {
 		whole := options
@@ -113,6 +117,32 @@ func (j *job) orCloser(ctx context.Context, failure error, way alternative) (*jo
 	if !way.remembered {
 		other.ask.Options = j.ask.Options // the table is not to remember it either
 	}
+	j.close()
+	return &other, nil
+}
+
+// orEmptyList returns a job that reads no rows, if the list that held an earlier
+// file's records is empty in this one. By itself, such a document passes for one row.
+func (j *job) orEmptyList(ctx context.Context, options reading.Options) (*job, error) {
+	if plan.Matches(j.sample, j.ask) == len(j.ask.Stored) {
+		return j, nil
+	}
+	history, err := j.Target.History(ctx, j.table)
+	for _, earlier := range history {
+		if earlier.Format == reading.JSON {
+			options.RecordPath = cmp.Or(earlier.RecordPath, options.RecordPath)
+		}
+	}
+	if err != nil || options.RecordPath == "" {
+		return j, err
+	}
+	other := *j
+	other.source = nil
+	if other.start(ctx, options) != nil || !other.sample.NoRows {
+		other.close()
+		return j, nil //nolint:nilerr // the file has no such list
+	}
+	other.ask.Options = j.ask.Options // the table is not to remember the path
 	j.close()
 	return &other, nil
 }

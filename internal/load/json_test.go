@@ -47,3 +47,15 @@ func TestAnEmptyListOfRecordsAddsNothingAndReplacesNothing(t *testing.T) {
 	w.load(`[{"id":3,"name":"b"}]`, spec.Load{})
 	w.holds("id integer, name string|2,a|3,b")
 }
+
+func TestTheListOfEarlierFilesMayBeEmptyUnderAnyName(t *testing.T) {
+	w := newWarehouse(t)
+	w.load(`{"orders": [{"id": 1}]}`, spec.Load{})
+	w.warns(w.load(`{"orders": []}`, spec.Load{}), "no_rows")
+	w.warns(w.load(`{"shop": "north", "orders": []}`, spec.Load{Evolve: true}), "no_rows")
+	w.refuse(`{"orders": [ ]}`, spec.Load{Mode: target.Replace}, "schema_difference")
+	w.refuse(`{"refunds": []}`, spec.Load{}, "schema_difference")
+	w.refuse(`{"orders": [1]}`, spec.Load{}, "schema_difference")
+	w.load(`[{"id": 2}]`, spec.Load{})
+	w.holds("id integer|1|2")
+}
