@@ -35,9 +35,6 @@ type RejectsOf struct {
 }
 
 func (r *tableRoutes) rejects(ctx context.Context, in RejectsOf) (*target.Table, tables.RejectedRows, error) {
-	if !r.tables.Can().Rejects {
-		return nil, nil, r.tables.Unsupported("reading rejected rows")
-	}
 	table, err := r.existing(ctx, in.Named)
 	if err != nil {
 		return nil, nil, err

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"lading/internal/tables"
+	"lading/internal/target"
 	"lading/internal/testenv"
 )
 
@@ -23,6 +25,18 @@ func TestRejects(t *testing.T) {
 	if got := s.Get("/tables/rejecting/rejects/download").Is(200).Body; !strings.Contains(got, `"'=x,2"`) {
 		t.Errorf("the rejects are %q", got)
 	}
+}
+
+func TestRejectsOfATargetWhoseTablesAreNotFiles(t *testing.T) {
+	s := serve(t, func(c *Config) {
+		c.Tables = tables.New(struct {
+			target.Target
+			target.Opener
+		}{c.Loader.Target, target.OptionalOf(c.Loader.Target).Opener}, "duckdb")
+	})
+	s.Upload("r.csv", "n\n1\nx\n", "table=t", "onError=quarantine", `columnTypes={"n": "integer"}`).Is(201)
+	s.Get("/tables/t/rejects").Is(200, "rejects.*.line=[3]")
+	s.Get("/session").Is(200, "can.rejects=true", "can.undo=false")
 }
 
 func TestSQLOnlyReadsTables(t *testing.T) {

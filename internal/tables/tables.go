@@ -50,16 +50,13 @@ func (s *Service) Target() target.Target { return s.target }
 
 // Abilities says which of the service's methods the target can serve. The others fail with the code "unsupported".
 type Abilities struct {
-	Undo, Drop, Alter, Materialize bool
-	// Rejects says that rejected rows can be read from any machine. Without it they stay on the one that loaded them.
-	Rejects bool
+	Undo, Drop, Alter, Materialize, Rejects bool
 }
 
 // Can returns the target's abilities.
 func (s *Service) Can() Abilities {
-	keeps, alters, hasFiles := s.can.Keeper != nil, s.can.Alterer != nil, s.can.Files != nil
 	return Abilities{
-		Undo: keeps, Drop: keeps, Alter: alters, Rejects: hasFiles,
+		Undo: s.can.Keeper != nil, Drop: s.can.Keeper != nil, Alter: s.can.Alterer != nil, Rejects: s.can.Opener != nil,
 		Materialize: s.can.Materializer != nil,
 	}
 }
