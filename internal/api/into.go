@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"lading/internal/load"
 	"lading/internal/query"
 	"lading/internal/report"
@@ -80,24 +78,7 @@ func (r intoRoute) load(ctx context.Context, in *intoInput) (*reply[*Receipt], e
 }
 
 func (r intoRoute) bounded(rows typed.Stream) typed.Stream {
-	batches := rows.Batches
-	rows.Batches = func(yield func(arrow.RecordBatch, error) bool) {
-		var size int64
-		for batch, err := range batches {
-			if err == nil {
-				for _, values := range batch.Columns() {
-					size += int64(values.Data().SizeInBytes())
-				}
-			}
-			if size > r.maxBytes {
-				err = report.Data.Errorf("result_too_large",
-					"the result takes more than %s, the most that an upload may", report.Size(int(r.maxBytes))).
-					Try("select less, or have %s raised", setting.MaxUploadSize)
-			}
-			if !yield(batch, err) || err != nil {
-				return
-			}
-		}
-	}
-	return rows
+	return rows.Within(r.maxBytes, report.Data.Errorf("result_too_large",
+		"the result takes more than %s, the most that an upload may", report.Size(int(r.maxBytes))).
+		Try("select less, or have %s raised", setting.MaxUploadSize))
 }

@@ -70,24 +70,15 @@ func (n narrowing) restore(rows typed.Stream) typed.Stream {
 	if len(n.seen) == 0 {
 		return rows
 	}
-	columns, batches := slices.Clone(rows.Columns), rows.Batches
+	columns := slices.Clone(rows.Columns)
 	for i, c := range columns {
 		if k := slices.IndexFunc(n.seen, c.Type.Equal); k >= 0 {
 			columns[i].Type = n.own[k]
 		}
 	}
 	types := columns.Arrow()
-	rows.Columns, rows.Batches = columns, func(yield func(arrow.RecordBatch, error) bool) {
-		for batch, err := range batches {
-			if err == nil {
-				batch = retyped(batch, types)
-			}
-			if !yield(batch, err) {
-				return
-			}
-		}
-	}
-	return rows
+	rows.Columns = columns
+	return rows.Through(func(batch arrow.RecordBatch) (arrow.RecordBatch, error) { return retyped(batch, types), nil })
 }
 
 // retyped returns a batch with other precisions for its decimals.

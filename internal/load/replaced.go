@@ -3,8 +3,6 @@ package load
 import (
 	"context"
 	"errors"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -98,8 +96,7 @@ type gatheredKeys struct {
 	columns schema.Schema
 	// positions says where the columns are in the plan.
 	positions []int
-	*parts
-	files tempFiles
+	*tempParts
 }
 
 func (j *job) gatherKeys(ctx context.Context, p *plan.Plan) *gatheredKeys {
@@ -107,31 +104,29 @@ func (j *job) gatherKeys(ctx context.Context, p *plan.Plan) *gatheredKeys {
 	if err != nil {
 		return &gatheredKeys{refusal: err}
 	}
-	all, k := p.Schema(), &gatheredKeys{files: tempFiles{folder: j.TempDir}}
+	all, k := p.Schema(), &gatheredKeys{}
 	k.columns, k.refusal = target.Change{Mode: target.Merge, Key: names}.KeyColumns(all)
 	for i, column := range k.columns {
 		k.columns[i].ID, k.positions = i+1, append(k.positions, all.Index(column.Name))
 	}
 	if k.refusal == nil {
-		k.parts = newParts(ctx, &k.files, k.columns, 0)
+		k.tempParts = newTempParts(ctx, j.TempDir, k.columns)
 	}
 	return k
 }
 
 // beside returns a lane that does another's work, and gathers the keys too.
 func (k *gatheredKeys) beside(other source.Lane) source.Lane {
-	if k == nil || k.parts == nil {
+	if k == nil || k.tempParts == nil {
 		return other
 	}
 	return &keyLane{k, k.NewLane(), other}
 }
 
 func (k *gatheredKeys) discard() {
-	if k == nil || k.parts == nil {
-		return
+	if k != nil && k.tempParts != nil {
+		k.remove()
 	}
-	k.writer.Abort()
-	k.files.remove()
 }
 
 type keyLane struct {
@@ -150,25 +145,4 @@ func (l *keyLane) Prepare(rows arrow.RecordBatch) error {
 
 func (l *keyLane) Deliver(base int64, lines []int64) error {
 	return errors.Join(l.keys.Deliver(base, lines), l.other.Deliver(base, lines))
-}
-
-// tempFiles is a part.Store for one writer, of files that need not outlive the process.
-type tempFiles struct {
-	folder string
-	paths  []string
-}
-
-func (t *tempFiles) Create(_ context.Context, suffix string) (io.WriteCloser, string, error) {
-	file, err := os.CreateTemp(t.folder, "rows-*"+suffix)
-	if err != nil {
-		return nil, "", err
-	}
-	t.paths = append(t.paths, file.Name())
-	return file, file.Name(), nil
-}
-
-func (t *tempFiles) remove() {
-	for _, path := range t.paths {
-		_ = os.Remove(path) // no later run needs the folder
-	}
 }

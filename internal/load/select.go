@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -36,15 +34,13 @@ type selection struct {
 
 // gathered is the output of the first load.
 type gathered struct {
-	*parts
+	*tempParts
 	*badRows
-	files   *tempFiles
-	columns schema.Schema
 }
 
 func (j *job) gather(ctx context.Context, p *plan.Plan) *gathered {
-	g := &gathered{files: &tempFiles{folder: j.TempDir}, columns: relationOf(p).Columns}
-	g.parts, g.badRows = newParts(ctx, g.files, g.columns, 0), j.newBadRows(ctx, g.files, p)
+	rows := newTempParts(ctx, j.TempDir, relationOf(p).Columns)
+	g := &gathered{rows, j.newBadRows(ctx, rows.files, p)}
 	if j.counting {
 		g.fail = nil
 	}
@@ -52,9 +48,8 @@ func (j *job) gather(ctx context.Context, p *plan.Plan) *gathered {
 }
 
 func (g *gathered) discard() {
-	g.writer.Abort()
 	g.abort()
-	g.files.remove()
+	g.remove()
 }
 
 // relationOf returns the columns that a query sees of a plan's rows.
@@ -161,24 +156,10 @@ func (j *job) untypedIn(ctx context.Context, file typed.Relation, result schema.
 
 // bounded holds a result to the limit on how far a file may grow.
 func (j *job) bounded(rows typed.Stream) typed.Stream {
-	limits, batches := j.sourceFile(j.File, j.Options).Limits, rows.Batches
-	rows.Batches = func(yield func(arrow.RecordBatch, error) bool) {
-		room := limits.MostExpanded(j.File.Size)
-		for batch, err := range batches {
-			if err == nil {
-				room -= typed.SizeOf(batch)
-			}
-			if room < 0 {
-				err = report.Data.Errorf("limit_exceeded",
-					"the query's result passes the limit of %d times the file's size", limits.Expansion).
-					Try("check the query's joins, or raise %s", setting.MaxExpansion)
-			}
-			if !yield(batch, err) || err != nil {
-				return
-			}
-		}
-	}
-	return rows
+	limits := j.sourceFile(j.File, j.Options).Limits
+	return rows.Within(limits.MostExpanded(j.File.Size), report.Data.Errorf("limit_exceeded",
+		"the query's result passes the limit of %d times the file's size", limits.Expansion).
+		Try("check the query's joins, or raise %s", setting.MaxExpansion))
 }
 
 func selectNotes(done *outcome[*gathered], result *typed.Table, layout source.Layout) (notes []report.Note) {

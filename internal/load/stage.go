@@ -6,10 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"lading/internal/part"
 	"lading/internal/plan"
-	"lading/internal/schema"
-	"lading/internal/source"
 	"lading/internal/target"
 )
 
@@ -46,33 +43,6 @@ func (s *staged) discard() {
 	s.abort()
 	_ = s.load.Close() // what it cannot remove is an orphan, which gc collects
 }
-
-// parts encodes batches into Parquet beside each other, and writes them in order.
-type parts struct {
-	columns schema.Schema
-	writer  *part.Writer
-}
-
-func newParts(ctx context.Context, store part.Store, columns schema.Schema, partBytes int64) *parts {
-	return &parts{columns, part.NewWriter(ctx, store, columns, partBytes)}
-}
-
-func (p *parts) NewLane() source.Lane {
-	return &partLane{writer: p.writer, encoder: part.NewEncoder(p.columns)}
-}
-
-type partLane struct {
-	writer  *part.Writer
-	encoder *part.Encoder
-	group   *part.RowGroup
-}
-
-func (l *partLane) Prepare(rows arrow.RecordBatch) (err error) {
-	l.group, err = l.encoder.Encode(rows)
-	return err
-}
-
-func (l *partLane) Deliver(int64, []int64) error { return l.writer.Write(l.group) }
 
 // inOrder is a lane that does all its work in its turn.
 type inOrder struct {

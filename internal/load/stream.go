@@ -23,17 +23,10 @@ func newCarrier(ctx context.Context, load target.Load) (carrier, error) {
 	case err != nil:
 		return nil, err
 	case stream == nil:
-		return newParts(ctx, load, load.Columns(), 0), nil
+		return newParts(ctx, load, load.Columns()), nil
 	}
 	return streamed{stream}, nil
 }
-
-func (p *parts) deliver() (part.Manifest, int64, error) {
-	manifest, err := p.writer.Finish()
-	return manifest, manifest.Rows(), err
-}
-
-func (p *parts) abandon() { p.writer.Abort() }
 
 type streamed struct{ stream target.Stream }
 

@@ -103,15 +103,11 @@ func (h headerIndex) find(spelling string) (_ *namedField, rank int) {
 }
 
 func listNames(fields []namedField) string {
-	const most = 30
 	var names []string
-	for _, f := range fields[:min(len(fields), most)] {
+	for _, f := range fields {
 		names = append(names, f.original)
 	}
-	if len(fields) > most {
-		names = append(names, "…")
-	}
-	return strings.Join(names, ", ")
+	return report.List(names, 30)
 }
 
 func checkNames(fields []namedField, survey Survey, r Request) error {

@@ -294,7 +294,7 @@ func accepts(stored schema.Type, asked schema.Asked) bool {
 	switch {
 	case asked.Notation != "":
 		return asked.Notation.Suits(stored.Kind)
-	case asked.Kind == schema.Decimal && asked.Precision == 0:
+	case isBareDecimal(asked.Type):
 		return stored.Kind == schema.Decimal
 	}
 	return stored.Equal(asked.Type) || schema.Widens(stored, asked.Type)

@@ -42,7 +42,7 @@ func isStoredAs(asked schema.Asked, stored schema.Type, notation schema.Notation
 	if asked.Notation != "" || notation != "" {
 		return asked.Notation == notation
 	}
-	return stored.Equal(asked.Type) || asked.Kind == schema.Decimal && asked.Precision == 0 && stored.Kind == asked.Kind
+	return stored.Equal(asked.Type) || isBareDecimal(asked.Type) && stored.Kind == asked.Kind
 }
 
 // chosen returns all that the user chose.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -105,4 +106,12 @@ func Size(n int) string {
 		return strconv.Itoa(n>>20) + " MiB"
 	}
 	return Count(n, "byte")
+}
+
+// List joins names with commas, and ends in "…" where there are more than most.
+func List(names []string, most int) string {
+	if len(names) > most {
+		names = append(names[:most:most], "…")
+	}
+	return strings.Join(names, ", ")
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sync/errgroup"
@@ -159,15 +158,11 @@ func (s *Service) missing(ctx context.Context, name schema.TableName) error {
 	if len(names) == 0 {
 		return missing.Try("import a file first")
 	}
-	const most = 20
-	var shown []string
-	for _, other := range names[:min(len(names), most)] {
-		shown = append(shown, other.String())
+	var others []string
+	for _, other := range names {
+		others = append(others, other.String())
 	}
-	if len(names) > most {
-		shown = append(shown, "…")
-	}
-	return missing.Try("use one of: %s", strings.Join(shown, ", "))
+	return missing.Try("use one of: %s", report.List(others, 20))
 }
 
 // Counted completes an outline. The target remembers a view's count, so those who wait here mostly find it done.

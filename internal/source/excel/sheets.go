@@ -190,17 +190,13 @@ func (w *workbook) sheetNamed(ctx context.Context, name string) (int, error) {
 }
 
 func listSheets(sheets []book.Sheet) string {
-	const most = 50
 	var names []string
-	for _, s := range sheets[:min(len(sheets), most)] {
+	for _, s := range sheets {
 		name := report.Quote(s.Name)
 		if s.Hidden {
 			name += " (hidden)"
 		}
 		names = append(names, name)
 	}
-	if len(sheets) > most {
-		names = append(names, "…")
-	}
-	return strings.Join(names, ", ")
+	return report.List(names, 50)
 }

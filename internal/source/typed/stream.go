@@ -28,6 +28,32 @@ type Stream struct {
 	Batches iter.Seq2[arrow.RecordBatch, error]
 }
 
+// Through returns the stream with each batch passed through a step, whose error ends it.
+func (s Stream) Through(step func(arrow.RecordBatch) (arrow.RecordBatch, error)) Stream {
+	batches := s.Batches
+	s.Batches = func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range batches {
+			if err == nil {
+				batch, err = step(batch)
+			}
+			if !yield(batch, err) || err != nil {
+				return
+			}
+		}
+	}
+	return s
+}
+
+// Within returns a stream that ends in the refusal once its buffers come to more than so many bytes.
+func (s Stream) Within(bytes int64, refusal error) Stream {
+	return s.Through(func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		if bytes -= SizeOf(batch); bytes < 0 {
+			return nil, refusal
+		}
+		return batch, nil
+	})
+}
+
 // SizeOf returns the bytes of a batch's buffers.
 func SizeOf(batch arrow.RecordBatch) (size int64) {
 	for _, values := range batch.Columns() {
@@ -38,18 +64,9 @@ func SizeOf(batch arrow.RecordBatch) (size int64) {
 
 // Exact returns a stream that fails at the first value which an engine's type holds and the column's does not.
 func Exact(s Stream) Stream {
-	batches := s.Batches
-	s.Batches = func(yield func(arrow.RecordBatch, error) bool) {
-		for batch, err := range batches {
-			if err == nil {
-				err = checkBatch(s.Columns, batch)
-			}
-			if !yield(batch, err) || err != nil {
-				return
-			}
-		}
-	}
-	return s
+	return s.Through(func(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		return batch, checkBatch(s.Columns, batch)
+	})
 }
 
 // flaw is a kind of value that no table holds.
