@@ -89,8 +89,12 @@ func (p *publication) attempt(ctx context.Context) (target.Entry, error) {
 	}
 }
 
-// reviewEarly refuses a strict merge before its DDL, which would stay, where the stored key can be compared already.
+// reviewEarly refuses a load before its DDL, which would stay: a replace-file whose
+// rows cannot be found, or a strict merge where the stored key can be compared already.
 func (p *publication) reviewEarly(ctx context.Context, v *version) error {
+	if _, _, err := p.trace(ctx, p.session, v, p.taken); err != nil {
+		return err
+	}
 	if !p.change.Strict || p.key == nil || !target.Pick(v.columns, p.key.Names()).Equal(p.key) {
 		return nil
 	}

@@ -176,7 +176,9 @@ func TestTableEmptiedByHandHoldsNothing(t *testing.T) {
 	t.Parallel()
 	f, in := newFixture(t), everyType()
 	in.Memory = `{"position":7}`
-	tt.Must(f.Load(t.Context(), in))
+	run := tt.Must(f.Stage(t.Context(), in))
+	run.Entry.Run = &target.Run{ID: "first"} // a file's recipe would outlast its rows
+	tt.Must(run.Publish(t.Context()))
 	for _, statement := range []string{"DELETE FROM raw.billing.sales", "DROP TABLE raw.billing.sales"} {
 		if f.duck(t, statement); len(f.History(t)) > 0 || f.Describe(t).Memory != nil {
 			t.Errorf("after %s the table remembers its loads", statement)
