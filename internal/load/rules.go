@@ -72,7 +72,7 @@ func (j *job) checksOf(p *plan.Plan) (checks []rules.Check, refusal error) {
 
 // unsuitedError says why a column has the type that a rule does not suit, and how to give it another.
 func (j *job) unsuitedError(p *plan.Plan, column plan.Column, u *rules.Unsuited) error {
-	problem, retype := report.Textf("%s", u.Problem), setting.Type.To(setting.For(column.Name, u.Needs))
+	problem, retype := report.Textf("%s", u.Error()), setting.Type.To(setting.For(column.Name, u.Needs))
 	remedy := report.Textf("give the column its type in the recipe, or %s", retype.Pass())
 	stored := j.ask.Stored.Index(column.Name)
 	switch {

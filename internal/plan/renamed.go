@@ -157,7 +157,7 @@ func (p *Plan) chosenRenamings(table string, lost []stray) (found []Renaming) {
 	for _, column := range lost {
 		if name := filled[fold(column.Name)]; name != "" {
 			found = append(found, Renaming{Header: column.Name, Added: name, Stored: column.Name})
-			alter = append(alter, setting.Rename.String(), column.Name+"="+name)
+			alter = alter.Flag(setting.Rename, column.Name+"="+name)
 		}
 	}
 	for i := range found {
@@ -168,10 +168,10 @@ func (p *Plan) chosenRenamings(table string, lost []stray) (found []Renaming) {
 
 // dropExcluded returns the command that drops the stored columns which are left out of the file, or nil.
 func (c *choices) dropExcluded(table string) report.Command {
-	var flags []string
+	var flags report.Command
 	for _, f := range c.fields {
 		if stored := c.stored.find(f.name); stored != nil && f.excluded() && table != "" {
-			flags = append(flags, setting.Drop.String(), stored.Name)
+			flags = flags.Flag(setting.Drop, stored.Name)
 		}
 	}
 	if flags == nil {

@@ -33,6 +33,11 @@ func Run(words ...string) Command { return words }
 
 func (c Command) String() string { return Text{{Command: c}}.String() }
 
+// Flag returns the command with a setting's flag, and its value if it takes one.
+func (c Command) Flag(name setting.Name, value ...string) Command {
+	return slices.Concat(c, Command{name.String()}, value)
+}
+
 // Do says to run the command.
 func (c Command) Do() Text { return Text{{Command: c, Lead: "run"}} }
 

@@ -90,7 +90,7 @@ func VetRules(d *recipe.Document, i int, t *schema.Type) *report.Error {
 	if wrong == nil {
 		return nil
 	}
-	return d.Blame(recipe.ColumnPath(i).To(wrong.Rule), recipe.Invalid("%s", wrong.Problem).At(c.Name, 0).
+	return d.Blame(recipe.ColumnPath(i).To(wrong.Rule), recipe.Invalid("%s", wrong.Error()).At(c.Name, 0).
 		Try("change the rule, or take it out"))
 }
 
@@ -103,8 +103,8 @@ func blameKey(d *recipe.Document, section recipe.Path, err error) *report.Error 
 			break
 		}
 	}
-	spelled := refusal.In(recipeVoice{})
-	return d.Blame(at, recipe.Invalid("%s", spelled.Problem).Try("%s", cmp.Or(spelled.Remedy, "mend that in the recipe")))
+	problem, remedy := refusal.ProblemText().In(recipeVoice{}), refusal.RemedyText().In(recipeVoice{})
+	return d.Blame(at, recipe.Invalid("%s", problem).Try("%s", cmp.Or(remedy, "mend that in the recipe")))
 }
 
 // recipeVoice spells settings as a recipe's keys.

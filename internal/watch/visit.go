@@ -86,7 +86,7 @@ func (v *visit) load() spec.Load {
 func (v *visit) importCommand() report.Command {
 	flags := append(v.load().Flags(), spec.LimitFlags(v.config.Loader.Limits)...)
 	if v.config.AllSheets {
-		flags = append(flags, setting.AllSheets.String())
+		flags = report.Command(flags).Flag(setting.AllSheets)
 	}
 	return append(report.Run("import", shell.Path(v.drop.url+v.bucket.Location().Options.Query())), flags...)
 }

@@ -125,8 +125,9 @@ var (
 	foreignWords = regexp.MustCompile(`(^|[^\w-])--[a-z]|\blading [a-z]|` +
 		`[\s.][a-z]{2,}[A-Z][a-z]\w*($|[ ,;.=:)])|^[a-z]{2,}[A-Z][a-z]\w* `)
 	excused = regexp.MustCompile(strings.Join([]string{
-		`curl's -F|zstd -d|bq mk`, // other programs' flags
-		`^lading version`,         // a Parquet file's created_by
+		`curl's -F|zstd -d|bq mk`,   // other programs' flags
+		`^lading version`,           // a Parquet file's created_by
+		`\w="[^"]*"/?>|^<\w+ \w+="`, // a workbook's XML
 		// For requests that the pages never make.
 		`in camelCase|leave out connectionId|targetTableName both|and targetSchema|tableVersion is given`,
 	}, "|"))

@@ -21,7 +21,7 @@ import (
 )
 
 // catalog is the name under which the file is attached. No namespace has a space, so none is mistaken for it.
-const catalog = "lading target"
+const catalog = "target file"
 
 // tuning has each row group written as soon as it is full. Each thread would hold five.
 const tuning = "SET write_buffer_row_group_count = 1"
