@@ -218,6 +218,10 @@ func TestLostRace(t *testing.T) {
 		"recipe":  slices.Concat(b(1, 4), between),
 		"undo":    b(1, 4),
 		"gc":      slices.Concat(b(1, 4), between),
+		// The load that came between has the same path, so it goes too.
+		"replace-file": slices.Concat(tt.Numbered(5, 6, "c"),
+			tt.FromFile(target.ReplaceFile, "input.csv", tt.Numbered(7, 9, "new")).Rows),
+		"undo out of turn": slices.Concat(b(1, 4), between),
 	}
 	for _, c := range changes() {
 		t.Run(c.name, func(t *testing.T) {
