@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"lading/internal/load"
+	"lading/internal/load/alter"
 	"lading/internal/schema"
 	"lading/internal/state"
 	"lading/internal/tables"
@@ -109,7 +110,7 @@ func (r *tableRoutes) alter(ctx context.Context, in *alterInput) (*reply[*Receip
 	}
 	asked := Settings{ColumnTypes: in.Body.ColumnTypes, ColumnMappings: in.Body.ColumnMappings, Options: in.Body.Options}
 	return r.once(ctx, in.Repeatable, claim, func() (*load.Receipt, error) {
-		return r.tables.Alter(ctx, request, load.Alteration{Options: asked.options(), Drop: in.Body.DropColumns})
+		return r.tables.Alter(ctx, request, alter.Request{Options: asked.options(), Drop: in.Body.DropColumns})
 	})
 }
 

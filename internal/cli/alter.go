@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lading/internal/load"
+	"lading/internal/load/alter"
 	"lading/internal/tables"
 )
 
@@ -43,7 +43,7 @@ func (a *app) alter(ctx context.Context, table, seen string, flags *readFlags, d
 	if err != nil {
 		return err
 	}
-	asked := load.Alteration{Options: described.Options, Drop: drop}
+	asked := alter.Request{Options: described.Options, Drop: drop}
 	if len(asked.Options.Types) == 0 && !asked.Edits() {
 		return usagef("alter needs --type COL=TYPE, --rename OLD=NEW or --drop COL, to say which column changes")
 	}

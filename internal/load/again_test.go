@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"lading/internal/load/alter"
 	"lading/internal/reading"
 	"lading/internal/recipe"
 	"lading/internal/render"
@@ -49,7 +50,7 @@ func (w warehouse) alter(o reading.Options, drop ...string) (*Receipt, error) {
 	if err != nil {
 		w.Fatal(err)
 	}
-	return w.Alter(w.Context(), table, Alteration{o, drop}, target.Entry{ID: table.Version})
+	return w.Alter(w.Context(), table, alter.Request{Options: o, Drop: drop}, target.Entry{ID: table.Version})
 }
 
 func (w warehouse) load(text string, r spec.Load) *Receipt {

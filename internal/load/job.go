@@ -62,7 +62,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 		return nil, err
 	}
 	if ask.Recipe.Select != "" {
-		j.ask = j.ask.ForInput(namesIn(ask.Recipe.Select))
+		j.ask = j.ask.ForInput(plan.NamesIn(ask.Recipe.Select))
 	}
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered

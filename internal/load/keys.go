@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/rules"
-	"lading/internal/schema"
 	"lading/internal/setting"
 	"lading/internal/target"
 )
@@ -18,7 +16,7 @@ import (
 func (j *job) keyColumns(p *plan.Plan) (names []string, err error) {
 	columns := p.Schema()
 	for _, spelling := range j.Key {
-		i, err := findColumn(columns, setting.Key, p.ColumnOf(spelling))
+		i, err := plan.FindColumn(columns, setting.Key, p.ColumnOf(spelling))
 		if err != nil {
 			return nil, err
 		}
@@ -27,20 +25,6 @@ func (j *job) keyColumns(p *plan.Plan) (names []string, err error) {
 		}
 	}
 	return names, nil
-}
-
-// findColumn takes a column's name, or its header in any spelling.
-func findColumn(columns schema.Schema, namedBy setting.Name, spelling string) (int, error) {
-	i, tidy := columns.Index(strings.TrimSpace(spelling)), schema.Tidy(spelling)
-	if i < 0 && tidy != "" {
-		i = slices.IndexFunc(columns, func(f schema.Field) bool { return f.Name == tidy || schema.Tidy(f.SourceName) == tidy })
-	}
-	if i < 0 {
-		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", namedBy,
-			report.Quote(spelling)).
-			Try("use one of: %s", strings.Join(columns.Names(), ", "))
-	}
-	return i, nil
 }
 
 // explainKeys finds the line of a key that the target refused. A plain merge leaves

@@ -37,7 +37,7 @@ func (l *Loader) confineNullWords(ctx context.Context, table *target.Table, memo
 
 func alteredColumns(table *target.Table, e target.Entry) (names []string) {
 	for spelling := range e.Options.Types {
-		i, err := findColumn(table.Columns, setting.Type, spelling)
+		i, err := plan.FindColumn(table.Columns, setting.Type, spelling)
 		if err == nil && e.Operation == target.OperationAlter {
 			names = append(names, table.Columns[i].Name)
 		}

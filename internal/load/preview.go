@@ -169,11 +169,11 @@ type glimpse struct {
 	keys *gatheredKeys
 }
 
-func (g *glimpse) NewLane() source.Lane { return g.keys.beside(&inOrder{deliver: g.deliver}) }
+func (g *glimpse) NewLane() source.Lane { return g.keys.beside(&glimpseLane{glimpse: g}) }
 
 func (g *glimpse) discard() { g.keys.discard() }
 
-func (g *glimpse) deliver(rows arrow.RecordBatch, _ int64, _ []int64) (err error) {
+func (g *glimpse) add(rows arrow.RecordBatch) (err error) {
 	g.profile.Add(rows)
 	n := min(g.wanted, rows.NumRows())
 	if n <= 0 {
@@ -188,3 +188,16 @@ func (g *glimpse) deliver(rows arrow.RecordBatch, _ int64, _ []int64) (err error
 	g.sample, g.wanted = append(g.sample, array.NewRecordBatch(rows.Schema(), copies, n)), g.wanted-n
 	return nil
 }
+
+// glimpseLane does all its work in its turn.
+type glimpseLane struct {
+	glimpse *glimpse
+	rows    arrow.RecordBatch
+}
+
+func (l *glimpseLane) Prepare(rows arrow.RecordBatch) error {
+	l.rows = rows
+	return nil
+}
+
+func (l *glimpseLane) Deliver(int64, []int64) error { return l.glimpse.add(l.rows) }

@@ -131,7 +131,7 @@ func (j *job) selectFrom(ctx context.Context, done *outcome[*gathered]) (result 
 // untypedIn returns the places of a result's columns that may only pass on one of the file's that has no value.
 // DuckDB calls such a column integer, where a load of the file would make it text.
 func (j *job) untypedIn(ctx context.Context, file typed.Relation, result schema.Schema) (places []int) {
-	named, passed := namesIn(j.ask.Recipe.Select), map[string]bool{}
+	named, passed := plan.NamesIn(j.ask.Recipe.Select), map[string]bool{}
 	for k, name := range file.Untyped {
 		passed[strings.ToLower(name)] = true
 		if !named[strings.ToLower(name)] {
@@ -175,7 +175,7 @@ func selectNotes(done *outcome[*gathered], result *typed.Table, layout source.La
 
 // noteUnkept warns of each source or path column that a query seems to have overlooked, and so has lost or unpivoted.
 func (j *job) noteUnkept(input *plan.Plan, result *typed.Table) (notes []report.Note) {
-	named := namesIn(j.ask.Recipe.Select)
+	named := plan.NamesIn(j.ask.Recipe.Select)
 	for _, c := range input.Columns {
 		if c.Given != nil && !named[strings.ToLower(c.Name)] && result.Columns.Index(c.Name) < 0 {
 			notes = append(notes, report.Warnf("column_not_selected", "Column %s says where a row came from, "+

@@ -41,7 +41,7 @@ func (j *job) checkSelect(ctx context.Context) error {
 
 // mayYetSuit reports whether rows not yet read may bring the columns, or the types, that the query needs.
 func (j *job) mayYetSuit(ctx context.Context, guess *plan.Plan) bool {
-	if names := namesIn(j.ask.Recipe.Select); names["pivot"] || names["pivot_wider"] || j.sample.MoreFields {
+	if names := plan.NamesIn(j.ask.Recipe.Select); names["pivot"] || names["pivot_wider"] || j.sample.MoreFields {
 		return true
 	}
 	// The first rows were read without the options that a column has to itself.

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"lading/internal/part"
+	"lading/internal/plan"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/source/typed"
-	"lading/internal/sqltext"
 )
 
 // query runs the recipe's over some parts. One that does not suit
@@ -30,7 +30,7 @@ func (j *job) query(ctx context.Context, file typed.Relation, parts []part.Part,
 	if !report.HasCode(err, typed.Unsuited) {
 		return err
 	}
-	named := namesIn(j.ask.Recipe.Select)
+	named := plan.NamesIn(j.ask.Recipe.Select)
 	other, notes := j.withEarlierColumns(j.underOldNames(file, named), named)
 	if other.Columns.Equal(file.Columns) {
 		return err
@@ -68,13 +68,4 @@ func (j *job) withEarlierColumns(file typed.Relation, named map[string]bool) (_ 
 		}
 	}
 	return file, notes
-}
-
-// namesIn returns a query's tokens as the names that they may be, in lower case.
-func namesIn(sql string) map[string]bool {
-	names := map[string]bool{}
-	for _, token := range sqltext.DuckDB.Tokens(sql) {
-		names[strings.ToLower(strings.ReplaceAll(strings.Trim(token, `"`), `""`, `"`))] = true
-	}
-	return names
 }

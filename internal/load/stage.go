@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"lading/internal/plan"
 	"lading/internal/target"
 )
@@ -43,16 +41,3 @@ func (s *staged) discard() {
 	s.abort()
 	_ = s.load.Close() // what it cannot remove is an orphan, which gc collects
 }
-
-// inOrder is a lane that does all its work in its turn.
-type inOrder struct {
-	deliver func(rows arrow.RecordBatch, base int64, lines []int64) error
-	rows    arrow.RecordBatch
-}
-
-func (l *inOrder) Prepare(rows arrow.RecordBatch) error {
-	l.rows = rows
-	return nil
-}
-
-func (l *inOrder) Deliver(base int64, lines []int64) error { return l.deliver(l.rows, base, lines) }

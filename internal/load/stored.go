@@ -2,10 +2,8 @@ package load
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -30,7 +28,7 @@ func CheckStored(ctx context.Context, scanner target.Scanner, table *target.Tabl
 			stored.Columns[i].Type = schema.DecimalOf(schema.MaxPrecision, schema.ShortPrecision)
 		}
 	}
-	return audit(ctx, stored, r, tempDir, "the rows of table "+table.Name.String())
+	return stored.Check(ctx, r, tempDir, "the rows of table "+table.Name.String())
 }
 
 // scanColumns yields some of a table's columns. The scanner may be nil.
@@ -46,46 +44,4 @@ func scanColumns(ctx context.Context, scanner target.Scanner, table *target.Tabl
 	narrow := *table
 	narrow.Columns = columns
 	return scanner.Scan(ctx, &narrow)
-}
-
-// audit refuses stored rows that break a recipe's rules. The subject names them.
-func audit(ctx context.Context, stored rules.Stored, r recipe.Recipe, tempDir, subject string) error {
-	set, columns, err := storedRules(stored.Columns, r)
-	if err != nil || len(columns) == 0 {
-		return err
-	}
-	findings, err := rules.Audit(ctx, columns, set, stored.Scan(columns), tempDir)
-	if err != nil || len(findings) == 0 {
-		return err
-	}
-	var list strings.Builder
-	for _, f := range findings {
-		fmt.Fprintf(&list, "\n  %s of column %s, in %s", f.Rule, f.Column, report.Count(f.Breaks, "row"))
-		for _, example := range f.Examples {
-			list.WriteString("\n    " + example)
-		}
-	}
-	return report.Conflict.Errorf("rules_broken", "%s break these rules:%s", subject, &list).
-		Try("change the rules, or first mend the rows with a merge or a replace")
-}
-
-// storedRules returns a recipe's rules for stored columns, and the columns that have any.
-func storedRules(stored schema.Schema, r recipe.Recipe) (set rules.Set, columns schema.Schema, _ error) {
-	named := r.Columns.Index()
-	for _, field := range stored {
-		i := named.Find(field.Name)
-		if i < 0 || r.Columns[i].Exclude || !r.Columns[i].Any() {
-			continue
-		}
-		checks, err := rules.Compile(field, r.Columns[i].Rules, r.Options.Timezone)
-		if err != nil {
-			return set, nil, report.Invalid.Errorf("unsuited_rule", "the recipe's %w", err).At(field.Name, 0).
-				Try("change the rule, or the column's type")
-		}
-		set.Checks, columns = append(set.Checks, checks...), append(columns, field)
-		if r.Columns[i].Unique {
-			set.Unique = append(set.Unique, field.Name)
-		}
-	}
-	return set, columns, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"lading/internal/recipe"
 	"lading/internal/schema"
+	"lading/internal/sqltext"
 )
 
 // ForInput returns the request for the rows that the recipe's query is to see. The table has the
@@ -137,4 +138,13 @@ func (p *Plan) inputAfter(earlier schema.Schema) (columns schema.Schema) {
 		}
 	}
 	return columns
+}
+
+// NamesIn returns a query's tokens as the names that they may be, in lower case.
+func NamesIn(sql string) map[string]bool {
+	names := map[string]bool{}
+	for _, token := range sqltext.DuckDB.Tokens(sql) {
+		names[strings.ToLower(strings.ReplaceAll(strings.Trim(token, `"`), `""`, `"`))] = true
+	}
+	return names
 }

@@ -157,3 +157,19 @@ func Matches(survey Survey, r Request) int {
 	}
 	return score
 }
+
+// FindColumn returns the place of the column that a setting names. It takes its name, or its header in any spelling.
+func FindColumn(columns schema.Schema, namedBy setting.Name, spelling string) (int, error) {
+	i, tidy := columns.Index(strings.TrimSpace(spelling)), schema.Tidy(spelling)
+	if i < 0 && tidy != "" {
+		i = slices.IndexFunc(columns, func(f schema.Field) bool {
+			return f.Name == tidy || schema.Tidy(f.SourceName) == tidy
+		})
+	}
+	if i < 0 {
+		return 0, report.Data.Errorf("unknown_column", "%s names %s, and there is no such column", namedBy,
+			report.Quote(spelling)).
+			Try("use one of: %s", strings.Join(columns.Names(), ", "))
+	}
+	return i, nil
+}

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"lading/internal/recipe"
+	"lading/internal/report"
 	"lading/internal/schema"
 )
 
@@ -107,4 +110,46 @@ func (c *Checker) auditKeys(ctx context.Context, findings []Finding, rows iter.S
 		}
 	}
 	return nil
+}
+
+// Check refuses a recipe whose rules do not suit the columns, or that the rows break. The subject names the rows.
+func (s Stored) Check(ctx context.Context, r recipe.Recipe, tempDir, subject string) error {
+	set, columns, err := setOf(s.Columns, r)
+	if err != nil || len(columns) == 0 {
+		return err
+	}
+	findings, err := Audit(ctx, columns, set, s.Scan(columns), tempDir)
+	if err != nil || len(findings) == 0 {
+		return err
+	}
+	var list strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&list, "\n  %s of column %s, in %s", f.Rule, f.Column, report.Count(f.Breaks, "row"))
+		for _, example := range f.Examples {
+			list.WriteString("\n    " + example)
+		}
+	}
+	return report.Conflict.Errorf("rules_broken", "%s break these rules:%s", subject, &list).
+		Try("change the rules, or first mend the rows with a merge or a replace")
+}
+
+// setOf returns a recipe's rules for stored columns, and the columns that have any.
+func setOf(stored schema.Schema, r recipe.Recipe) (set Set, columns schema.Schema, _ error) {
+	named := r.Columns.Index()
+	for _, field := range stored {
+		i := named.Find(field.Name)
+		if i < 0 || r.Columns[i].Exclude || !r.Columns[i].Any() {
+			continue
+		}
+		checks, err := Compile(field, r.Columns[i].Rules, r.Options.Timezone)
+		if err != nil {
+			return set, nil, report.Invalid.Errorf("unsuited_rule", "the recipe's %w", err).At(field.Name, 0).
+				Try("change the rule, or the column's type")
+		}
+		set.Checks, columns = append(set.Checks, checks...), append(columns, field)
+		if r.Columns[i].Unique {
+			set.Unique = append(set.Unique, field.Name)
+		}
+	}
+	return set, columns, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"lading/internal/load"
+	"lading/internal/load/alter"
 	"lading/internal/publish"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -81,7 +82,7 @@ func (s *Service) Drop(ctx context.Context, r Request) error {
 }
 
 // Alter is the loader's Alter on the table as it is now. The receipt is never nil.
-func (s *Service) Alter(ctx context.Context, r Request, asked load.Alteration) (*load.Receipt, error) {
+func (s *Service) Alter(ctx context.Context, r Request, asked alter.Request) (*load.Receipt, error) {
 	var receipt *load.Receipt
 	err := publish.Retry(ctx, r.Table, func() (err error) {
 		receipt, err = s.alter(ctx, r, asked)
@@ -95,7 +96,7 @@ func (s *Service) Alter(ctx context.Context, r Request, asked load.Alteration) (
 	return receipt, err
 }
 
-func (s *Service) alter(ctx context.Context, r Request, asked load.Alteration) (*load.Receipt, error) {
+func (s *Service) alter(ctx context.Context, r Request, asked alter.Request) (*load.Receipt, error) {
 	switch {
 	case s.can.Alterer == nil && (len(asked.Options.Types) > 0 || !asked.Edits()):
 		return nil, s.Unsupported("changing a type")

@@ -10,6 +10,7 @@ import (
 
 	"lading/internal/input"
 	"lading/internal/load"
+	"lading/internal/load/alter"
 	"lading/internal/reading"
 	"lading/internal/report"
 	"lading/internal/schema"
@@ -104,7 +105,7 @@ func TestAChangeIsRefusedOnceTheTableIsNotAsSeen(t *testing.T) {
 	asText := reading.Options{Types: map[string]string{"n": "string"}}
 	refused := func() {
 		t.Helper()
-		receipt, err := f.Alter(ctx, stale, load.Alteration{Options: asText})
+		receipt, err := f.Alter(ctx, stale, alter.Request{Options: asText})
 		if tt.WantCode(t, err, "table_changed"); receipt.Status != load.Failed || receipt.Table != sales.String() {
 			t.Errorf("the receipt is %+v", receipt)
 		}
@@ -113,7 +114,7 @@ func TestAChangeIsRefusedOnceTheTableIsNotAsSeen(t *testing.T) {
 		tt.WantCode(t, f.Drop(ctx, stale), "table_changed")
 	}
 	refused()
-	tt.Must(f.Alter(ctx, Request{Table: sales, Seen: f.table().Version}, load.Alteration{Options: asText}))
+	tt.Must(f.Alter(ctx, Request{Table: sales, Seen: f.table().Version}, alter.Request{Options: asText}))
 	if table := f.table(); table.Rows != 2 || table.Columns[0].Type.Kind != schema.String {
 		t.Errorf("the table is %+v", table)
 	}
@@ -174,7 +175,7 @@ func TestWhatATargetCannotDoIsRefused(t *testing.T) {
 	}
 	failure := func(_ any, err error) error { return err }
 	for _, err := range []error{
-		failure(plain.Undo(ctx, r, "")), plain.Drop(ctx, r), failure(plain.Alter(ctx, r, load.Alteration{})),
+		failure(plain.Undo(ctx, r, "")), plain.Drop(ctx, r), failure(plain.Alter(ctx, r, alter.Request{})),
 		failure(plain.Verify(ctx, sales)), failure(plain.Collect(ctx, target.Retention{})),
 		failure(plain.Scan(ctx, f.table())), failure(plain.Rejects(ctx, f.table(), "")),
 	} {

@@ -1,4 +1,5 @@
-package load
+// Package alter converts, renames and drops the columns of a stored table.
+package alter
 
 import (
 	"context"
@@ -18,45 +19,49 @@ import (
 	"lading/internal/target"
 )
 
-// Alteration is a change to a table's stored columns. It names them as the table does before it.
-type Alteration struct {
+// Request is a change to a table's stored columns. It names them as the table does before it.
+type Request struct {
 	// Options has the new types and names, and how to read the text of the values to convert.
 	Options reading.Options
 	Drop    []string
 }
 
 // Edits reports whether it renames or drops a column.
-func (a Alteration) Edits() bool { return len(a.Options.Rename)+len(a.Drop) > 0 }
+func (r Request) Edits() bool { return len(r.Options.Rename)+len(r.Drop) > 0 }
 
-// Alter converts, renames and drops columns in one commit. If any value does not fit, the table stays as it
-// was. In notes and errors a line is a row of the table. The target must be an Alterer where a type is
-// asked for, and an Editor where the alteration Edits. The caller fills in the entry's ID, Actor and Seen,
-// and starts over after target.ErrStale.
-func (l *Loader) Alter(ctx context.Context, table *target.Table, asked Alteration, entry target.Entry,
-) (*Receipt, error) {
-	a := &altering{
-		can: target.OptionalOf(l.Target), table: table, given: asked.Options, receipt: newReceipt(""),
-		columns: slices.Clone(table.Columns),
-	}
-	var err error
-	if a.memory, err = l.Memory(ctx, table); err != nil {
-		return a.receipt, err
-	}
-	if err := a.prepare(ctx, asked); err != nil {
-		return a.receipt, err
-	}
-	if err := a.checkRules(ctx, l.TempDir); err != nil {
-		return a.receipt, err
-	}
-	return a.receipt, a.commit(ctx, entry)
+// Result is an alter that has landed. In its notes a line is a row of the table.
+type Result struct {
+	Entry target.Entry
+	// Columns are the table's, and Nulls counts the nulls of each where rows were rewritten.
+	Columns schema.Schema
+	Nulls   []int64
+	Notes   []report.Note
 }
 
-// altering is an Alteration on its way to one version of a table.
+// Run makes the change to a table that has this memory, in one commit. If any value does not fit, the table stays as
+// it was. The target must be an Alterer where a type is asked for, and an Editor where the request Edits.
+func Run(ctx context.Context, t target.Target, table *target.Table, memory plan.Memory, asked Request,
+	entry target.Entry, tempDir string,
+) (Result, error) {
+	a := &altering{
+		can: target.OptionalOf(t), table: table, given: asked.Options, memory: memory,
+		columns: slices.Clone(table.Columns),
+	}
+	if err := a.prepare(ctx, asked); err != nil {
+		return Result{}, err
+	}
+	if err := a.checkRules(ctx, tempDir); err != nil {
+		return Result{}, err
+	}
+	return a.commit(ctx, entry)
+}
+
+// altering is a Request on its way to one version of a table.
 type altering struct {
-	can     target.Optional
-	table   *target.Table
-	given   reading.Options
-	receipt *Receipt
+	can   target.Optional
+	table *target.Table
+	given reading.Options
+	notes []report.Note
 
 	edit edit
 	// retyping is nil unless stored values are to be converted.
@@ -70,11 +75,11 @@ type altering struct {
 	nulls  []int64
 }
 
-func (a *altering) prepare(ctx context.Context, asked Alteration) (err error) {
+func (a *altering) prepare(ctx context.Context, asked Request) (err error) {
 	if err := spec.CheckOptions(&a.given); err != nil {
 		return err
 	}
-	if err := checkAlteration(a.given, asked.Edits()); err != nil {
+	if err := checkOptions(a.given, asked.Edits()); err != nil {
 		return err
 	}
 	if a.edit, err = newEdit(a.table, asked); err != nil {
@@ -96,12 +101,12 @@ func (a *altering) prepare(ctx context.Context, asked Alteration) (err error) {
 	if err := a.checkJoins(); err != nil {
 		return err
 	}
-	a.receipt.Notes = append(a.receipt.Notes, a.edit.notes(a.table, a.memory)...)
+	a.notes = append(a.notes, a.edit.notes(a.table, a.memory)...)
 	a.memory = a.memory.Edited(a.edit.forMemory(a.table.Columns))
 	return nil
 }
 
-func checkAlteration(o reading.Options, edits bool) error {
+func checkOptions(o reading.Options, edits bool) error {
 	readsValues := len(o.Nulls) > 0 || o.CutNanoseconds ||
 		o.DateOrder+o.DateFormat+o.Timezone+o.DecimalSeparator+o.Decimals != ""
 	switch {
@@ -175,7 +180,7 @@ func (a *altering) settleTypes(ctx context.Context, types map[int]string) (chang
 	changes = changes || !a.columns.Equal(a.table.Columns)
 	if changes {
 		a.retyping, a.settled, a.memory = converter, settled, a.memory.Altered(settled, a.given)
-		a.receipt.Notes = append(a.receipt.Notes, settled.Notes...)
+		a.notes = append(a.notes, settled.Notes...)
 	}
 	return changes, nil
 }
@@ -193,10 +198,10 @@ func (a *altering) checkJoins() error {
 	return nil
 }
 
-func (a *altering) commit(ctx context.Context, entry target.Entry) (err error) {
+func (a *altering) commit(ctx context.Context, entry target.Entry) (done Result, err error) {
 	entry.Options, entry.Edit = a.given, a.edit.ColumnEdit
 	if entry.Memory, err = json.Marshal(a.memory); err != nil {
-		return err
+		return done, err
 	}
 	a.rewind()
 	if a.retyping == nil && len(a.edit.joins) == 0 {
@@ -206,17 +211,16 @@ func (a *altering) commit(ctx context.Context, entry target.Entry) (err error) {
 		entry, err = a.can.Alterer.Alter(ctx, a.table, a.columns, a.rewrite, entry)
 	}
 	if err != nil {
-		return err
+		return done, err
 	}
-	r := a.receipt
-	r.LoadID, r.TableRows, r.RowsRead, r.RowsLoaded = entry.ID, &entry.TableRows, entry.RowsRead, entry.RowsLoaded
+	done = Result{Entry: entry, Notes: a.notes}
 	for i, field := range a.columns {
 		if name, stays := a.edit.NameOf(field.Name); stays {
 			field.Name = name
-			r.Columns = append(r.Columns, Column{Field: field, Nulls: a.nulls[i]})
+			done.Columns, done.Nulls = append(done.Columns, field), append(done.Nulls, a.nulls[i])
 		}
 	}
-	return nil
+	return done, nil
 }
 
 // rewind starts a pass of rewrite over the stored rows.

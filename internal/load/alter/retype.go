@@ -1,4 +1,4 @@
-package load
+package alter
 
 import (
 	"context"
@@ -99,12 +99,15 @@ func (a *retyping) convert(stored arrow.RecordBatch, arrays []arrow.Array) error
 	return nil
 }
 
-func (a *retyping) NewLane() source.Lane {
-	return &inOrder{deliver: func(rows arrow.RecordBatch, _ int64, _ []int64) error {
-		a.rows = rows
-		return nil
-	}}
+// NewLane returns the only lane, which keeps the converted rows for convert.
+func (a *retyping) NewLane() source.Lane { return a }
+
+func (a *retyping) Prepare(rows arrow.RecordBatch) error {
+	a.rows = rows
+	return nil
 }
+
+func (a *retyping) Deliver(int64, []int64) error { return nil }
 
 func (a *retyping) Reject(r report.Reject) error {
 	if r.Remedy == nil {

@@ -1,4 +1,4 @@
-package load
+package alter
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func (a *altering) checkRules(ctx context.Context, tempDir string) error {
 	}
 	outcome := rules.Stored{Columns: a.edit.Apply(a.columns)}
 	outcome.Scan = func(wanted schema.Schema) iter.Seq2[arrow.RecordBatch, error] { return a.scanOutcome(ctx, wanted) }
-	return audit(ctx, outcome, atRisk, tempDir, "once converted, the rows of table "+a.table.Name.String())
+	return outcome.Check(ctx, atRisk, tempDir, "once converted, the rows of table "+a.table.Name.String())
 }
 
 // scanOutcome yields some of the table's columns as the alter would leave them.

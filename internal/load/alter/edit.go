@@ -1,4 +1,4 @@
-package load
+package alter
 
 import (
 	"cmp"
@@ -27,11 +27,11 @@ type edit struct {
 // join moves a column's values into another, whose name it was given. Both are positions in the table.
 type join struct{ from, into int }
 
-func newEdit(table *target.Table, asked Alteration) (e edit, _ error) {
+func newEdit(table *target.Table, asked Request) (e edit, _ error) {
 	columns, named := table.Columns, map[int]bool{}
 	// A header is not enough to name a column here, since that of a renamed one is its old name.
 	find := func(by setting.Name, spelling string) (int, error) {
-		i, err := findColumn(withoutHeaders(columns), by, spelling)
+		i, err := plan.FindColumn(withoutHeaders(columns), by, spelling)
 		if err == nil && named[i] {
 			err = report.Invalid.Errorf("invalid_option", "%s and %s name column %s twice",
 				setting.Rename, setting.Drop, columns[i].Name).Try("say once what becomes of it")
@@ -75,7 +75,7 @@ func (e edit) find(stored schema.Schema, spelling string) (int, error) {
 			return stored.Index(old), nil
 		}
 	}
-	i, err := findColumn(stored, setting.Type, spelling)
+	i, err := plan.FindColumn(stored, setting.Type, spelling)
 	isJoined := slices.ContainsFunc(e.joins, func(j join) bool { return j.from == i })
 	if err != nil || isJoined || !slices.Contains(e.Drop, stored[i].Name) {
 		return i, err
@@ -97,7 +97,7 @@ func (e edit) forMemory(stored schema.Schema) (rename map[string]string, drop []
 // notes say what became of each column, and what becomes of its header in later files.
 func (e edit) notes(table *target.Table, before plan.Memory) (notes []report.Note) {
 	rename, drop := e.forMemory(table.Columns)
-	queried, said := namesIn(before.Recipe.Select), before.Recipe.Columns
+	queried, said := plan.NamesIn(before.Recipe.Select), before.Recipe.Columns
 	isQueried := func(name string) bool {
 		i := said.Index().Find(name)
 		return queried[strings.ToLower(name)] ||
