@@ -78,21 +78,21 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 		return err
 	}
 	defer j.close()
-	if err := j.lookBack(ctx, table); err != nil {
+	if err := j.lookBack(ctx); err != nil {
 		return err
 	}
-	if held, err := j.findHeld(ctx, table); err != nil {
+	if held, err := j.findHeld(ctx); err != nil {
 		return err
 	} else if held != nil {
-		return j.skip(held, table, goneNotes(held, table)...)
+		return j.skip(held, goneNotes(held, table)...)
 	}
-	if err := j.noteNewRules(ctx, table); err != nil {
+	if err := j.noteNewRules(ctx); err != nil {
 		return err
 	}
 	if pool != nil {
 		j.ask.Pool, j.resultPool = pool.evidence, pool.results
 	}
-	done, err := read(ctx, j, func(p *plan.Plan) (*staged, error) { return j.stage(ctx, table, p) })
+	done, err := read(ctx, j, func(p *plan.Plan) (*staged, error) { return j.stage(ctx, p) })
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (l *Loader) attempt(ctx context.Context, r Request, pool *pooling, receipt 
 	var key *target.KeyError
 	switch err := j.publish(ctx, done); {
 	case errors.As(err, &held):
-		return j.skip(&held.Entry, table)
+		return j.skip(&held.Entry)
 	case errors.As(err, &key):
 		return j.explainKeys(ctx, done.plan, key)
 	default:

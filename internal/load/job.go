@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -23,6 +22,8 @@ type job struct {
 	*Loader
 	// Request has, as its Options, those of its recipe file too.
 	Request
+	// table is nil where the rows go to none.
+	table   *target.Table
 	receipt *Receipt
 	source  source.Source
 	// ask is what every plan for the file is made under.
@@ -30,14 +31,15 @@ type job struct {
 	// sample and layout are what the file's first rows showed, until a pass has shown more.
 	sample plan.Survey
 	layout source.Layout
-	// budget, unless 0, cuts every pass short.
-	budget int64
+	// origin says which rows these are, but for their hash.
+	origin target.Source
 	// shallow is source.File's.
 	shallow bool
+
+	// Each of these belongs to the file that declares it.
+	previewing
 	ruling
 	selection
-	// origin says which rows these are, but for their hash.
-	origin  target.Source
 	leaving leaving
 }
 
@@ -50,7 +52,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	}
 	ask.Feed = r.Feed.forPlan(ctx, l)
 	options := ask.Memory.Fill(ask.Given)
-	j := &job{Loader: l, Request: r, receipt: receipt, ask: ask, ruling: ruling{table: table}}
+	j := &job{Loader: l, Request: r, table: table, receipt: receipt, ask: ask}
 	j.Options = ask.Given
 	j.Options.OnError, j.Options.SkipFooter = options.OnError, options.SkipFooter
 	j.ask.Replaces = r.Mode == target.Replace
@@ -67,84 +69,7 @@ func (l *Loader) open(ctx context.Context, r Request, table *target.Table, recei
 	if remembered := j.ask.Memory.Options.Encoding; options.Encoding == "" && remembered != "" && !j.provesEncoding(ctx) {
 		options.Encoding = remembered
 	}
-	err = j.start(ctx, options)
-	if withLayout, remembered := j.ask.Memory.Layout(options); remembered {
-		j, err = j.orCloser(ctx, err, alternative{options: withLayout, remembered: true})
-	}
-	if err != nil || len(j.ask.Stored) == 0 {
-		return j.orClose(err)
-	}
-	// A table's columns may have come from a plainer reading of files like this one.
-	found := j.layout.Options
-	if found.Format == reading.JSON && options.RecordPath == "" {
-		j, err = j.orCloser(ctx, err, alternative{options: options, shallow: true})
-		if err == nil && j.layout.Options.RecordPath == "" {
-			j, err = j.orEmptyList(ctx, options)
-		}
-	}
-	if (found.Format == reading.JSON || found.Format == reading.JSONLines) && !options.NoFlatten && j.ask.HasDocuments() {
-		whole := options
-		whole.NoFlatten = true
-		j, err = j.orCloser(ctx, err, alternative{options: whole})
-	}
-	if found.HeaderLines > 1 && options.HeaderLines == 0 { // the header's last row alone
-		options.SkipRows, options.HeaderRow, options.HeaderLines = new(*found.SkipRows+found.HeaderLines-1), nil, 1
-		j, err = j.orCloser(ctx, err, alternative{options: options})
-	}
-	return j.orClose(err)
-}
-
-// alternative is another way to read a file. Unless the table remembers it, most of its columns must be the table's.
-type alternative struct {
-	options             reading.Options
-	shallow, remembered bool
-}
-
-// orCloser returns a job that reads the file another way, if this one failed or that
-// has more of the table's columns. Otherwise it returns this one, and its failure.
-func (j *job) orCloser(ctx context.Context, failure error, way alternative) (*job, error) {
-	if failure == nil && plan.Matches(j.sample, j.ask) == len(j.ask.Stored) {
-		return j, nil
-	}
-	other := *j
-	other.source, other.shallow = nil, way.shallow
-	err := other.start(ctx, way.options)
-	score := plan.Matches(other.sample, other.ask)
-	if err != nil || failure == nil && score <= plan.Matches(j.sample, j.ask) || !way.remembered && score <= 0 {
-		other.close()
-		return j, failure
-	}
-	if !way.remembered {
-		other.ask.Options = j.ask.Options // the table is not to remember it either
-	}
-	j.close()
-	return &other, nil
-}
-
-// orEmptyList returns a job that reads no rows, if the list that held an earlier
-// file's records is empty in this one. By itself, such a document passes for one row.
-func (j *job) orEmptyList(ctx context.Context, options reading.Options) (*job, error) {
-	if plan.Matches(j.sample, j.ask) == len(j.ask.Stored) {
-		return j, nil
-	}
-	history, err := j.Target.History(ctx, j.table)
-	for _, earlier := range history {
-		if earlier.Format == reading.JSON {
-			options.RecordPath = cmp.Or(earlier.RecordPath, options.RecordPath)
-		}
-	}
-	if err != nil || options.RecordPath == "" {
-		return j, err
-	}
-	other := *j
-	other.source = nil
-	if other.start(ctx, options) != nil || !other.sample.NoRows {
-		other.close()
-		return j, nil //nolint:nilerr // the file has no such list
-	}
-	other.ask.Options = j.ask.Options // the table is not to remember the path
-	j.close()
-	return &other, nil
+	return j.startClosest(ctx, options)
 }
 
 // provesEncoding reports whether the file's text reads without a guess.

@@ -45,6 +45,15 @@ type Preview struct {
 	Replaces *Replacement `json:"replaces,omitempty"`
 }
 
+// previewing is the part of a job that only a preview sets.
+type previewing struct {
+	// budget, unless 0, cuts every pass short.
+	budget int64
+	// counting says that no bad row ends a pass. Nor does a rule that cannot apply: that is kept in unsuited.
+	counting bool
+	unsuited error
+}
+
 // Preview reads the file as Import would, against r.Table if that is set, and
 // writes nothing. It ignores r.Seen. A budget other than 0 stops it after about so
 // many bytes. Where bad rows, keys or the table would fail the import, that error
@@ -81,15 +90,15 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		return nil, err
 	}
 	defer j.close()
-	if err := j.noteNewRules(ctx, table); err != nil {
+	if err := j.noteNewRules(ctx); err != nil {
 		return nil, err
 	}
 	var unsure error
 	if table != nil {
-		unsure = j.lookBack(ctx, table)
+		unsure = j.lookBack(ctx)
 	}
-	j.budget, j.Evolve = budget, true // the plan is still made by what the user asked
-	j.counting = true
+	j.previewing = previewing{budget: budget, counting: true}
+	j.Evolve = true // the plan is still made by what the user asked
 	done, err := read(ctx, j, func(p *plan.Plan) (*glimpse, error) {
 		g := &glimpse{badRows: &badRows{}, wanted: int64(rows), profile: profile.New(p.Schema())}
 		if table != nil && j.Mode == target.Merge {
@@ -124,7 +133,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 		return refusal, nil
 	}
 	if !p.Estimated {
-		held, err := j.findHeld(ctx, table)
+		held, err := j.findHeld(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +145,7 @@ func (l *Loader) preview(ctx context.Context, r Request, rows int, budget int64,
 	if j.Mode == target.ReplaceFile && table.Exists() {
 		p.Replaces = &Replacement{Rows: j.leaving.Rows, Exact: true}
 	}
-	badKey := j.foreseeReplaced(ctx, table, done, p)
+	badKey := j.foreseeReplaced(ctx, done, p)
 	return cmp.Or(j.foresee(done), badKey), ctx.Err()
 }
 

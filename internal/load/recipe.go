@@ -116,12 +116,12 @@ func (l *Loader) CheckNewQuery(ctx context.Context, table *target.Table, before 
 }
 
 // noteNewRules warns where the load brings a rule that stored rows break. It is refused only for rows of its own.
-func (j *job) noteNewRules(ctx context.Context, table *target.Table) error {
-	if table == nil || !table.Exists() || j.Mode == target.Replace || j.Mode == target.Create {
+func (j *job) noteNewRules(ctx context.Context) error {
+	if j.table == nil || !j.table.Exists() || j.Mode == target.Replace || j.Mode == target.Create {
 		return nil
 	}
 	fresh := recipe.Recipe{Options: j.ask.Options, Columns: j.ask.Recipe.Columns.RuledOtherwise(j.ask.Known)}
-	switch err := CheckStored(ctx, target.OptionalOf(j.Target).Scanner, table, fresh, j.TempDir); {
+	switch err := CheckStored(ctx, target.OptionalOf(j.Target).Scanner, j.table, fresh, j.TempDir); {
 	case report.HasCode(err, "rules_broken"):
 		j.ask.Notes = append(j.ask.Notes, report.Warnf("rules_broken",
 			"The new rules hold from this load on. Before it, %s", report.From(err).ProblemText()))

@@ -23,26 +23,26 @@ type Replacement struct {
 }
 
 // foreseeReplaced sets p.Replaces, and returns the error for a merge's key that is no columns of the file.
-func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *outcome[*glimpse], p *Preview) error {
+func (j *job) foreseeReplaced(ctx context.Context, done *outcome[*glimpse], p *Preview) error {
 	keys := done.output.keys
-	if j.Mode == target.Replace && table.Exists() {
-		p.Replaces = &Replacement{Rows: table.Rows, Exact: !table.Estimated}
+	if j.Mode == target.Replace && j.table.Exists() {
+		p.Replaces = &Replacement{Rows: j.table.Rows, Exact: !j.table.Estimated}
 	}
 	if keys == nil {
 		return nil
 	} else if keys.refusal != nil {
 		return keys.refusal
 	}
-	if !table.Exists() {
+	if !j.table.Exists() {
 		return nil
 	}
 	names := keys.columns.Names()
-	found, shared, err := j.match(ctx, table, keys, p)
+	found, shared, err := j.match(ctx, keys, p)
 	verb := "would take"
 	if err != nil {
 		p.Notes = append(p.Notes, report.Infof("replaced_rows_uncounted",
 			"The stored rows that would go were not counted: %s.", report.From(err).ProblemText()))
-		found, shared = j.bound(ctx, table, names, p)
+		found, shared = j.bound(ctx, names, p)
 		verb = "could take"
 	}
 	if p.Replaces = &found; shared.Keys > 0 {
@@ -52,11 +52,10 @@ func (j *job) foreseeReplaced(ctx context.Context, table *target.Table, done *ou
 }
 
 // match counts exactly, or says why it cannot.
-func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys, p *Preview,
-) (Replacement, target.Shared, error) {
+func (j *job) match(ctx context.Context, keys *gatheredKeys, p *Preview) (Replacement, target.Shared, error) {
 	widens := slices.ContainsFunc(keys.columns, func(column schema.Field) bool {
-		i := table.Columns.Index(column.Name)
-		return i >= 0 && !table.Columns[i].Type.Equal(column.Type)
+		i := j.table.Columns.Index(column.Name)
+		return i >= 0 && !j.table.Columns[i].Type.Equal(column.Type)
 	})
 	switch {
 	case p.Estimated:
@@ -68,25 +67,25 @@ func (j *job) match(ctx context.Context, table *target.Table, keys *gatheredKeys
 	if err != nil {
 		return Replacement{}, target.Shared{}, err
 	}
-	rows, shared, err := j.Target.Match(ctx, table, manifest)
+	rows, shared, err := j.Target.Match(ctx, j.table, manifest)
 	return Replacement{Rows: rows, Exact: true}, shared, err
 }
 
 // bound returns the most rows that a merge could take, whatever its keys' values, and those that share a key.
-func (j *job) bound(ctx context.Context, table *target.Table, names []string, p *Preview) (Replacement, target.Shared) {
-	key := target.Pick(table.Columns, names)
+func (j *job) bound(ctx context.Context, names []string, p *Preview) (Replacement, target.Shared) {
+	key := target.Pick(j.table.Columns, names)
 	if len(key) < len(names) { // a new column is null in every stored row
 		return Replacement{}, target.Shared{}
 	}
-	shared, err := j.Target.SharedKeys(ctx, table, key)
+	shared, err := j.Target.SharedKeys(ctx, j.table, key)
 	if err != nil {
 		p.Notes = append(p.Notes, report.Warnf("key_unchecked",
 			"Whether several stored rows share a key is not known: %s.", report.From(err).ProblemText()))
 	}
 	if err != nil || p.Estimated {
-		return Replacement{Rows: table.Rows}, shared
+		return Replacement{Rows: j.table.Rows}, shared
 	}
-	return Replacement{Rows: min(table.Rows, p.RowsLoaded+shared.Rows-shared.Keys)}, shared
+	return Replacement{Rows: min(j.table.Rows, p.RowsLoaded+shared.Rows-shared.Keys)}, shared
 }
 
 // gatheredKeys keeps a merge's keys in temporary parts, since they may not fit in memory. Its methods take nil.

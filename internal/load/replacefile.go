@@ -25,11 +25,11 @@ type leaving struct {
 }
 
 // lookBack sets j.leaving, or refuses a replace-file that cannot be sure of its rows.
-func (j *job) lookBack(ctx context.Context, table *target.Table) (err error) {
+func (j *job) lookBack(ctx context.Context) (err error) {
 	tracer := target.OptionalOf(j.Target).Tracer
 	switch {
-	case j.Mode == target.Append && tracer != nil && table.Exists():
-		j.leaving.notes, err = j.noteOverwritten(ctx, tracer, table)
+	case j.Mode == target.Append && tracer != nil && j.table.Exists():
+		j.leaving.notes, err = j.noteOverwritten(ctx, tracer)
 		return err
 	case j.Mode != target.ReplaceFile:
 		return nil
@@ -39,30 +39,30 @@ func (j *job) lookBack(ctx context.Context, table *target.Table) (err error) {
 	case j.File.Path == "":
 		return report.Invalid.Errorf("no_path", "%s knows a file by its path, and this input has none",
 			setting.Mode.Is(target.ReplaceFile)).Try("save it as a file, and load that")
-	case !table.Exists():
+	case !j.table.Exists():
 		return nil
 	}
 	change := target.Change{Mode: j.Mode, Replaces: func(namesakes []target.Entry) (_ []target.Entry, err error) {
 		j.leaving, err = j.choose(ctx, namesakes)
 		return j.leaving.loads, err
 	}}
-	_, err = change.Taken(tracer.Namesakes(ctx, table, j.origin.BaseName()))
+	_, err = change.Taken(tracer.Namesakes(ctx, j.table, j.origin.BaseName()))
 	if held, ok := errors.AsType[*target.HeldError](err); ok {
 		j.leaving.repeated = &held.Entry
 		return nil
 	} else if err != nil || len(j.leaving.loads) == 0 {
 		return err
 	}
-	if j.leaving.Traced, err = tracer.Trace(ctx, table, j.leaving.loads); err != nil {
+	if j.leaving.Traced, err = tracer.Trace(ctx, j.table, j.leaving.loads); err != nil {
 		return err
 	}
 	j.ask.Replaces = j.leaving.Rows > 0
-	return j.noteTwin(ctx, table)
+	return j.noteTwin(ctx)
 }
 
 // noteTwin warns of a correction that has another file's bytes, as after saving April over March.
-func (j *job) noteTwin(ctx context.Context, table *target.Table) error {
-	sameSize, err := j.Target.Held(ctx, table, j.origin.Bytes)
+func (j *job) noteTwin(ctx context.Context) error {
+	sameSize, err := j.Target.Held(ctx, j.table, j.origin.Bytes)
 	if err != nil {
 		return err
 	}
@@ -256,11 +256,11 @@ func sameSheet(a, b string) bool {
 
 // noteOverwritten warns an append that its path was loaded before. Where the table already
 // holds two such loads the path is a feed's, and a strict import, which a warning would stop, gets a note.
-func (j *job) noteOverwritten(ctx context.Context, tracer target.Tracer, table *target.Table) ([]report.Note, error) {
+func (j *job) noteOverwritten(ctx context.Context, tracer target.Tracer) ([]report.Note, error) {
 	if j.Force || j.File.Path == "" {
 		return nil, nil
 	}
-	earlier, err := j.lastTwoOfPath(ctx, tracer, table)
+	earlier, err := j.lastTwoOfPath(ctx, tracer)
 	if len(earlier) == 0 || err != nil {
 		return nil, err
 	}
@@ -278,13 +278,12 @@ func (j *job) noteOverwritten(ctx context.Context, tracer target.Tracer, table *
 }
 
 // lastTwoOfPath returns held loads that gave rows from this part of this file, newest first.
-func (j *job) lastTwoOfPath(ctx context.Context, tracer target.Tracer, table *target.Table,
-) (found []target.Entry, _ error) {
+func (j *job) lastTwoOfPath(ctx context.Context, tracer target.Tracer) (found []target.Entry, _ error) {
 	// Older loads are known by the path as it was typed. That may be a bare name, which any number share.
 	const mostLooked = 256
 	for _, name := range slices.Compact([]string{j.File.Path, target.Source{File: j.origin.File}.Place()}) {
 		looked := 0
-		for held, err := range tracer.Namesakes(ctx, table, name) {
+		for held, err := range tracer.Namesakes(ctx, j.table, name) {
 			if err != nil {
 				return nil, err
 			}

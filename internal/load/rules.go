@@ -19,11 +19,6 @@ const tableRule = "table"
 
 // ruling is the part of a job that holds its rows to rules.
 type ruling struct {
-	// table is nil where the rows go to none.
-	table *target.Table
-	// counting marks a preview, which no bad row ends. Nor does a rule that cannot apply: that is kept in unsuited.
-	counting bool
-	unsuited error
 	// keyRefused says that the target has found a fault in the merge's key.
 	keyRefused bool
 

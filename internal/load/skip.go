@@ -16,12 +16,12 @@ import (
 )
 
 // findHeld returns the load that brought the table these same bytes, if this one is to be skipped for it.
-func (j *job) findHeld(ctx context.Context, table *target.Table) (*target.Entry, error) {
+func (j *job) findHeld(ctx context.Context) (*target.Entry, error) {
 	appends := target.Change{Mode: j.Mode, Force: j.Force}.SkipsHeld(j.leaving.loads)
-	if j.leaving.repeated != nil || !appends || !table.Exists() {
+	if j.leaving.repeated != nil || !appends || !j.table.Exists() {
 		return j.leaving.repeated, nil
 	}
-	sameSize, err := j.Target.Held(ctx, table, j.File.Size)
+	sameSize, err := j.Target.Held(ctx, j.table, j.File.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -41,21 +41,21 @@ func (j *job) sameAmong(ctx context.Context, loads []target.Entry) (*target.Entr
 }
 
 // skip makes the receipt that of an append that was not needed.
-func (j *job) skip(held *target.Entry, table *target.Table, notes ...report.Note) error {
+func (j *job) skip(held *target.Entry, notes ...report.Note) error {
 	old := j.receipt
 	r := newReceipt(old.File)
 	r.Status, r.LoadID, r.Table, r.Mode, r.Bytes, r.SHA256 = Skipped, held.ID, old.Table, old.Mode, old.Bytes, held.SHA256
 	r.Format, r.Options = j.layout.Options.Format, j.layout.Options
-	for _, field := range table.Columns {
+	for _, field := range j.table.Columns {
 		r.Columns = append(r.Columns, Column{Field: field})
 	}
 	r.Notes = append(append(r.Notes, j.heldNote(held)), notes...)
-	remembered, err := ReadMemory(table)
+	remembered, err := ReadMemory(j.table)
 	if err != nil {
 		return err
 	}
 	others := differingOptions(j.applicable(j.Options), j.applicable(held.Options))
-	if table.Exists() { // or else the load lost a race to make it
+	if j.table.Exists() { // or else the load lost a race to make it
 		inForce := remembered.Ask(j.Given(), j.Document, j.Cleared).Recipe
 		others = append(others, differingRecipes(inForce, remembered.Recipe)...)
 	}

@@ -16,12 +16,12 @@ type staged struct {
 	key  []string
 }
 
-func (j *job) stage(ctx context.Context, table *target.Table, p *plan.Plan) (*staged, error) {
+func (j *job) stage(ctx context.Context, p *plan.Plan) (*staged, error) {
 	key, err := j.keyColumns(p)
 	if err != nil {
 		return nil, err
 	}
-	load, err := j.Target.Begin(ctx, table, target.Change{
+	load, err := j.Target.Begin(ctx, j.table, target.Change{
 		Mode: j.Mode, Key: key, Columns: p.Schema(), Force: j.Force, Strict: j.Strict, Checked: len(uniqueIn(p)) > 0,
 		File: j.origin.BaseName(), Replaces: j.replaces(ctx),
 		Absent: p.Absent(), Vetted: true,

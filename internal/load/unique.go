@@ -54,7 +54,7 @@ func (j *job) storedRows(ctx context.Context) rules.Stored {
 	scan := func(columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 		return func(yield func(arrow.RecordBatch, error) bool) {
 			// An import skips bytes that the table holds, so its preview must not take them for repeats.
-			held, err := j.findHeld(ctx, j.table)
+			held, err := j.findHeld(ctx)
 			if err != nil {
 				yield(nil, err)
 			}
