@@ -54,5 +54,3 @@ func (j *job) explainKeys(ctx context.Context, p *plan.Plan, fault *target.KeyEr
 	return ruleError(rule, fault.Error()+", as the target compares values").
 		Try("keep one row for each key, or add columns to %s", setting.Key)
 }
-
-func (evidenceOnly) discard() {}

@@ -186,3 +186,10 @@ func (j *job) describe(p *plan.Plan) {
 		r.Columns = append(r.Columns, Column{Field: field, Original: p.Columns[i].Original})
 	}
 }
+
+// evidenceOnly is the output of a pass that keeps no rows.
+type evidenceOnly struct{ *badRows }
+
+func (evidenceOnly) NewLane() source.Lane { return nil }
+
+func (evidenceOnly) discard() {}

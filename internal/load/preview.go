@@ -210,3 +210,12 @@ func (l *glimpseLane) Prepare(rows arrow.RecordBatch) error {
 }
 
 func (l *glimpseLane) Deliver(int64, []int64) error { return l.glimpse.add(l.rows) }
+
+// scaled returns the steps that a whole file would take, given those of a share of it.
+func scaled(steps []target.Step, share float64) (whole []target.Step) {
+	for _, s := range steps {
+		s.RowsBefore, s.RowsAfter = int64(float64(s.RowsBefore)/share), int64(float64(s.RowsAfter)/share)
+		whole = append(whole, s)
+	}
+	return whole
+}

@@ -249,7 +249,7 @@ func TestStoredRowsAreHeldToNewRules(t *testing.T) {
 	w.load("id,n\n1,-5\n1,2\n", spec.Load{})
 	table, _ := w.store.Describe(t.Context(), tableName)
 	check := func(columns string) error {
-		return CheckStored(t.Context(), w.store, table, ruled(t, columns).Document.Recipe, t.TempDir())
+		return w.checkStored(t.Context(), table, ruled(t, columns).Document.Recipe)
 	}
 	requireWords(t, fmt.Sprint(check("{name: id, unique: true}, {name: n, minimum: 0}")),
 		"minimum of column n, in 1 row", `in row 1, "-5" is below`, `in row 2, "1" is not unique`)

@@ -9,7 +9,6 @@ import (
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
-	"lading/internal/source"
 	"lading/internal/target"
 )
 
@@ -95,10 +94,6 @@ func (l *Loader) survey(ctx context.Context, r Request, table *target.Table) (*j
 	settled, err := j.settle(ctx, j.newPass(guess, evidenceOnly{j.newBadRows(ctx, nil, guess)}))
 	return j, settled, err
 }
-
-type evidenceOnly struct{ *badRows }
-
-func (evidenceOnly) NewLane() source.Lane { return nil }
 
 // notes names the files that made text of a column which others would have
 // typed. It tells the load that makes the column, and each file to blame.

@@ -60,7 +60,7 @@ func (c *choices) edit(r Request, moreFields bool) (refusal error) {
 		return f
 	}
 	// Renames are found before any is made, so that two columns can swap names.
-	var renames, lacking []renaming
+	var renames, lacking []askedName
 	for _, old := range slices.Sorted(maps.Keys(r.Options.Rename)) {
 		name := strings.TrimSpace(r.Options.Rename[old])
 		if name == "" {
@@ -68,9 +68,9 @@ func (c *choices) edit(r Request, moreFields bool) (refusal error) {
 				setting.Rename, report.Quote(old)).Try("write it as %s", setting.Rename.Like(setting.For("OLD", "NEW")))
 		}
 		if f := c.find(old); f != nil {
-			renames = append(renames, renaming{f, old, c.storedName(f, name)})
+			renames = append(renames, askedName{f, old, c.storedName(f, name)})
 		} else if !moreFields {
-			lacking = append(lacking, renaming{nil, old, name})
+			lacking = append(lacking, askedName{nil, old, name})
 		}
 	}
 	for _, rename := range renames {
@@ -155,14 +155,14 @@ func (c *choices) release(f *namedField) {
 	}
 }
 
-// renaming is a field, as the user spelled it, and its new name.
-type renaming struct {
+// askedName is a field, as the user spelled it, and its new name.
+type askedName struct {
 	field          *namedField
 	spelling, name string
 }
 
 // rename adds a field to the From of the column of its new name, and takes back any exclusion.
-func (c *choices) rename(r renaming) {
+func (c *choices) rename(r askedName) {
 	f, old := r.field, r.field.column
 	c.release(f)
 	f.column = nil
@@ -249,16 +249,16 @@ func (c *choices) lacking(r Request) (notes []report.Note, _ error) {
 		switch {
 		case column.Required && !column.Exclude:
 			return nil, report.Data.Errorf("unknown_column", "the recipe requires column %s, and %s has none%s",
-				report.Quote(column.Name), r.origin(), guess).
+				report.Quote(column.Name), r.rowsFrom(), guess).
 				Try("mend the name in the recipe, or add the header that holds it to the column's from; %s has: %s",
-					r.origin(), listNames(c.fields))
+					r.rowsFrom(), listNames(c.fields))
 		case inTable.Find(column.Name) >= 0, !isNew && !column.Any(), r.Pool.has(column.Name):
 			continue
 		case guess != "", isNew && column.Any():
 			say = report.Warnf
 		}
 		notes = append(notes, say("recipe_column_missing", "The recipe names column %s, and %s has none%s. "+
-			"What it says of the column holds once there is one.", report.Quote(column.Name), r.origin(), guess).
+			"What it says of the column holds once there is one.", report.Quote(column.Name), r.rowsFrom(), guess).
 			At(column.Name, 0))
 	}
 	return notes, nil

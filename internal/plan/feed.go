@@ -39,7 +39,7 @@ func Applicable(survey Survey, r Request, o reading.Options) reading.Options {
 }
 
 func (c *choices) unknown(option setting.Name, spelling string, r Request) error {
-	lacks := r.origin() + " has no such column"
+	lacks := r.rowsFrom() + " has no such column"
 	if r.Feed.Has != nil {
 		lacks = "neither this file nor any other has such a column"
 	}

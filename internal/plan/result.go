@@ -93,8 +93,8 @@ func (r Request) namesOfFiles() (names recipe.Names) {
 	return names
 }
 
-// origin is what messages call the source of the fields.
-func (r Request) origin() string {
+// rowsFrom is what messages call the source of the fields.
+func (r Request) rowsFrom() string {
 	if r.ofResult {
 		return "the query's result"
 	}

@@ -31,15 +31,6 @@ func (j *job) reshaping(counts source.Counts) []target.Step {
 	return []target.Step{{Name: target.StepExplode, RowsBefore: j.layout.Records, RowsAfter: counts.Read}}
 }
 
-// scaled returns the steps that a whole file would take, given those of a share of it.
-func scaled(steps []target.Step, share float64) (whole []target.Step) {
-	for _, s := range steps {
-		s.RowsBefore, s.RowsAfter = int64(float64(s.RowsBefore)/share), int64(float64(s.RowsAfter)/share)
-		whole = append(whole, s)
-	}
-	return whole
-}
-
 // offerExplode tells whoever starts a table of the first column that holds arrays of objects.
 func (j *job) offerExplode(p *plan.Plan) []report.Note {
 	if len(j.ask.Stored) > 0 || j.ask.Recipe.Select != "" || len(j.ask.Recipe.Explode) > 0 {

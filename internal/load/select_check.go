@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"lading/internal/plan"
+	"lading/internal/recipe"
 	"lading/internal/report"
 	"lading/internal/schema"
 	"lading/internal/setting"
 	"lading/internal/source/typed"
+	"lading/internal/target"
 )
 
 // describeSelect returns the columns of the query's result for a file with no rows.
@@ -122,4 +124,32 @@ func poolResults(ctx context.Context, files []*job, inputs plan.Pool) plan.Pool 
 		}
 	}
 	return results
+}
+
+// CheckNewQuery refuses a document's new query that no file could suit, and warns of one that earlier files would not.
+func (l *Loader) CheckNewQuery(ctx context.Context, table *target.Table, before plan.Memory, d *recipe.Document,
+) ([]report.Note, error) {
+	if d.Select == "" || d.Select == before.Recipe.Select || l.Selector == nil {
+		return nil, nil
+	}
+	file := typed.Relation{Columns: slices.Clone(table.Columns)}
+	if len(before.Input) > 0 && before.Recipe.Select != "" {
+		file.Columns = slices.Clone(before.Input)
+	}
+	for i := range file.Columns {
+		file.Columns[i].ID = i + 1
+	}
+	j := &job{Loader: l, ask: plan.Request{Recipe: d.Recipe}}
+	switch _, err := j.describeSelect(ctx, file); {
+	case err == nil, report.HasCode(err, "query_failed"): // which may be for want of rows
+		return nil, nil
+	case report.HasCode(err, typed.Unsuited):
+		return []report.Note{report.Warnf("select_unsuited",
+			"The query would not run on the columns that earlier files had: %s", report.From(err).ProblemText())}, nil
+	case slices.Contains(wrongQueryCodes, report.From(err).Code):
+		return nil, d.Blame("select", recipe.Invalid("the query cannot run: %s", report.From(err).ProblemText()).
+			Try("write one SELECT that reads %s", typed.RelationName))
+	default:
+		return nil, err
+	}
 }

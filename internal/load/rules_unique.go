@@ -83,11 +83,10 @@ func (j *job) storedRows(ctx context.Context) rules.Stored {
 
 // staying yields some columns of the stored rows, but for those that a replace-file takes out.
 func (j *job) staying(ctx context.Context, columns schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
-	scanner, read := target.OptionalOf(j.Target).Scanner, columns
 	if j.leaving.Rows == 0 {
-		return scanColumns(ctx, scanner, j.table, columns)
+		return j.scanColumns(ctx, j.table, columns)
 	}
-	leaves := inSpans(j.leaving.Spans)
+	read, leaves := columns, inSpans(j.leaving.Spans)
 	if j.leaving.Spans == nil {
 		for _, column := range target.Pick(j.table.Columns, []string{"_file", "_sheet"}) {
 			if column.Type.Kind == schema.String && read.Index(column.Name) < 0 {
@@ -97,7 +96,7 @@ func (j *job) staying(ctx context.Context, columns schema.Schema) iter.Seq2[arro
 		leaves = fromLoads(j.leaving.loads, read.Index("_file"), read.Index("_sheet"))
 	}
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		for batch, err := range scanColumns(ctx, scanner, j.table, read) {
+		for batch, err := range j.scanColumns(ctx, j.table, read) {
 			if err != nil {
 				yield(nil, err)
 				return
