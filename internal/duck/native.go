@@ -29,7 +29,7 @@ var nativeNames = map[capi.Type]string{
 	capi.TypeTimestamp: "TIMESTAMP", capi.TypeTimestampS: "TIMESTAMP_S", capi.TypeTimestampMS: "TIMESTAMP_MS",
 	capi.TypeTimestampNS: "TIMESTAMP_NS", capi.TypeUUID: "UUID", capi.TypeVarchar: "VARCHAR", capi.TypeBlob: "BLOB",
 	capi.TypeEnum: "ENUM", capi.TypeList: "LIST", capi.TypeArray: "ARRAY", capi.TypeMap: "MAP",
-	capi.TypeStruct: "STRUCT",
+	capi.TypeStruct: "STRUCT", capi.TypeInterval: "INTERVAL", capi.TypeTimeTZ: "TIMETZ",
 }
 
 // Describe returns the columns of a query, without running it.

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"fmt"
 	"math"
+	"regexp"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -17,6 +18,20 @@ var ranges = map[string][2]int64{
 	"TINYINT": {math.MinInt8, math.MaxInt8}, "SMALLINT": {math.MinInt16, math.MaxInt16},
 	"INTEGER":  {math.MinInt32, math.MaxInt32},
 	"UTINYINT": {0, math.MaxUint8}, "USMALLINT": {0, math.MaxUint16}, "UINTEGER": {0, math.MaxUint32},
+}
+
+// exactSeconds is a fraction that DuckDB keeps whole, if there is one.
+const exactSeconds = `(\.\d{1,6}0*)?`
+
+// spellings has the text that a type takes. DuckDB casts more, but rounds it or passes over a part of it.
+var spellings = map[string]struct{ pattern, example string }{
+	"BIGNUM": {`[-+]?\d+`, "a whole number"},
+	"TIMETZ": {`\d\d?:\d\d:\d\d` + exactSeconds + `([-+]\d\d(:?\d\d){0,2})?`, "a time such as 13:45:00.123456+02"},
+	"INTERVAL": {
+		`(@ )?(-?\d+( *[a-z]+|` + exactSeconds + ` *(weeks?|days?|hours?|min(ute)?s?|sec(ond)?s?|[wdhms]))( +|$))*` +
+			`(-?\d+(:\d\d)?|-?\d+(:\d\d:\d\d)?` + exactSeconds + `|ago)?`,
+		"an exact interval such as 1 year 2 days 03:04:05.123456",
+	},
 }
 
 // demandsOf returns a column's Demands: those that hold for any type, and checks against
@@ -44,6 +59,12 @@ func checksOf(native duck.Native, sqlType string) (checks []demand.Check) {
 	t, _ := typeOf(native)
 	if bounds, narrow := ranges[native.Name]; narrow {
 		return append(checks, demand.Between(bounds[0], bounds[1], sqlType))
+	}
+	if spelling, strict := spellings[native.Name]; strict {
+		exact, why := regexp.MustCompile(`(?i)^ *`+spelling.pattern+` *$`), "it is not "+spelling.example
+		return append(checks, demand.Each(t, sqlType, why, func(texts *array.String, row int) bool {
+			return exact.MatchString(texts.Value(row))
+		}))
 	}
 	switch native.Name {
 	case "UBIGINT", "UHUGEINT":

@@ -41,8 +41,13 @@ func (dialect) Literal(text string) string { return duck.Literal(text) }
 // Convert implements remote.Dialect. Values land in their own types.
 func (dialect) Convert(value string, _ schema.Type) string { return value }
 
-// Key implements remote.Dialect.
-func (dialect) Key(value string, _ schema.Type) string { return value }
+// Key implements remote.Dialect. A table that Lading did not make may ignore case, which its own keys do not.
+func (dialect) Key(value string, t schema.Type) string {
+	if t.Kind == schema.String {
+		return "(CAST(" + value + ` AS VARCHAR) COLLATE "binary")`
+	}
+	return value
+}
 
 // Export implements remote.Dialect. A session spells what it reads with package render, so only times and bytes change.
 func (dialect) Export(value string, t schema.Type) string {

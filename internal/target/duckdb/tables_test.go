@@ -27,6 +27,12 @@ func TestAUsersTypesDecideWhatFits(t *testing.T) {
 		{"DOUBLE[2]", "list<float>", "[1,2]", "[1.0, 2.0]", "[1]"},
 		{"STRUCT(a FLOAT)", "struct<a: float>", `{"a":0.5}`, "{'a': 0.5}", `{"a":0.123456789}`},
 		{"MAP(VARCHAR, TINYINT)", "map<string, integer>", `[{"key":"k","value":1}]`, "{k=1}", `[{"key":"k","value":300}]`},
+		{"BIGNUM", "string", "-1" + strings.Repeat("0", 40), "-1" + strings.Repeat("0", 40), "1.5"},
+		{"TIMETZ", "string", "10:00:00.5+02", "10:00:00.5+02", "2024-01-02 10:00:00+02"},
+		{"TIMETZ", "string", "10:00:00", "10:00:00+00", "10:00:00.1234567"},
+		{"INTERVAL", "string", "1 year 2 mons 04:05:06.5", "1 year 2 months 04:05:06.5", "10:00:00 2 days"},
+		{"INTERVAL", "string", "1.5 Hours ago", "-01:30:00", "1.1 years"},
+		{"INTERVAL", "string", "90", "00:01:30", "0.0000001 seconds"},
 	}
 	f, definitions, texts, row := newFixture(t), []string{}, []string{}, tt.Row{}
 	for i, c := range cases {
@@ -79,6 +85,14 @@ func TestKeysOfAUsersTable(t *testing.T) {
 	_, err := f.Load(ctx, tt.Streaming(target.Replace, tt.Numbered(7, 7, "f")))
 	tt.WantCode(t, err, "constraint_violated")
 	f.Want(t, tt.Numbered(1, 2, "e"), tt.Numbered(3, 3, "c"), tt.Numbered(4, 5, "d"))
+}
+
+func TestKeysKeepTheirCaseWhereAColumnIgnoresIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	tt.WantKeysToKeepCase(t, f.Table, func(table string) {
+		f.sql(t, "ALTER TABLE "+table+" ALTER id TYPE VARCHAR COLLATE NOCASE")
+	})
 }
 
 func TestAnEmptiedTableKeepsItsRecipeAndNoLoads(t *testing.T) {

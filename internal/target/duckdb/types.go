@@ -23,8 +23,7 @@ var filledFrom = map[string]schema.Type{
 	"TINYINT": schema.Of(schema.Integer), "SMALLINT": schema.Of(schema.Integer), "INTEGER": schema.Of(schema.Integer),
 	"UTINYINT": schema.Of(schema.Integer), "USMALLINT": schema.Of(schema.Integer),
 	"UINTEGER": schema.Of(schema.Integer), "UBIGINT": schema.DecimalOf(20, 0),
-	"HUGEINT":  schema.DecimalOf(schema.MaxPrecision, 0),
-	"UHUGEINT": schema.DecimalOf(schema.MaxPrecision, 0), "BIGNUM": schema.DecimalOf(schema.MaxPrecision, 0),
+	"HUGEINT": schema.DecimalOf(schema.MaxPrecision, 0), "UHUGEINT": schema.DecimalOf(schema.MaxPrecision, 0),
 	"FLOAT": schema.Of(schema.Float), "TIME_NS": schema.Of(schema.Time), "TIMESTAMP_S": schema.Of(schema.Timestamp),
 	"TIMESTAMP_MS": schema.Of(schema.Timestamp), "TIMESTAMP_NS": schema.Of(schema.Timestamp),
 }
