@@ -27,7 +27,7 @@ type insertion struct {
 	// into is the start of each statement.
 	into    string
 	columns schema.Schema
-	// stored is false for a landing table, which is to stay in memory.
+	// stored is false for a landing table, whose session has a limit of its own.
 	stored bool
 	// running is nil between two statements. Those before it took so many rows.
 	running *insert

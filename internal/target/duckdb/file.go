@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -43,6 +44,10 @@ type file struct {
 	// writing is held by the one session that writes, and entering by a session until it has the file.
 	writing, entering *semaphore.Weighted
 
+	// landingMemory is the limit for a load through a landing table, and starved is set once that was too little.
+	landingMemory string
+	starved       atomic.Bool
+
 	mu   sync.Mutex
 	open *opening
 }
@@ -57,7 +62,7 @@ type opening struct {
 	closed  chan struct{}
 	// provisional is the file's path if the opening made it, until something is committed.
 	provisional string
-	// memoryLimit is DuckDB's own, once shed has needed it.
+	// memoryLimit is DuckDB's own, once another has taken its place.
 	memoryLimit string
 }
 
@@ -66,7 +71,8 @@ func newFile(path, temp string) (*file, error) {
 	config := duck.Config{TempDir: temp, Threads: min(runtime.GOMAXPROCS(0), mostThreads)}
 	return &file{
 		given: path, path: absolute, config: config,
-		writing: semaphore.NewWeighted(1), entering: semaphore.NewWeighted(1),
+		landingMemory: fmt.Sprint(landingMiB+landingMiBPerThread*config.Threads, "MiB"),
+		writing:       semaphore.NewWeighted(1), entering: semaphore.NewWeighted(1),
 	}, err
 }
 
@@ -245,27 +251,4 @@ func (f *file) newFeed(columns schema.Schema, groups int) (*duck.Feed, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.open.db.NewFeed(columns, groups)
-}
-
-// shed has DuckDB let go of the blocks that it has written, unless another session might be short of memory meanwhile.
-// It is for a session that has entered, between two of its statements.
-func (f *file) shed() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	o := f.open
-	if o.users > 1 {
-		return nil
-	}
-	if o.memoryLimit == "" { // once, since DuckDB rounds it down
-		err := eachRow(o.db, "SELECT current_setting('memory_limit')", func(row []*string) bool {
-			o.memoryLimit = *row[0]
-			return true
-		})
-		if err != nil {
-			return err
-		}
-	}
-	_ = o.db.Exec("SET memory_limit = '16MiB'") // it fails where an index needs more, having freed what it could
-	// RESET would change the setting, and leave the low limit in force.
-	return o.db.Exec("SET memory_limit = " + duck.Literal(o.memoryLimit))
 }

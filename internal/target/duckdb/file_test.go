@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -34,6 +35,26 @@ func TestOnlyACommitMakesTheFile(t *testing.T) {
 	tt.Must(f.Load(ctx, tt.Streaming(target.Append, tt.Numbered(1, 3, "a"))))
 	if left := f.files(); !slices.Equal(left, []string{"sales.duckdb"}) {
 		t.Errorf("a load left %v", left)
+	}
+}
+
+func TestAMergeThatNeedsMoreMemoryThanItsLimitGetsIt(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), t.Context()
+	f.file.landingMemory = "24MiB"
+	s := &session{driver: &driver{file: f.file}}
+	if err := s.Lock(ctx, f.Name); err != nil {
+		t.Fatal(err)
+	}
+	tt.Must(s.Landing(ctx, "landing", "id BIGINT"))
+	if limit := *tt.Must(s.Query(ctx, "SELECT current_setting('memory_limit')"))[0][0]; limit != "24.0 MiB" {
+		t.Errorf("a landing table may take %s", limit)
+	}
+	s.Close(ctx)
+
+	rows := []tt.Row{{"id": "1", "name": strings.Repeat("x", 25<<20)}}
+	if entry := tt.Must(f.Load(ctx, tt.Loading(target.Merge, rows))); entry.TableRows != 1 {
+		t.Errorf("the merge of a row that is larger than the limit gave %+v", entry)
 	}
 }
 

@@ -28,8 +28,8 @@ type session struct {
 	// conn and leave are nil until the file is needed.
 	conn  *duck.Session
 	leave func()
-	// writes is set once the session may write.
-	writes bool
+	// writes is set once the session may write, and confined while its memory is limited.
+	writes, confined bool
 }
 
 // connection opens the file for reading unless it is open, and has what runs next end with ctx.
@@ -160,11 +160,17 @@ func (s *session) Replace(ctx context.Context, view remote.Replacement) error {
 // Landing implements remote.Transactional. The table goes with the connection.
 func (s *session) Landing(ctx context.Context, name, columns string) (string, error) {
 	_, err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+name+" ("+columns+")")
-	return landings + name, err
+	if err != nil {
+		return "", err
+	}
+	return landings + name, s.failure(ctx, s.confine())
 }
 
 // Commit implements remote.Transactional.
 func (s *session) Commit(ctx context.Context) error {
+	if err := s.unconfine(); err != nil { // a commit that runs out of memory cannot be repeated
+		return s.failure(ctx, err)
+	}
 	_, err := s.Exec(context.WithoutCancel(ctx), "COMMIT")
 	if cause, ok := errors.AsType[*duck.Error](err); ok && cause.Kind == "TransactionContext" { // it was rolled back
 		return err
@@ -179,6 +185,7 @@ func (s *session) Commit(ctx context.Context) error {
 // Close implements remote.Session. Ending a connection rolls its transaction back.
 func (s *session) Close(context.Context) {
 	if s.conn != nil {
+		_ = s.unconfine() // or else the limit lasts until the file is closed
 		s.leave()
 		s.conn = nil
 	}
@@ -192,6 +199,8 @@ func (s *session) failure(ctx context.Context, err error) error {
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case cause.Kind == "Out of Memory" && s.confined:
+		return s.starve(cause)
 	case cause.Kind == "Constraint",
 		cause.Kind == "TransactionContext" && strings.Contains(cause.Message, "constraint"):
 		return report.Data.Errorf("constraint_violated", "the rows break a constraint of the table: %w", cause).

@@ -151,6 +151,6 @@ var (
 	ErrConflict = errors.New("another load came first")
 	// ErrUnsure means that no reply says whether a statement or a commit took effect.
 	ErrUnsure = errors.New("the warehouse did not reply")
-	// ErrSignedOut means that the work may succeed if done again in a new session.
-	ErrSignedOut = errors.New("the sign-in has expired")
+	// ErrRepeat means that the work may succeed if done again in a new session, as where a sign-in has expired.
+	ErrRepeat = errors.New("the session cannot go on")
 )

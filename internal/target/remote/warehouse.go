@@ -70,7 +70,7 @@ func (w *Warehouse) inSession(ctx context.Context, work func(Session) error) (er
 		}
 		err = work(s)
 		s.Close(context.WithoutCancel(ctx))
-		if !errors.Is(err, ErrSignedOut) {
+		if !errors.Is(err, ErrRepeat) {
 			break
 		}
 	}

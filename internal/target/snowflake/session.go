@@ -102,7 +102,7 @@ func (s *session) failure(ctx context.Context, statement string, err error) erro
 		s.broken = true
 		return errors.Join(ctx.Err(), remote.ErrUnsure)
 	case code == codeSessionGone || code == codeTokenExpired || code == codeLoginExpired:
-		failure.Cause = errors.Join(err, remote.ErrSignedOut)
+		failure.Cause = errors.Join(err, remote.ErrRepeat)
 	default:
 		failure.Cause = errors.Join(err, remote.ErrUnsure)
 	}
