@@ -130,7 +130,7 @@ func (r *tableRoutes) once(
 	if err != nil {
 		return nil, err
 	}
-	receipt := receiptOf(done)
+	receipt := receiptOf(done, voiceOf(ctx))
 	if in.Key != "" {
 		if err := r.state.SaveReply(context.WithoutCancel(ctx), in.scoped(ctx), []byte(mustJSON(receipt))); err != nil {
 			exchangeOf(ctx).log.Error("cannot save the reply to a change", "table", done.Table, "error", err)

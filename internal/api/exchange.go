@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"lading/internal/report"
 	"lading/internal/state"
 )
 
@@ -17,6 +18,7 @@ type exchange struct {
 	request *http.Request
 	control *http.ResponseController
 	log     *slog.Logger
+	voice   report.Voice
 	caller  caller
 	status  int
 	written int64
@@ -26,10 +28,12 @@ type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
+func voiceOf(ctx context.Context) report.Voice { return exchangeOf(ctx).voice }
+
 func actorOf(ctx context.Context) string { return exchangeOf(ctx).caller.Name }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{ResponseWriter: w, control: http.NewResponseController(w), log: s.config.Log}
+	x := &exchange{ResponseWriter: w, control: http.NewResponseController(w), log: s.config.Log, voice: s.voice()}
 	x.request = r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
 	defer s.observe(x, time.Now())
 	w.Header().Set("X-Content-Type-Options", "nosniff")

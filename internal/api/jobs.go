@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"lading/internal/jobs"
+	"lading/internal/report"
 	"lading/internal/state"
 )
 
@@ -40,25 +41,25 @@ type Result struct {
 // jobRoutes serves the jobs, and starts them for the routes that import.
 type jobRoutes struct{ *jobs.Service }
 
-func jobOf(j *state.Job) (Job, error) {
+func jobOf(j *state.Job, v report.Voice) (Job, error) {
 	if j.Status == state.Completed {
 		j.BytesDone = j.BytesTotal
 	}
-	result, err := resultOf(j)
+	result, err := resultOf(j, v)
 	return Job{
 		ID: j.ID, Status: j.Status, FileID: j.UploadID, Table: j.Table, Progress: Progress{j.BytesDone, j.BytesTotal},
 		Attempts: j.Attempts, CreatedAt: j.CreatedAt, FinishedAt: j.FinishedAt, ConnectionID: j.ConnectionID, Result: result,
 	}, err
 }
 
-func resultOf(j *state.Job) (Result, error) {
+func resultOf(j *state.Job, v report.Voice) (Result, error) {
 	switch ending, err := jobs.EndingOf(j); {
 	case err != nil:
 		return Result{}, err
 	case ending.Receipt != nil:
-		return Result{Receipt: receiptOf(ending.Receipt)}, nil
+		return Result{Receipt: receiptOf(ending.Receipt, v)}, nil
 	case ending.Error != nil:
-		p := problemOf(ending.Error)
+		p := problemOf(ending.Error, v)
 		p.FileID, p.JobID, p.Differences, p.Suggestion = j.UploadID, j.ID, ending.Differences, ending.Suggestion
 		return Result{Error: p}, nil
 	}
@@ -110,7 +111,7 @@ func (r *jobRoutes) await(ctx context.Context, id string, seconds int) (Job, err
 	if err != nil {
 		return Job{}, err
 	}
-	return jobOf(j)
+	return jobOf(j, voiceOf(ctx))
 }
 
 // JobList is a page of jobs, newest first.
@@ -127,7 +128,7 @@ func (r *jobRoutes) list(ctx context.Context, in *jobsInput) (*reply[JobList], e
 	found, err := r.State.Jobs(ctx, in.Status, in.Before, in.Limit)
 	page := make([]Job, len(found))
 	for i := 0; i < len(found) && err == nil; i++ {
-		page[i], err = jobOf(&found[i])
+		page[i], err = jobOf(&found[i], voiceOf(ctx))
 		page[i].Receipt = nil
 	}
 	return &reply[JobList]{JobList{page}}, err

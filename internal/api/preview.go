@@ -124,7 +124,7 @@ func (f *fileRoutes) preview(
 		problem.RawLines, problem.Sheets = seen.RawLines, seen.Sheets
 		return nil, problem
 	}
-	p := previewOf(seen, in.Text)
+	p := previewOf(seen, in.Text, voiceOf(ctx))
 	if seen.Failure != nil {
 		p.Error = explain(ctx, seen.Failure)
 		p.Error.Differences = seen.Differences
@@ -134,14 +134,14 @@ func (f *fileRoutes) preview(
 	return &reply[Preview]{p}, err
 }
 
-func previewOf(seen *jobs.Preview, asText bool) Preview {
+func previewOf(seen *jobs.Preview, asText bool, v report.Voice) Preview {
 	replaces := cmp.Or(seen.Replaces, &load.Replacement{Exact: true})
 	p := Preview{
 		Columns: make([]PreviewColumn, len(seen.Profile)), PreviewRows: []json.RawMessage{},
 		TotalRows: seen.RowsRead, TotalRowsEstimated: seen.Estimated, ProfiledRows: seen.Profiled,
 		RowsRejected: seen.RowsRejected, RowsSkipped: seen.RowsSkipped, Format: seen.Format, Options: Options(seen.Options),
 		Reshaped: each(seen.Reshaped, stepOf),
-		Notes:    list(report.NotesIn(seen.Notes, voice{})), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
+		Notes:    list(report.NotesIn(seen.Notes, v)), Rejects: list(seen.Rejects), Differences: list(seen.Differences),
 		RawLines: list(seen.RawLines), Sheets: list(seen.Sheets), Rules: list(seen.Rules),
 		Table: seen.Table, TableExists: seen.TableExists(), TableVersion: seen.TableVersion, TableRows: seen.StoredRows,
 		RowsReplaced: replaces.Rows, RowsReplacedExact: replaces.Exact,

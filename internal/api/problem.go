@@ -110,11 +110,11 @@ func statusOf(e *report.Error) int {
 }
 
 // problemOf puts any error in the API's words.
-func problemOf(err error) *Problem {
+func problemOf(err error, v report.Voice) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
-	p := problemAsSpelled(report.From(err).In(voice{}))
+	p := problemAsSpelled(report.From(err).In(v))
 	if taken, ok := errors.AsType[*state.NameTakenError](err); ok {
 		p.Suggestion = taken.Suggestion
 	}
@@ -136,7 +136,7 @@ func problemAsSpelled(e *report.Error) *Problem {
 
 // explain is problemOf for an error that a request has just met. One that its caller cannot mend is logged.
 func explain(ctx context.Context, err error) *Problem {
-	p := problemOf(err)
+	p := problemOf(err, voiceOf(ctx))
 	_, explained := errors.AsType[*Problem](err)
 	if !explained && p.Status >= http.StatusInternalServerError && p.Status != http.StatusNotImplemented {
 		exchangeOf(ctx).log.Error("a request failed", "error", err.Error())

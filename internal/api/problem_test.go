@@ -86,7 +86,7 @@ func TestEveryCodeKeepsItsStatus(t *testing.T) {
 		for _, code := range strings.Fields(codes) {
 			found := false
 			for _, e := range made {
-				if got := problemOf(e).Status; e.Code == code && got != status {
+				if got := problemOf(e, voice{}).Status; e.Code == code && got != status {
 					t.Errorf("%s, of the class %s in %s, has the status %d, and had %d", code, e.Class, e.File, got, status)
 				}
 				found = found || e.Code == code
@@ -105,11 +105,11 @@ func TestANewCodeHasTheStatusOfItsClass(t *testing.T) {
 		report.Data: 422, report.Damage: 500, report.Internal: 500, report.Unsupported: 501, report.Remote: 502,
 		report.Passing: 503, report.Setup: 422,
 	} {
-		if p := problemOf(class.Errorf("brand_new", "it failed")); p.Status != status || p.Code != "BrandNew" {
+		if p := problemOf(class.Errorf("brand_new", "it failed"), voice{}); p.Status != status || p.Code != "BrandNew" {
 			t.Errorf("%s gives %+v", class, p)
 		}
 	}
-	p := problemOf(errors.New("open /private/path: denied"))
+	p := problemOf(errors.New("open /private/path: denied"), voice{})
 	if p.Status != http.StatusInternalServerError || p.Code != "Internal" || strings.Contains(mustJSON(p), "private") {
 		t.Errorf("an unforeseen error gives %+v", p)
 	}

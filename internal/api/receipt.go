@@ -95,13 +95,13 @@ type Receipt struct {
 	Rejects     []report.Reject   `json:"rejects"`
 }
 
-func receiptOf(r *load.Receipt) *Receipt {
+func receiptOf(r *load.Receipt, v report.Voice) *Receipt {
 	return &Receipt{
 		Status: r.Status, Table: r.Table, LoadID: r.LoadID, Mode: r.Mode, File: r.File, Bytes: r.Bytes, SHA256: r.SHA256,
 		Format: r.Format, Options: Options(r.Options),
 		Columns:  each(r.Columns, func(c load.Column) LoadedColumn { return LoadedColumn{columnOf(c.Field), c.Nulls} }),
 		RowsRead: r.RowsRead, RowsLoaded: r.RowsLoaded, RowsRejected: r.RowsRejected, RowsSkipped: r.RowsSkipped,
 		RowsReplaced: r.RowsReplaced, TableRows: r.TableRows, Reshaped: each(r.Reshaped, stepOf),
-		Notes: list(report.NotesIn(r.Notes, voice{})), Differences: list(r.Differences), Rejects: list(r.Rejects),
+		Notes: list(report.NotesIn(r.Notes, v)), Differences: list(r.Differences), Rejects: list(r.Rejects),
 	}
 }

@@ -193,8 +193,9 @@ func (f *fileRoutes) limit(ctx context.Context) int64 {
 }
 
 func tooLarge(limit int64) error {
-	p := problemOf(report.Data.Errorf("file_too_large", "the file is larger than the limit of %s (%d bytes)",
-		humanize.IBytes(uint64(limit)), limit).Try("compress or split it, or ask for a higher %s", setting.MaxUploadSize))
+	refusal := report.Data.Errorf("file_too_large", "the file is larger than the limit of %s (%d bytes)",
+		humanize.IBytes(uint64(limit)), limit).Try("compress or split it, or ask for a higher %s", setting.MaxUploadSize)
+	p := problemOf(refusal, voice{})
 	p.Limit = limit
 	return p
 }

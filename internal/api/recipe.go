@@ -109,7 +109,7 @@ func (r *tableRoutes) setRecipe(ctx context.Context, in *setRecipeInput) (*reply
 	if err != nil {
 		return nil, err
 	}
-	answer := Revision{Notes: list(report.NotesIn(done.Notes, voice{}))}
+	answer := Revision{Notes: list(report.NotesIn(done.Notes, voiceOf(ctx)))}
 	if done.Change != nil {
 		answer.Change = new(changeOf(*done.Change))
 	}

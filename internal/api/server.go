@@ -88,7 +88,7 @@ func New(c Config) (s *Server, err error) {
 		Connections: &connections.Service{State: c.State, Tables: c.Tables},
 		Workers:     c.Jobs, Lease: c.JobLease, Translate: translate, Ended: s.metrics.observeImport,
 		Explain: func(err error) (code, message string) {
-			p := problemOf(err)
+			p := problemOf(err, s.voice())
 			return p.Code, p.Detail
 		},
 	})

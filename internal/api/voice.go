@@ -14,6 +14,14 @@ import (
 // voice spells settings as fields, and commands as routes.
 type voice struct{}
 
+// voice leaves out the routes that the server's target does not serve.
+func (s *Server) voice() report.Voice {
+	if !s.gate.abilities.Undo {
+		return report.OnSQL{Voice: voice{}}
+	}
+	return voice{}
+}
+
 // renamed has the fields whose names are not their settings' in camelCase.
 var renamed = map[setting.Name]string{
 	setting.Rename: "columnMappings", setting.Type: "columnTypes", setting.Exclude: "excludeColumns",

@@ -42,28 +42,32 @@ type WatchedFile struct {
 // watchRoutes serves the drop folders. Only the config can mend one, so their messages are in its words.
 type watchRoutes []*watch.Watcher
 
-func (r watchRoutes) list(context.Context, *nothing) (*reply[WatchList], error) {
+func (r watchRoutes) list(ctx context.Context, _ *nothing) (*reply[WatchList], error) {
+	var v report.Voice = config.Voice{}
+	if _, onSQL := voiceOf(ctx).(report.OnSQL); onSQL {
+		v = report.OnSQL{Voice: v}
+	}
 	return ok(WatchList{each(r, func(watcher *watch.Watcher) Watch {
 		status := watcher.Status()
 		w := Watch{
 			Name: status.Name, Source: status.Location, Table: status.Table, CheckedAt: status.Checked.UTC(),
-			Files: each(status.Files, watchedFileOf),
+			Files: each(status.Files, func(f watch.File) WatchedFile { return watchedFileOf(f, v) }),
 		}
 		if status.Error != nil {
-			trouble := status.Error.In(config.Voice{})
+			trouble := status.Error.In(v)
 			w.Error, w.Problem = trouble.Error(), problemAsSpelled(trouble)
 		}
 		return w
 	})})
 }
 
-func watchedFileOf(f watch.File) WatchedFile {
+func watchedFileOf(f watch.File, v report.Voice) WatchedFile {
 	file := WatchedFile{
 		Name: f.Name, Size: f.Bytes, Status: f.State, Table: f.Table, Rows: f.Rows, Time: f.Time.UTC(),
-		Notes: list(report.NotesIn(f.Warnings, config.Voice{})),
+		Notes: list(report.NotesIn(f.Warnings, v)),
 	}
 	if f.Reason != nil {
-		reason := f.Reason.In(config.Voice{})
+		reason := f.Reason.In(v)
 		if strings.HasSuffix(reason.File, "/"+f.Name) { // the list shows it already
 			reason.File = ""
 		}

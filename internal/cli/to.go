@@ -21,12 +21,6 @@ import (
 // withoutTarget has the commands that touch no table.
 var withoutTarget = []string{"convert", "init"}
 
-// needsIceberg reports whether no SQL target serves a command.
-func needsIceberg(c report.Command) bool {
-	return slices.Contains([]string{"query", "undo", "drop", "verify", "gc", "catalog"}, c[0]) ||
-		c[0] == "alter" && slices.Contains(c, setting.Type.String())
-}
-
 // addToFlag gives every command the flag. It is plain text, since a refusal by the parser would show a password.
 func (a *app) addToFlag(root *cobra.Command) {
 	root.PersistentFlags().StringVar(&a.toFlag, "to", "",

@@ -20,6 +20,9 @@ func (a *app) voice() report.Voice {
 	} else {
 		v.settings = report.Flags{}
 	}
+	if a.config != nil && a.config.Load.IsRemote() {
+		return report.OnSQL{Voice: v}
+	}
 	return v
 }
 
@@ -52,8 +55,7 @@ func (v commandLine) Command(c report.Command) (string, bool) {
 	if !slices.Contains(withoutTarget, c[0]) {
 		add(setting.To.String(), a.shownTo)
 	}
-	spelled, _ := flags.Command(c)
-	return spelled, a.config == nil || !a.config.Load.IsRemote() || !needsIceberg(c)
+	return flags.Command(c)
 }
 
 // withoutSecrets leaves a blank in the place of a location that may hold a password.

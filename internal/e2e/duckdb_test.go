@@ -125,6 +125,25 @@ func TestDuckDBTakesAFeed(t *testing.T) {
 	u.refuses("import april.csv --table plain --mode replace-file", "has no column _file", "--source-columns file")
 }
 
+func TestMessagesSuggestOnlyWhatASQLTargetDoes(t *testing.T) {
+	t.Parallel()
+	u := newDuckUser(t)
+	u.write("a.csv", "id,amt\n1,10\n")
+	u.write("b.csv", "id,amount\n2,20\n")
+	u.to("import a.csv --table t")
+	u.refuses("import a.csv --table t --force --type amt=boolean", "the database's own ALTER TABLE")
+	renamed := u.to("import b.csv --table t --evolve --json")
+	if !strings.Contains(renamed, "column_looks_renamed") || strings.Contains(renamed, "alter") {
+		t.Errorf("a column that looks renamed gave %s", renamed)
+	}
+
+	s := u.serve("--to", duckFile)
+	answer := s.Call(http.MethodPost, s.File("t.csv", "id,amt\nx,1\n")+"/import"+apitest.Wait, `{"evolve": true}`)
+	if body := answer.Is(200).Body; !strings.Contains(body, "it is now text") || strings.Contains(body, "/undo") {
+		t.Errorf("a column that became text gave %s", body)
+	}
+}
+
 func TestDuckDBTableThatAUserMade(t *testing.T) {
 	t.Parallel()
 	u := newDuckUser(t)

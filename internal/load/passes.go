@@ -10,6 +10,7 @@ import (
 	"lading/internal/report"
 	"lading/internal/setting"
 	"lading/internal/source"
+	"lading/internal/target"
 )
 
 // output is where one pass puts its rows.
@@ -176,9 +177,13 @@ func (j *job) describe(p *plan.Plan) {
 	r := j.receipt
 	r.Format, r.Options, r.Differences = j.layout.Options.Format, j.layout.Options, p.Differences
 	r.Notes = append(append([]report.Note{}, j.layout.Notes...), p.Notes...)
+	joinable := j.ask.Table
+	if target.OptionalOf(j.Target).Alterer == nil {
+		joinable = ""
+	}
 	for _, renaming := range p.Renamings {
 		if j.ask.Evolve && !j.ask.Result { // a query's input has had its warnings
-			r.Notes = append(r.Notes, renaming.Warning(j.ask.Table))
+			r.Notes = append(r.Notes, renaming.Warning(joinable))
 		}
 	}
 	r.Columns = r.Columns[:0]

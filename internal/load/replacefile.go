@@ -166,9 +166,13 @@ func (j *job) undoAside() report.Text {
 func (j *job) newPathNotes(byKin map[kin][]target.Entry) []report.Note {
 	const stays = "This path is new to the table, so it replaces nothing. The table keeps the %s."
 	if others := byKin[stranger]; len(others) > 0 {
+		takeBack := "undo this load"
+		if target.OptionalOf(j.Target).Keeper == nil {
+			takeBack = "take these rows out by loading this path with only its header"
+		}
 		return []report.Note{report.Warnf("same_name_elsewhere",
-			stays+" If this is that file, corrected, undo this load, save it at that path and load it from there.",
-			describeLoad(others[len(others)-1]))}
+			stays+" If this is that file, corrected, %s, save it at that path and load it from there.",
+			describeLoad(others[len(others)-1]), takeBack)}
 	}
 	if others := byKin[sibling]; len(others) > 0 {
 		return []report.Note{report.Infof("same_name_elsewhere", stays, describeLoad(others[len(others)-1]))}

@@ -22,11 +22,16 @@ type Renaming struct {
 // Offer is the setting that joins the two.
 func (r Renaming) Offer() setting.Use { return setting.Rename.To(setting.For(r.Header, r.Stored)) }
 
-// Warning tells that an import under --evolve keeps them apart. The table is empty for a query's input.
+// Warning tells that an import under --evolve keeps them apart.
+// The table is empty where no command joins them later: in a query's input, or a SQL database.
 func (r Renaming) Warning(table string) report.Note {
 	if r.Alter != nil {
+		var join report.Text
+		if table != "" {
+			join = report.Textf(" Join them %s", r.Alter.With())
+		}
 		return report.Warnf("column_looks_renamed", "The header of column %s now fills %s, so its values are "+
-			"split over the two. Join them %s", r.Stored, r.Added, r.Alter.With()).At(r.Added, 0)
+			"split over the two.%s", r.Stored, r.Added, join).At(r.Added, 0)
 	}
 	remedy := report.Textf("%s", r.Offer().Pass())
 	if table != "" {

@@ -68,6 +68,21 @@ func (t Text) spell(v Voice, said []Span) (_ []Span, hasAll bool) {
 	return said, hasAll
 }
 
+// OnSQL is a front end's voice where the tables are in a SQL database, which some commands do not serve.
+type OnSQL struct{ Voice }
+
+// Command implements Voice. Nothing takes the place of undo, so a message has that in an aside.
+func (v OnSQL) Command(c Command) (string, bool) {
+	switch {
+	case c[0] == "drop":
+		return "the database's own DROP TABLE", false
+	case c[0] == "alter" && slices.Contains(c, setting.Type.String()):
+		return "the database's own ALTER TABLE", false
+	}
+	spelled, has := v.Voice.Command(c)
+	return spelled, has && !slices.Contains([]string{"query", "undo", "verify", "gc", "catalog"}, c[0])
+}
+
 // Flags is the command line's voice, in which messages are made, logged and stored.
 type Flags struct {
 	// Program is "lading" where it is empty.

@@ -189,7 +189,9 @@ func (a *altering) checkJoins() error {
 	for _, j := range a.edit.joins {
 		switch from, into := a.columns[j.from], a.columns[j.into]; {
 		case a.can.Alterer == nil:
-			return j.cannot(a.table, "this target cannot rewrite stored values")
+			return j.cannot(a.table, "this target cannot rewrite stored values").
+				Try("copy the values of %s into %s with the database's own UPDATE, and then repeat this with %s",
+					into.Name, from.Name, setting.Drop.Is(into.Name))
 		case !from.Type.Equal(into.Type):
 			return j.cannot(a.table, "one is %s and the other %s", into.Type, from.Type).
 				Try("give both one type with %s, or choose another name", setting.Type)

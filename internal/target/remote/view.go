@@ -61,7 +61,7 @@ func (w *Warehouse) showState(ctx context.Context, s Session, log *target.Table,
 			what = "a view that Lading did not make, or that is another role's,"
 		}
 		return report.Conflict.Errorf("table_exists", "%s has the name %s, which is needed for the view of %s",
-			what, w.table(name), log.Name).
+			what, name, log.Name).
 			Try("drop or rename it with the warehouse's own SQL, or give the export another name")
 	}
 	return s.Replace(ctx, Replacement{Name: name, Query: query.String(), Meanwhile: meanwhile})
@@ -79,7 +79,7 @@ func (w *Warehouse) refuseView(ctx context.Context, s Session, v *version) error
 	if view == nil || err != nil {
 		return err
 	}
-	refusal := report.Setup.Errorf("table_unsupported", "%s is a view, and not a table", w.table(v.name)).Try("name a table")
+	refusal := report.Setup.Errorf("table_unsupported", "%s is a view, and not a table", v.name).Try("name a table")
 	refusal.Cause = errView
 	return refusal
 }
