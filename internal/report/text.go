@@ -38,6 +38,9 @@ func (c Command) Flag(name setting.Name, value ...string) Command {
 	return slices.Concat(c, Command{name.String()}, value)
 }
 
+// sets reports whether the command has a setting's flag.
+func (c Command) sets(name setting.Name) bool { return slices.Contains(c, name.String()) }
+
 // Do says to run the command.
 func (c Command) Do() Text { return Text{{Command: c, Lead: "run"}} }
 

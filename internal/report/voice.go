@@ -76,7 +76,7 @@ func (v OnSQL) Command(c Command) (string, bool) {
 	switch {
 	case c[0] == "drop":
 		return "the database's own DROP TABLE", false
-	case c[0] == "alter" && slices.Contains(c, setting.Type.String()):
+	case c[0] == "alter" && c.sets(setting.Type):
 		return "the database's own ALTER TABLE", false
 	}
 	spelled, has := v.Voice.Command(c)
